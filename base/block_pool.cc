@@ -1,0 +1,18 @@
+#include "base/block_pool.h"
+
+namespace tutti::core {
+
+BlockPool::~BlockPool() {
+  for (IdleBlock* block : idle_) {
+    while (block != nullptr) Release(std::exchange(block, block->next));
+  }
+}
+
+std::byte* BlockPool::Allocate(size_t size_class) {
+  return static_cast<std::byte*>(
+      ::operator new(size_t{1} << size_class, std::align_val_t{kCacheLine}));
+}
+
+void BlockPool::Release(void* block) { ::operator delete(block, std::align_val_t{kCacheLine}); }
+
+}  // namespace tutti::core

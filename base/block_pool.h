@@ -1,0 +1,94 @@
+// Raw memory in powers of two, kept for reuse: coroutine frames, scratch, unexpected messages.
+#pragma once
+
+#include <array>
+#include <bit>
+#include <cstddef>
+#include <new>
+#include <utility>
+
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/asan_interface.h>
+#endif
+
+namespace tutti::core {
+
+inline constexpr size_t kCacheLine = 64;
+
+class BlockPool {
+ public:
+  BlockPool() = default;
+  BlockPool(const BlockPool&) = delete;
+  BlockPool& operator=(const BlockPool&) = delete;
+  ~BlockPool();
+
+  // The block is aligned to a cache line.
+  std::byte* Take(size_t bytes) {
+    const size_t size_class = SizeClass(bytes);
+    IdleBlock* block = idle_[size_class];
+    if (block == nullptr) [[unlikely]] {
+      return Allocate(size_class);
+    }
+    idle_[size_class] = block->next;
+#ifdef __SANITIZE_ADDRESS__
+    ASAN_UNPOISON_MEMORY_REGION(block, bytes);
+#endif
+    return reinterpret_cast<std::byte*>(block);
+  }
+
+  void Return(std::byte* block, size_t bytes) {
+    const size_t size_class = SizeClass(bytes);
+    if (size_class > kLargestKeptClass) [[unlikely]] {
+      return Release(block);
+    }
+    idle_[size_class] = new (block) IdleBlock{idle_[size_class]};
+#ifdef __SANITIZE_ADDRESS__
+    ASAN_POISON_MEMORY_REGION(block + sizeof(IdleBlock),
+                              (size_t{1} << size_class) - sizeof(IdleBlock));
+#endif
+  }
+
+ private:
+  struct IdleBlock {
+    IdleBlock* next;
+  };
+
+  // Blocks above 16 MiB go back to the system: one odd call must not hold them for good.
+  static constexpr size_t kLargestKeptClass = 24;
+
+  static size_t SizeClass(size_t bytes) {
+    return std::bit_width((bytes - (bytes != 0)) | (kCacheLine - 1));
+  }
+  static std::byte* Allocate(size_t size_class);
+  static void Release(void* block);
+
+  std::array<IdleBlock*, 65> idle_{};
+};
+
+// Owns one block of a pool.
+class PooledBytes {
+ public:
+  PooledBytes() = default;
+  PooledBytes(BlockPool& pool, size_t size) : pool_(&pool), data_(pool.Take(size)), size_(size) {}
+  PooledBytes(PooledBytes&& other) noexcept
+      : pool_(other.pool_), data_(std::exchange(other.data_, nullptr)), size_(other.size_) {}
+  PooledBytes& operator=(PooledBytes&& other) noexcept {
+    std::swap(pool_, other.pool_);
+    std::swap(data_, other.data_);
+    std::swap(size_, other.size_);
+    return *this;
+  }
+  ~PooledBytes() {
+    if (data_ != nullptr) pool_->Return(data_, size_);
+  }
+
+  std::byte* data() const { return data_; }
+  size_t size() const { return size_; }
+
+ private:
+  BlockPool* pool_ = nullptr;
+  std::byte* data_ = nullptr;
+  size_t size_ = 0;
+};
+
+}  // namespace tutti::core

@@ -1,0 +1,63 @@
+// The TUTTI_ environment variables. One table drives parsing, `tutti config` and the docs.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+
+namespace tutti::core {
+
+enum class Toggle : uint8_t { kAuto, kOn, kOff };
+
+// The defaults stand in the table alone: start from DefaultSettings() or ParseSettings().
+struct Settings {
+  std::string topology;
+  std::vector<int> node_map;
+  bool single_copy;
+  Toggle rdma;
+  std::string tuning;
+  bool reproducible;
+  bool progress_thread;
+  std::optional<int> progress_cpu;
+  bool shared_heap;
+  bool allow_gpu;
+  bool stats;
+  bool check;
+  double watchdog_seconds;
+  bool watchdog_abort;
+  double link_timeout_seconds;
+  std::string trace;
+  std::string record;
+  bool record_payloads;
+  std::string replay;
+  std::optional<int> replay_rank;
+};
+
+struct SettingSpec {
+  const char* name;
+  const char* default_text;
+  const char* allowed;
+  const char* meaning;
+  bool ranks_must_agree;
+  bool (*parse)(const std::string& text, Settings& into);
+  std::string (*print)(const Settings&);
+};
+
+std::span<const SettingSpec> SettingSpecs();
+
+Settings DefaultSettings();
+
+// `environment` holds NAME=VALUE strings. An empty value means the default.
+absl::StatusOr<Settings> ParseSettings(std::span<const std::string> environment);
+
+// One warning for each TUTTI_ variable that is no setting.
+std::vector<std::string> UnknownSettingWarnings(std::span<const std::string> environment);
+
+// The TUTTI_ variables of this process.
+std::vector<std::string> TuttiEnvironment();
+
+}  // namespace tutti::core

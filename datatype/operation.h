@@ -1,0 +1,60 @@
+// Reduction operations, predefined and the user's.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+
+#include "base/ref.h"
+#include "datatype/datatype.h"
+
+namespace tutti::core {
+
+enum class Operator : uint8_t {
+  kSum,
+  kProduct,
+  kMin,
+  kMax,
+  kLogicalAnd,
+  kLogicalOr,
+  kLogicalXor,
+  kBitAnd,
+  kBitOr,
+  kBitXor,
+  kMinLoc,
+  kMaxLoc,
+  kUser,
+};
+
+const char* NameOf(Operator kind);
+const char* NameOf(Element element);
+
+// out = left op right, element by element, over `bytes` of packed data at any alignment.
+// `out` may be either input. An element's result does not depend on its position.
+using Kernel = void (*)(const std::byte* left, const std::byte* right, std::byte* out,
+                        size_t bytes);
+
+class Operation : public RefCounted {
+ public:
+  // right = left op right, over `count` items that lie as the call's datatype says.
+  using UserFunction = std::function<void(const void* left, void* right, size_t count)>;
+
+  static const Operation& Of(Operator kind);  // Immortal.
+  static Ref<Operation> User(UserFunction function, bool commutative);
+
+  Operator kind() const;
+  bool commutative() const;
+
+  // Null for a user's operation, and where this one is not defined on the element.
+  Kernel KernelFor(Element element) const;
+
+  // The packed bytes that cannot be split: an element, or an item for a user's operation.
+  size_t UnitBytes(const Datatype& type) const;
+
+  // A user's operation with a kernel's contract. `scratch` is aligned to a cache line.
+  size_t UserScratchBytes(const Datatype& type, size_t bytes) const;
+  void ApplyUser(const Datatype& type, const std::byte* left, const std::byte* right,
+                 std::byte* out, size_t bytes, std::byte* scratch) const;
+};
+
+}  // namespace tutti::core
