@@ -8,3 +8,22 @@ tutti_library(
     hdrs = ["out_of_band.h"],
     deps = ["//base"],
 )
+
+tutti_library(
+    name = "transport",
+    srcs = [
+        "loopback.cc",
+        "messenger.cc",
+    ],
+    hdrs = [
+        "loopback.h",
+        "messenger.h",
+        "transfer.h",
+        "transport.h",
+    ],
+    deps = [
+        "//base",
+        "//coll/sched",
+        "//datatype",
+    ],
+)

@@ -1,0 +1,86 @@
+// The arguments of a collective call.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string_view>
+
+#include "absl/status/status.h"
+#include "datatype/convertor.h"
+#include "datatype/datatype.h"
+#include "datatype/operation.h"
+
+namespace tutti::core {
+
+enum class Collective : uint8_t {
+  kBarrier,
+  kBcast,
+  kReduce,
+  kAllreduce,
+  kScan,
+  kExscan,
+  kReduceScatterBlock,
+  kReduceScatter,
+  kGather,
+  kGatherv,
+  kScatter,
+  kScatterv,
+  kAllgather,
+  kAllgatherv,
+  kAlltoall,
+  kAlltoallv,  // And alltoallw: each block has its own type.
+};
+inline constexpr size_t kCollectiveCount = static_cast<size_t>(Collective::kAlltoallv) + 1;
+
+const char* NameOf(Collective collective);  // "bcast", "reduce_scatter_block"
+std::optional<Collective> CollectiveNamed(std::string_view name);
+
+constexpr bool Reduces(Collective collective) {
+  return collective >= Collective::kReduce && collective <= Collective::kReduceScatter;
+}
+
+constexpr bool IsRooted(Collective collective) {
+  return collective == Collective::kBcast || collective == Collective::kReduce ||
+         (collective >= Collective::kGather && collective <= Collective::kScatterv);
+}
+
+// `count` items of `type`; or, where the call has a block for each rank, that many per block; or,
+// in a v form, `blocks`, whose displacements are in bytes.
+struct Buffer {
+  const void* base = nullptr;
+  size_t count = 0;
+  const Datatype* type = nullptr;
+  std::span<const Datatype::Block> blocks;
+
+  Convertor Whole() const { return {base, count, *type}; }
+
+  Convertor Block(int rank) const {
+    if (blocks.empty()) {
+      const auto stride = static_cast<ptrdiff_t>(count) * type->extent();
+      return {Convertor::Displace(base, rank * stride), count, *type};
+    }
+    const Datatype::Block& block = blocks[rank];
+    return {Convertor::Displace(base, block.displacement), block.count, *block.type};
+  }
+};
+
+// Arguments mean what they do in MPI. Leave a buffer empty, with a null type, where MPI ignores it.
+//  - A broadcast's buffer is `receive`.
+//  - A reduction has its count and type in `receive` on every rank, even one that gets no result,
+//    and only `base` in `send`. For kReduceScatter, `receive.type` is set and `receive.blocks` are
+//    the ranks' shares of the input, end to end.
+//  - With `in_place`, `send` is empty; but at the root of a scatter, `receive` is.
+// The request copies `blocks`, and keeps the types and the operation alive.
+struct Call {
+  Collective collective = Collective::kBarrier;
+  bool in_place = false;
+  int root = 0;
+  Buffer send;
+  Buffer receive;
+  const Operation* operation = nullptr;
+  const char* name = nullptr;  // A literal for reports, such as "MPI_Iallreduce". Required.
+};
+
+}  // namespace tutti::core

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <optional>
+
+#include "base/clock.h"
+
+namespace tutti::core {
+
+// Something that must be polled for operations to advance: in practice, a transport.
+class ProgressSource {
+ public:
+  virtual ~ProgressSource() = default;
+
+  // Does a bounded amount of work, and says whether there was any. Never blocks.
+  virtual bool Poll() = 0;
+
+  // Nothing has moved for `held_up`: the moment to wake an absent peer or to do its share. Called
+  // at doubling intervals, from a few microseconds on.
+  virtual void Nudge(Duration /*held_up*/) {}
+
+  // Before a sleep. Returns a descriptor that becomes readable when there is work, -1 if the
+  // scheduler's doorbell serves, or nothing if there is work already.
+  virtual std::optional<int> Arm() { return -1; }
+};
+
+// Housekeeping, such as looking for dead peers. Runs a few times a second, on whichever thread
+// drives the engine and whether or not operations are pending.
+class Chore {
+ public:
+  virtual void RunChore(Instant now) = 0;
+
+ protected:
+  ~Chore() = default;
+};
+
+}  // namespace tutti::core

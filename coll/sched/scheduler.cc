@@ -1,0 +1,152 @@
+#include "coll/sched/scheduler.h"
+
+#include <poll.h>
+#include <sched.h>
+
+#include <algorithm>
+
+namespace tutti::core {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr unsigned kSpinsBetweenPauses = 128;
+constexpr Duration kFirstNudge = 1us;
+constexpr Duration kLongestNudgeInterval = 1ms;
+constexpr Duration kChoreInterval = 100ms;
+constexpr Duration kWakeGrace = 2us;
+// A wake-up costs some 50 us, so a rank with a core of its own sleeps only in a long wait.
+constexpr Duration kSpinBeforeSleep = 10ms;
+constexpr Duration kCrowdedSpinBeforeSleep = 2ms;
+// Short, because the idle hook and other threads' requests ring no doorbell.
+constexpr Duration kCallerNap = 1ms;
+
+}  // namespace
+
+Scheduler::Scheduler(Threading threading, bool crowded)
+    : gate_(threading),
+      crowded_(crowded),
+      passes_between_pauses_(crowded ? 1 : kSpinsBetweenPauses) {}
+
+void Scheduler::OpenDoorbells() {
+  for (const Sleeper sleeper : {kCaller, kBackground}) {
+    doorbells_[sleeper].Open();
+    presence_->doorbells[sleeper] = doorbells_[sleeper].address();
+  }
+}
+
+void Scheduler::PublishPresenceAt(Presence& shared) {
+  shared.doorbells = presence_->doorbells;
+  presence_ = &shared;
+}
+
+void Scheduler::Test() {
+  if (PollForApplication()) {
+    test_patience_.idle_passes = 0;
+    return;
+  }
+  // The time that the program spent elsewhere between two tests counts as waiting too.
+  ++test_patience_.idle_passes;
+  NoteIdleness(test_patience_);
+  if (crowded_) {
+    const Excursion outside(*this);
+    sched_yield();
+  }
+}
+
+void Scheduler::RunApplicationJob() {
+  ApplicationJob& job = application_jobs_.PopFront();
+  {
+    const Excursion outside(*this);
+    job.Run();
+  }
+  job.AfterRun();
+}
+
+// What a waiter does when spinning has not helped: all that is too slow for the way of a small
+// message. Leaves the gate, so that the hook may call back and other threads get their turn.
+void Scheduler::Pause(Patience& patience) {
+  if (patience.idle_passes % passes_between_pauses_ != 0) return;
+  const Duration held_up = NoteIdleness(patience);
+  // The host MPI cannot wake us, and its transfers crawl while we sleep.
+  const bool sleepy = crowded_ ? held_up > kCrowdedSpinBeforeSleep
+                               : held_up > kSpinBeforeSleep && !idle_hook_;
+  std::vector<int> descriptors;
+  if (sleepy && !PrepareToSleep(kCaller, descriptors)) {
+    patience.idle_passes = 0;
+    return;
+  }
+  const Excursion outside(*this);
+  if (idle_hook_ && held_up > Duration::zero()) idle_hook_();
+  if (sleepy) {
+    Sleep(kCaller, descriptors, kCallerNap);
+  } else if (crowded_ || gate_.contended()) {
+    sched_yield();
+  }
+}
+
+// Returns how long nothing has moved, and does what is due by then.
+Duration Scheduler::NoteIdleness(Patience& patience) {
+  const Instant now = Clock::now();
+  if (patience.idle_passes <= patience.idle_passes_at_last_look ||
+      patience.idle_passes_at_last_look == 0) {
+    patience.idle_since = now;
+    patience.next_nudge = kFirstNudge;
+  }
+  patience.idle_passes_at_last_look = patience.idle_passes;
+  const Duration held_up = now - patience.idle_since;
+  if (held_up >= patience.next_nudge) {
+    patience.next_nudge = held_up + std::min(held_up, kLongestNudgeInterval);
+    for (ProgressSource* source : sources_) source->Nudge(held_up);
+  }
+  RunChoresIfDue(now);
+  return held_up;
+}
+
+void Scheduler::RunChoresIfDue(Instant now) {
+  if (now < next_chores_) return;
+  next_chores_ = now + kChoreInterval;
+  for (Chore* chore : chores_) chore->RunChore(now);
+}
+
+// False if work turned up. The handshake is argued in presence.h.
+bool Scheduler::PrepareToSleep(Sleeper sleeper, std::vector<int>& descriptors) {
+  presence_->asleep.fetch_or(1U << sleeper);
+  bool quiet = true;
+  for (const Instant end = Clock::now() + kWakeGrace; quiet && Clock::now() < end;) quiet = !Poll();
+  quiet = quiet && !Poll();
+  for (ProgressSource* source : sources_) {
+    const std::optional<int> descriptor = quiet ? source->Arm() : std::nullopt;
+    quiet = descriptor.has_value();
+    if (quiet) descriptors.push_back(*descriptor);
+  }
+  if (!quiet) presence_->asleep.fetch_and(~(1U << sleeper));
+  return quiet;
+}
+
+void Scheduler::Sleep(Sleeper sleeper, const std::vector<int>& descriptors, Duration limit) {
+  std::vector<pollfd> watched = {{.fd = doorbells_[sleeper].descriptor(), .events = POLLIN}};
+  for (const int descriptor : descriptors) watched.push_back({.fd = descriptor, .events = POLLIN});
+  const timespec timeout = {.tv_sec = limit / 1s, .tv_nsec = limit % 1s / 1ns};
+  ppoll(watched.data(), watched.size(), &timeout, nullptr);
+  if (watched[0].revents != 0) doorbells_[sleeper].Silence();
+  if (!descriptors.empty()) presence_->asleep.fetch_and(~(1U << sleeper));
+}
+
+void Scheduler::Wake(Presence& peer) const {
+  const uint32_t asleep = peer.asleep.exchange(0);
+  for (const Sleeper sleeper : {kCaller, kBackground}) {
+    if ((asleep & (1U << sleeper)) != 0) doorbells_[kCaller].Ring(peer.doorbells[sleeper]);
+  }
+}
+
+void Scheduler::SummonBackgroundThread(const Presence& peer) const {
+  doorbells_[kCaller].Ring(peer.doorbells[kBackground]);
+}
+
+void Scheduler::WakeBackgroundThread() {
+  background_in_deep_sleep_ = false;
+  SummonBackgroundThread(*presence_);
+}
+
+}  // namespace tutti::core

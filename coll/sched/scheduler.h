@@ -1,0 +1,188 @@
+// The general request scheduler. It resumes the steps whose dependencies have ended and polls the
+// sources that end them. It knows no collective.
+#pragma once
+
+#include <array>
+#include <coroutine>
+#include <functional>
+#include <vector>
+
+#include "base/block_pool.h"
+#include "base/clock.h"
+#include "base/intrusive_list.h"
+#include "coll/sched/gate.h"
+#include "coll/sched/presence.h"
+#include "coll/sched/progress_source.h"
+
+namespace tutti::core {
+
+class ScheduledRequest;
+
+// A suspended coroutine, ready to go on once it is on the scheduler's list.
+struct Resumable : ListNode<Resumable> {
+  std::coroutine_handle<> coroutine;
+};
+
+// The user's code. It may need Python's lock or call MPI, so it runs on an application thread, in
+// a test or wait call, outside the gate.
+class ApplicationJob : public ListNode<ApplicationJob> {
+ public:
+  virtual void Run() = 0;
+  virtual void AfterRun() = 0;  // Back inside the gate.
+
+ protected:
+  ~ApplicationJob() = default;
+};
+
+class Scheduler {
+ public:
+  // `crowded`: ranks outnumber cores, so a waiter must give up its own.
+  Scheduler(Threading threading, bool crowded);
+  Scheduler(const Scheduler&) = delete;
+  Scheduler& operator=(const Scheduler&) = delete;
+
+  // Set-up, before the background thread starts.
+  void AddSource(ProgressSource& source) { sources_.push_back(&source); }
+  void OpenDoorbells();
+  void PublishPresenceAt(Presence& shared);
+
+  void AddChore(Chore& chore) { chores_.push_back(&chore); }
+  void RemoveChore(Chore& chore) { std::erase(chores_, &chore); }
+
+  // Called about once a microsecond while a caller waits in vain, outside the gate.
+  void SetIdleHook(std::function<void()> hook) { idle_hook_ = std::move(hook); }
+
+  void MakeReady(Resumable& step) { ready_.PushBack(step); }
+  void Enqueue(ApplicationJob& job) { application_jobs_.PushBack(job); }
+
+  // One pass, for the application's test calls.
+  void Test();
+
+  template <class Predicate>
+  void WaitUntil(const Predicate& done) {
+    if (done()) return;
+    Patience patience;
+    do {
+      if (PollForApplication()) {
+        patience.idle_passes = 0;
+      } else if (++patience.idle_passes >= passes_between_pauses_) {
+        Pause(patience);
+      }
+    } while (!done());
+  }
+
+  // Wakes whoever sleeps in the rank that `peer` describes. Call it after giving that rank work.
+  void WakeIfAsleep(Presence& peer) const {
+    if (peer.asleep.load(std::memory_order_relaxed) != 0) [[unlikely]] {
+      Wake(peer);
+    }
+  }
+  void SummonBackgroundThread(const Presence& peer) const;
+
+  BlockPool& blocks() { return blocks_; }
+  bool crowded() const { return crowded_; }
+  const IntrusiveList<ScheduledRequest, Scheduler>& pending() const { return pending_; }
+  bool idle() const { return pending_.empty(); }
+
+ private:
+  friend class BackgroundThread;
+  friend class Excursion;
+  friend class ScheduledRequest;
+  friend class Visit;
+
+  // How long nothing has moved.
+  struct Patience {
+    unsigned idle_passes = 0;
+    unsigned idle_passes_at_last_look = 0;
+    Instant idle_since;
+    Duration next_nudge{};
+  };
+
+  bool Poll() {
+    bool moved = false;
+    for (ProgressSource* source : sources_) moved |= source->Poll();
+    while (!ready_.empty()) {
+      ready_.PopFront().coroutine.resume();
+      moved = true;
+    }
+    return moved;
+  }
+
+  bool PollForApplication() {
+    const bool moved = Poll();
+    if (application_jobs_.empty()) [[likely]] {
+      return moved;
+    }
+    RunApplicationJob();
+    return true;
+  }
+
+  void RunApplicationJob();
+  void Pause(Patience& patience);
+  Duration NoteIdleness(Patience& patience);
+  void RunChoresIfDue(Instant now);
+  bool PrepareToSleep(Sleeper sleeper, std::vector<int>& descriptors);
+  void Sleep(Sleeper sleeper, const std::vector<int>& descriptors, Duration limit);
+  void Wake(Presence& peer) const;
+  void WakeBackgroundThread();
+
+  Gate gate_;
+  Presence* presence_ = &private_presence_;
+  bool background_in_deep_sleep_ = false;
+  const bool crowded_;
+  const unsigned passes_between_pauses_;
+  std::atomic<uint32_t> unattended_departures_ = 0;  // Read by the background thread.
+  IntrusiveList<Resumable, Resumable> ready_;
+  IntrusiveList<ApplicationJob, ApplicationJob> application_jobs_;
+  IntrusiveList<ScheduledRequest, Scheduler> pending_;
+  std::vector<ProgressSource*> sources_;
+  BlockPool blocks_;
+
+  Patience test_patience_;
+  std::vector<Chore*> chores_;
+  Instant next_chores_;
+  std::function<void()> idle_hook_;
+  std::array<Doorbell, kSleepers> doorbells_;
+  Presence private_presence_;
+};
+
+// The application's stay in the engine. Every call into the engine is made during one. Visits do
+// not nest, so nothing that may call back (the host MPI, the user's code) runs during one.
+class Visit {
+ public:
+  explicit Visit(Scheduler& scheduler) : scheduler_(scheduler) {
+    scheduler_.gate_.Enter();
+    scheduler_.presence_->unattended.store(false, std::memory_order_relaxed);
+  }
+  Visit(const Visit&) = delete;
+  Visit& operator=(const Visit&) = delete;
+
+  ~Visit() {
+    if (!scheduler_.idle()) {
+      scheduler_.presence_->unattended.store(true, std::memory_order_relaxed);
+      auto& departures = scheduler_.unattended_departures_;
+      departures.store(departures.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
+      if (scheduler_.background_in_deep_sleep_) [[unlikely]] {
+        scheduler_.WakeBackgroundThread();
+      }
+    }
+    scheduler_.gate_.Leave();
+  }
+
+ private:
+  Scheduler& scheduler_;
+};
+
+// A short step outside the gate, in the middle of a Visit.
+class Excursion {
+ public:
+  explicit Excursion(Scheduler& scheduler) : scheduler_(scheduler) { scheduler_.gate_.Leave(); }
+  Excursion(const Excursion&) = delete;
+  Excursion& operator=(const Excursion&) = delete;
+  ~Excursion() { scheduler_.gate_.Enter(); }
+
+ private:
+  Scheduler& scheduler_;
+};
+
+}  // namespace tutti::core

@@ -1,0 +1,171 @@
+// A schedule is a coroutine. Between two of its awaits lies one step, and what it awaits are the
+// next step's dependencies: transfers, sub-requests and other tasks.
+#pragma once
+
+#include <coroutine>
+#include <cstring>
+#include <exception>
+#include <utility>
+
+#include "coll/sched/scheduler.h"
+#include "request/request.h"
+
+namespace tutti::core {
+
+// Runs from its call to its first unmet dependency. The coroutine's first parameter (or its object)
+// must have a scheduler(), whose pool holds the frame.
+class [[nodiscard]] Task {
+ public:
+  struct promise_type {
+    template <class Owner, class... Others>
+    [[gnu::always_inline]] static void* operator new(size_t size, Owner& owner, Others&...) {
+      BlockPool* pool = &owner.scheduler().blocks();
+      std::byte* frame = pool->Take(size + sizeof(void*));
+      std::memcpy(frame + size, static_cast<void*>(&pool), sizeof(void*));
+      return frame;
+    }
+    [[gnu::always_inline]] static void operator delete(void* frame, size_t size) {
+      BlockPool* pool = nullptr;
+      std::memcpy(static_cast<void*>(&pool), static_cast<std::byte*>(frame) + size, sizeof(void*));
+      pool->Return(static_cast<std::byte*>(frame), size + sizeof(void*));
+    }
+
+    struct End : std::suspend_always {
+      static void await_suspend(std::coroutine_handle<promise_type> coroutine) noexcept {
+        Listener* listener = coroutine.promise().listener;
+        if (listener == nullptr) return;  // It never waited, and its Task still owns the frame.
+        coroutine.destroy();
+        listener->OnDone();
+      }
+    };
+
+    Task get_return_object() {
+      return Task(std::coroutine_handle<promise_type>::from_promise(*this));
+    }
+    static std::suspend_never initial_suspend() noexcept { return {}; }
+    static End final_suspend() noexcept { return {}; }
+    static void return_void() noexcept {}
+    static void unhandled_exception() noexcept { std::terminate(); }
+
+    Scheduler& scheduler;
+    Listener* listener = nullptr;
+
+    template <class Owner, class... Others>
+    explicit promise_type(Owner& owner, Others&...) : scheduler(owner.scheduler()) {}
+  };
+
+  Task() = default;  // Has nothing to do.
+  Task(Task&& other) noexcept : coroutine_(std::exchange(other.coroutine_, nullptr)) {}
+  Task& operator=(Task&&) = delete;
+  ~Task() {
+    if (coroutine_) coroutine_.destroy();
+  }
+
+  bool done() const { return !coroutine_ || coroutine_.done(); }
+
+  // Lets a task that is not done run on by itself.
+  void Detach(Listener& listener) {
+    std::exchange(coroutine_, nullptr).promise().listener = &listener;
+  }
+
+  auto operator co_await() &&;
+
+ private:
+  explicit Task(std::coroutine_handle<promise_type> coroutine) : coroutine_(coroutine) {}
+
+  std::coroutine_handle<promise_type> coroutine_;
+};
+
+// Counts the dependencies of a step. `co_await step` goes on when all have ended, after which it
+// can be used again. It must be awaited before it goes out of scope.
+class Step final : public Listener, private Resumable {
+ public:
+  explicit Step(Scheduler& scheduler) : scheduler_(scheduler) {}
+
+  // One more call of OnDone is due.
+  void Expect() { ++unmet_; }
+
+  void OnDone() override {
+    if (--unmet_ == 0 && waiting_) {
+      waiting_ = false;
+      scheduler_.MakeReady(*this);
+    }
+  }
+
+  void Include(Task task) {
+    if (task.done()) return;
+    Expect();
+    task.Detach(*this);
+  }
+
+  bool met() const { return unmet_ == 0; }
+
+  auto operator co_await() {
+    struct Awaiter : std::suspend_always {
+      bool await_ready() const { return step.met(); }
+      void await_suspend(std::coroutine_handle<> waiter) const { step.Suspend(waiter); }
+      Step& step;
+    };
+    return Awaiter{{}, *this};
+  }
+
+ private:
+  void Suspend(std::coroutine_handle<> waiter) {
+    coroutine = waiter;
+    waiting_ = true;
+  }
+
+  Scheduler& scheduler_;
+  int unmet_ = 0;
+  bool waiting_ = false;
+};
+
+inline auto Task::operator co_await() && {
+  struct Awaiter final : Listener, Resumable {
+    explicit Awaiter(Task& awaited) : task(awaited) {}
+    bool await_ready() const { return task.done(); }
+    void await_suspend(std::coroutine_handle<promise_type> waiter) {
+      coroutine = waiter;
+      scheduler = &waiter.promise().scheduler;
+      task.Detach(*this);
+    }
+    void await_resume() const {}
+    void OnDone() override { scheduler->MakeReady(*this); }
+
+    Task& task;
+    Scheduler* scheduler = nullptr;
+  };
+  return Awaiter(*this);
+}
+
+// `co_await Defer()` leaves the rest to the next pass of progress. It keeps bulk work out of a
+// start call, and lets the transports go first.
+class Defer : public std::suspend_always, private Resumable {
+ public:
+  void await_suspend(std::coroutine_handle<Task::promise_type> waiter) {
+    coroutine = waiter;
+    waiter.promise().scheduler.MakeReady(*this);
+  }
+};
+
+// `co_await OnApplicationThread(function)` runs the user's code as an ApplicationJob.
+template <class Function>
+class OnApplicationThread final : public std::suspend_always, ApplicationJob, Resumable {
+ public:
+  explicit OnApplicationThread(Function& function) : function_(function) {}
+
+  void await_suspend(std::coroutine_handle<Task::promise_type> waiter) {
+    coroutine = waiter;
+    scheduler_ = &waiter.promise().scheduler;
+    scheduler_->Enqueue(*this);
+  }
+
+ private:
+  void Run() override { function_(); }
+  void AfterRun() override { scheduler_->MakeReady(*this); }
+
+  Function& function_;
+  Scheduler* scheduler_ = nullptr;
+};
+
+}  // namespace tutti::core

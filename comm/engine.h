@@ -1,0 +1,70 @@
+// All the state of one rank. Nothing is global, so a test can run thousands in one process.
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/settings.h"
+#include "coll/ml/collectives.h"
+#include "coll/sched/background_thread.h"
+#include "coll/sched/scheduled_completion.h"
+#include "coll/sched/scheduler.h"
+#include "comm/communicator.h"
+#include "comm/creation.h"
+#include "comm/point_to_point.h"
+#include "request/plain_requests.h"
+#include "topo/survey.h"
+#include "transport/messenger.h"
+#include "transport/shm/shared_heap.h"
+
+namespace tutti::core {
+
+// Make and destroy it outside a Visit, and do everything else during one: `Visit visit(scheduler())`.
+class Engine {
+ public:
+  // Has no transport but to itself. comm/startup.h makes a real one; a simulation attaches its own.
+  Engine(Settings settings, int rank, std::shared_ptr<const Layout> layout, Threading threading);
+  // Abandons what is pending; see StopEngine. Communicators must be gone by then.
+  ~Engine();
+
+  const Settings& settings() const { return settings_; }
+  const Layout& layout() const { return *layout_; }
+  Scheduler& scheduler() { return scheduler_; }
+  Completion& completion() { return completion_; }
+  PlainRequests& plain_requests() { return plain_requests_; }
+  Messenger& messenger() { return messenger_; }
+  Collectives& collectives() { return collectives_; }
+  PointToPoint& point_to_point() { return point_to_point_; }
+  Creations& creations() { return creations_; }
+  Communicator& world() { return *world_; }
+
+  // A communicator whose members, this rank among them, found each other elsewhere, such as in
+  // the host MPI. They all pass the same `context`, which no other communicator of theirs has.
+  std::unique_ptr<Communicator> Adopt(std::span<const int> world_ranks, uint64_t context);
+
+  // Null if this rank shares memory with no other.
+  const std::shared_ptr<SharedHeap>& shared_heap() const { return shared_heap_; }
+  void SetSharedHeap(std::shared_ptr<SharedHeap> heap) { shared_heap_ = std::move(heap); }
+
+  absl::Status StartBackgroundThread();
+  bool has_background_thread() const { return background_thread_ != nullptr; }
+
+ private:
+  const Settings settings_;
+  const std::shared_ptr<const Layout> layout_;
+  Scheduler scheduler_;
+  ScheduledCompletion base_completion_{scheduler_};
+  Completion completion_{base_completion_};
+  PlainRequests plain_requests_;
+  Messenger messenger_;
+  Collectives collectives_;
+  PointToPoint point_to_point_;
+  Creations creations_;
+  std::unique_ptr<Communicator> world_;
+  std::shared_ptr<SharedHeap> shared_heap_;
+  std::unique_ptr<BackgroundThread> background_thread_;
+};
+
+}  // namespace tutti::core

@@ -1,0 +1,174 @@
+#include "transport/messenger.h"
+
+#include <algorithm>
+
+#include "transport/loopback.h"
+
+namespace tutti::core {
+namespace {
+
+bool Takes(const Label& wanted, Match match, const Label& label) {
+  if (match == Match::kExact) return wanted == label;
+  return wanted.context == label.context &&
+         (match == Match::kAnySequenceOrStep || wanted.step == label.step);
+}
+
+Incoming* FirstTaker(const IntrusiveList<Incoming, Transfer>& receives, const Label& label) {
+  for (Incoming& receive : receives) {
+    if (Takes(receive.label, receive.match, label)) return &receive;
+  }
+  return nullptr;
+}
+
+Arrival* FirstTaken(const Mailbox& mailbox, const Label& wanted, Match match) {
+  for (Arrival& arrival : mailbox.unexpected) {
+    if (Takes(wanted, match, arrival.label)) return &arrival;
+  }
+  return nullptr;
+}
+
+void Bind(Incoming& receive, int peer, const Label& label, size_t bytes) {
+  receive.peer = peer;
+  receive.label = label;
+  receive.message_bytes = bytes;
+}
+
+}  // namespace
+
+Messenger::Messenger(Scheduler& scheduler, int rank, int ranks)
+    : scheduler_(scheduler), mailboxes_(ranks), rank_(rank) {
+  transports_.push_back(std::make_unique<Loopback>(*this));
+}
+
+void Messenger::Attach(std::unique_ptr<Transport> transport) {
+  scheduler_.AddSource(*transports_.emplace_back(std::move(transport)));
+}
+
+Mailbox& Messenger::OpenMailbox(int peer) {
+  const auto reaches = [peer](const auto& transport) { return transport->Reaches(peer); };
+  mailboxes_[peer] = std::make_unique<Mailbox>();
+  mailboxes_[peer]->transport = std::ranges::find_if(transports_, reaches)->get();
+  contacts_.push_back(peer);
+  return *mailboxes_[peer];
+}
+
+void Messenger::Send(Outgoing& message) {
+  if (!failure_.ok()) return message.Finish(failure_);
+  MailboxOf(message.peer).transport->Send(message);
+}
+
+void Messenger::Receive(Incoming& receive) {
+  if (!failure_.ok()) return receive.Finish(failure_);
+  if (Arrival* arrival = FindArrival(receive.peer, receive.label, receive.match)) {
+    return Consume(*arrival, receive);
+  }
+  receive.posting_order = next_order_++;
+  if (receive.peer == kAnyPeer) {
+    wildcards_.PushBack(receive);
+    for (const auto& transport : transports_) transport->Watch(kAnyPeer);
+  } else {
+    Mailbox& mailbox = MailboxOf(receive.peer);
+    mailbox.posted.PushBack(receive);
+    mailbox.transport->Watch(receive.peer);
+  }
+}
+
+bool Messenger::Withdraw(Incoming& receive) {
+  for (Incoming& posted : receive.peer == kAnyPeer ? wildcards_ : MailboxOf(receive.peer).posted) {
+    if (&posted != &receive) continue;
+    receive.Unlink();
+    return true;
+  }
+  return false;
+}
+
+const Arrival* Messenger::Probe(int peer, const Label& label, Match match) {
+  return FindArrival(peer, label, match);
+}
+
+void Messenger::Sweep() {
+  if (!failure_.ok()) return;
+  for (const auto& transport : transports_) transport->Sweep();
+}
+
+void Messenger::Fail(const absl::Status& cause) {
+  if (!failure_.ok()) return;
+  failure_ = cause;
+  for (const auto& transport : transports_) transport->Abandon(failure_);
+  while (!wildcards_.empty()) wildcards_.PopFront().Finish(failure_);
+  for (const int peer : contacts_) {
+    Mailbox& mailbox = *mailboxes_[peer];
+    while (!mailbox.posted.empty()) mailbox.posted.PopFront().Finish(failure_);
+    while (!mailbox.unexpected.empty()) arrivals_.Return(mailbox.unexpected.PopFront());
+  }
+}
+
+void Messenger::Depart() {
+  for (const auto& transport : transports_) transport->Depart();
+}
+
+void Messenger::DeliverWhole(int peer, const Label& label, std::span<const std::byte> payload) {
+  if (Incoming* receive = TakeReceive(peer, label, payload.size())) {
+    receive->Deliver(0, payload);
+    return receive->Finish(absl::OkStatus());
+  }
+  Arrival& arrival = NewArrival(peer, label, payload.size());
+  arrival.offer = nullptr;
+  arrival.payload = PooledBytes(scheduler_.blocks(), payload.size());
+  std::ranges::copy(payload, arrival.payload.data());
+}
+
+void Messenger::DeliverOffer(int peer, const Label& label, size_t bytes, Offer& offer) {
+  if (Incoming* receive = TakeReceive(peer, label, bytes)) {
+    return MailboxOf(peer).transport->Accept(offer, *receive);
+  }
+  NewArrival(peer, label, bytes).offer = &offer;
+}
+
+// The earliest posted receive that takes the message.
+Incoming* Messenger::TakeReceive(int peer, const Label& label, size_t bytes) {
+  Incoming* receive = FirstTaker(MailboxOf(peer).posted, label);
+  if (Incoming* wildcard = FirstTaker(wildcards_, label)) {
+    if (receive == nullptr || wildcard->posting_order < receive->posting_order) receive = wildcard;
+  }
+  if (receive == nullptr) return nullptr;
+  receive->Unlink();
+  Bind(*receive, peer, label, bytes);
+  return receive;
+}
+
+// The earliest unexpected message that such a receive takes.
+Arrival* Messenger::FindArrival(int peer, const Label& label, Match match) {
+  if (peer != kAnyPeer) return FirstTaken(MailboxOf(peer), label, match);
+  Arrival* earliest = nullptr;
+  for (const int contact : contacts_) {
+    Arrival* arrival = FirstTaken(*mailboxes_[contact], label, match);
+    if (arrival != nullptr && (earliest == nullptr || arrival->order < earliest->order)) {
+      earliest = arrival;
+    }
+  }
+  return earliest;
+}
+
+Arrival& Messenger::NewArrival(int peer, const Label& label, size_t bytes) {
+  Arrival& arrival = arrivals_.Take();
+  arrival.peer = peer;
+  arrival.label = label;
+  arrival.bytes = bytes;
+  arrival.order = next_order_++;
+  MailboxOf(peer).unexpected.PushBack(arrival);
+  return arrival;
+}
+
+void Messenger::Consume(Arrival& arrival, Incoming& receive) {
+  arrival.Unlink();
+  Bind(receive, arrival.peer, arrival.label, arrival.bytes);
+  Offer* offer = arrival.offer;
+  const PooledBytes payload = std::move(arrival.payload);
+  arrivals_.Return(arrival);
+  if (offer != nullptr) return MailboxOf(receive.peer).transport->Accept(*offer, receive);
+  receive.Deliver(0, {payload.data(), receive.message_bytes});
+  receive.Finish(absl::OkStatus());
+}
+
+}  // namespace tutti::core

@@ -1,0 +1,96 @@
+// Matches messages with receives, and picks the transport for each peer.
+#pragma once
+
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "base/object_pool.h"
+#include "coll/sched/scheduler.h"
+#include "transport/transfer.h"
+#include "transport/transport.h"
+
+namespace tutti::core {
+
+// A message that came before its receive.
+struct Arrival : ListNode<Arrival> {
+  int peer = 0;
+  Label label;
+  size_t bytes = 0;
+  uint64_t order = 0;
+  Offer* offer = nullptr;  // Null if `payload` holds the whole message.
+  PooledBytes payload;
+};
+
+// What a rank keeps about one peer, from their first contact on.
+struct Mailbox {
+  Transport* transport = nullptr;
+  IntrusiveList<Incoming, Transfer> posted;
+  IntrusiveList<Arrival, Arrival> unexpected;
+};
+
+class Messenger {
+ public:
+  Messenger(Scheduler& scheduler, int rank, int ranks);
+
+  // A peer is served by the first attached transport that reaches it.
+  void Attach(std::unique_ptr<Transport> transport);
+
+  int rank() const { return rank_; }
+  int ranks() const { return static_cast<int>(mailboxes_.size()); }
+  Scheduler& scheduler() const { return scheduler_; }
+
+  bool TrySend(int peer, const Label& label, const Convertor& data) {
+    return failure_.ok() && MailboxOf(peer).transport->TrySend(peer, label, data);
+  }
+  void Send(Outgoing& message);
+  void Receive(Incoming& receive);
+
+  // True if `receive` had not matched yet. Then it is forgotten, and never finished.
+  bool Withdraw(Incoming& receive);
+
+  // The message that such a receive would match now, if any. Sweep first to see all there are.
+  const Arrival* Probe(int peer, const Label& label, Match match);
+  void Sweep();
+
+  // Ends every transfer, pending or later, with `cause`, here and on the other ranks. A transport
+  // may call this from Poll or a chore, where it is ready to be abandoned.
+  void Fail(const absl::Status& cause);
+  const absl::Status& failure() const { return failure_; }
+
+  void Depart();
+
+  // For transports. `payload` need not outlive the call; `offer` must last until Accept or Abandon.
+  void DeliverWhole(int peer, const Label& label, std::span<const std::byte> payload);
+  void DeliverOffer(int peer, const Label& label, size_t bytes, Offer& offer);
+  bool Expects(int peer) const {
+    return mailboxes_[peer] != nullptr && !mailboxes_[peer]->posted.empty();
+  }
+  bool expects_any_peer() const { return !wildcards_.empty(); }
+
+  // For reports. Null for a peer that this rank has had no contact with.
+  const Mailbox* mailbox(int peer) const { return mailboxes_[peer].get(); }
+
+ private:
+  Mailbox& MailboxOf(int peer) {
+    Mailbox* mailbox = mailboxes_[peer].get();
+    return mailbox != nullptr ? *mailbox : OpenMailbox(peer);
+  }
+  Mailbox& OpenMailbox(int peer);
+  Incoming* TakeReceive(int peer, const Label& label, size_t bytes);
+  Arrival* FindArrival(int peer, const Label& label, Match match);
+  Arrival& NewArrival(int peer, const Label& label, size_t bytes);
+  void Consume(Arrival& arrival, Incoming& receive);
+
+  Scheduler& scheduler_;
+  absl::Status failure_;
+  std::vector<std::unique_ptr<Mailbox>> mailboxes_;
+  IntrusiveList<Incoming, Transfer> wildcards_;
+  uint64_t next_order_ = 0;
+  const int rank_;
+  std::vector<int> contacts_;
+  ObjectPool<Arrival> arrivals_;
+  std::vector<std::unique_ptr<Transport>> transports_;
+};
+
+}  // namespace tutti::core

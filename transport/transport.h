@@ -1,0 +1,42 @@
+// Moves messages between ranks, and knows no collective. No call blocks or waits for a peer.
+#pragma once
+
+#include "absl/status/status.h"
+#include "coll/sched/progress_source.h"
+#include "transport/transfer.h"
+
+namespace tutti::core {
+
+// A transport's record of a message that has been announced but has not arrived whole.
+struct Offer {};
+
+// It hands what arrives to Messenger::DeliverWhole or DeliverOffer, in the order sent.
+class Transport : public ProgressSource {
+ public:
+  virtual bool Reaches(int peer) const = 0;
+
+  // Sends a small message at once if it can: on true, neither `data` nor this rank is needed again.
+  virtual bool TrySend(int peer, const Label& label, const Convertor& data) = 0;
+
+  // Finishes the transfer when the receiver no longer needs this rank or the buffer.
+  virtual void Send(Outgoing& message) = 0;
+
+  // A receive has matched the offer. Delivers all its bytes, then finishes the transfer.
+  virtual void Accept(Offer& offer, Incoming& receive) = 0;
+
+  // A receive from `peer` (or kAnyPeer) was posted: listen to it while Messenger::Expects holds.
+  virtual void Watch(int peer) = 0;
+
+  // Takes in what has arrived from anybody, expected or not.
+  virtual void Sweep() = 0;
+
+  // The job has failed. Tells the peers so, makes sure that none touches a buffer of ours any
+  // more, and finishes every transfer with `cause`. Only Poll and the destructor follow.
+  virtual void Abandon(const absl::Status& cause) = 0;
+
+  // This rank is about to leave in good order, after a last barrier: from now on a peer that
+  // vanishes is no failure of the job, and neither is this rank's departure for its peers.
+  virtual void Depart() = 0;
+};
+
+}  // namespace tutti::core
