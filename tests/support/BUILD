@@ -1,0 +1,22 @@
+load("//bazel:rules.bzl", "tutti_library")
+
+package(default_visibility = ["//tests:__subpackages__"])
+
+exports_files(["two-hosts"])
+
+tutti_library(
+    name = "support",
+    testonly = True,
+    srcs = [
+        "launch.cc",
+        "process.cc",
+    ],
+    hdrs = [
+        "launch.h",
+        "process.h",
+    ],
+    deps = [
+        "//base",
+        "//comm/bootstrap:local_job",
+    ],
+)

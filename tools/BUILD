@@ -1,0 +1,38 @@
+load("//bazel:rules.bzl", "tutti_binary", "tutti_library")
+load("//bazel:version.bzl", "VERSION")
+
+tutti_binary(
+    name = "tutti",
+    srcs = glob(
+        [
+            "*.cc",
+            "*.h",
+        ],
+        exclude = ["command_line.*"],
+    ),
+    local_defines = ["RELEASE_VERSION=\\\"%s\\\"" % VERSION],
+    visibility = ["//visibility:public"],
+    deps = [
+        ":command_line",
+        "//base",
+        "//comm/bootstrap:local_job",
+        "@hwloc",
+        "@ucx",
+    ],
+)
+
+tutti_library(
+    name = "command_line",
+    srcs = ["command_line.cc"],
+    hdrs = ["command_line.h"],
+    # CLI11 takes several times longer to compile when optimised.
+    copts = [
+        "-O0",
+        "-U_FORTIFY_SOURCE",
+        "-fno-sanitize=all",
+    ],
+    deps = [
+        "//base",
+        "@cli11",
+    ],
+)

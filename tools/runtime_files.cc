@@ -1,0 +1,24 @@
+#include "tools/runtime_files.h"
+
+#include <filesystem>
+
+#include "base/error.h"
+
+namespace tutti::core {
+
+absl::StatusOr<std::string> FindRuntimeFile(const std::string& name) {
+  std::error_code error;
+  const std::filesystem::path command = std::filesystem::read_symlink("/proc/self/exe", error);
+  if (error) return Error(Fault::kSystem, "cannot read /proc/self/exe: " + error.message());
+
+  const std::filesystem::path prefix = command.parent_path().parent_path();
+  const std::filesystem::path installed = prefix / "lib/tutti" / name;
+  const std::filesystem::path in_build_tree = prefix / "mpi" / name;
+  for (const std::filesystem::path& path : {installed, in_build_tree}) {
+    if (std::filesystem::exists(path, error)) return path.string();
+  }
+  return Error(Fault::kSystem,
+               installed.string() + " is missing; install Tutti with `./dev install`");
+}
+
+}  // namespace tutti::core

@@ -1,0 +1,13 @@
+// The libraries that come with the command: the preload stub and the MPI adapters.
+#pragma once
+
+#include <string>
+
+#include "absl/status/statusor.h"
+
+namespace tutti::core {
+
+// The absolute path of one. It is found from the command's own, so an installation can be moved.
+absl::StatusOr<std::string> FindRuntimeFile(const std::string& name);
+
+}  // namespace tutti::core
