@@ -7,6 +7,8 @@
 
 #include "absl/status/statusor.h"
 #include "base/ref.h"
+#include "datatype/pattern.h"
+#include "datatype/sequence_hash.h"
 
 namespace tutti::core {
 
@@ -41,6 +43,10 @@ enum class Element : uint8_t {
   kMixed,  // A type that holds several kinds of element.
 };
 
+inline constexpr size_t kElementKinds = static_cast<size_t>(Element::kMixed) + 1;
+
+// Bounds follow MPI. Those set by Resized stick: in a type built on such types, only they count.
+// Otherwise they are the bounds of the data, with the extent padded to the strictest alignment.
 class Datatype : public RefCounted {
  public:
   // `count` consecutive items of `type`, `displacement` bytes from an origin.
@@ -50,10 +56,15 @@ class Datatype : public RefCounted {
     const Datatype* type;
   };
 
-  // Immortal. A pair has the size, padding and extent of its C struct.
-  static const Datatype& Of(Element element);
+  static constexpr int kMaxNesting = 256;
 
-  // The constructors keep the types that they are given alive. Strides are in bytes.
+  // Immortal. A pair has the size, padding and extent of its C struct. kMixed gives an empty type.
+  static const Datatype& Of(Element element) {
+    static const Datatype* const predefined = MakePredefined();
+    return predefined[static_cast<size_t>(element)];
+  }
+
+  // A new type does not need the types that it was built from to live on. Strides are in bytes.
   static absl::StatusOr<Ref<Datatype>> Vector(size_t count, size_t block_length, ptrdiff_t stride,
                                               const Datatype& type);
   static absl::StatusOr<Ref<Datatype>> Struct(std::span<const Block> blocks);
@@ -65,7 +76,8 @@ class Datatype : public RefCounted {
   ptrdiff_t extent() const { return extent_; }
   ptrdiff_t true_lower_bound() const { return true_lower_bound_; }
   ptrdiff_t true_extent() const { return true_extent_; }
-  Element element() const { return element_; }
+  Element element() const { return element_; }  // Empty members do not count.
+  const Pattern& pattern() const { return pattern_; }
 
   // Whether `count` items are one run of bytes in packed order, from true_lower_bound() on.
   bool IsContiguous(size_t count) const {
@@ -73,9 +85,14 @@ class Datatype : public RefCounted {
   }
 
   // A hash of the sequence of elements in `count` items, however the types group them.
-  uint64_t Signature(size_t count) const;
+  uint64_t Signature(size_t count) const { return signature_.Times(count).value(); }
 
  private:
+  class Draft;
+
+  Datatype(const Draft& draft, Lifetime lifetime);
+  static const Datatype* MakePredefined();
+
   size_t size_;
   ptrdiff_t lower_bound_;
   ptrdiff_t extent_;
@@ -83,6 +100,11 @@ class Datatype : public RefCounted {
   ptrdiff_t true_extent_;
   Element element_;
   bool gapless_;
+  bool resized_;
+  int alignment_;
+  int nesting_;
+  SequenceHash signature_;
+  Pattern pattern_;
 };
 
 }  // namespace tutti::core

@@ -1,6 +1,8 @@
 // Reduction operations, predefined and the user's.
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -39,22 +41,39 @@ class Operation : public RefCounted {
   // right = left op right, over `count` items that lie as the call's datatype says.
   using UserFunction = std::function<void(const void* left, void* right, size_t count)>;
 
-  static const Operation& Of(Operator kind);  // Immortal.
+  // Immortal. `kind` is not kUser.
+  static const Operation& Of(Operator kind) {
+    static const Operation* const predefined = MakePredefined();
+    return predefined[static_cast<size_t>(kind)];
+  }
   static Ref<Operation> User(UserFunction function, bool commutative);
 
-  Operator kind() const;
-  bool commutative() const;
+  Operator kind() const { return kind_; }
+  bool commutative() const { return commutative_; }
 
   // Null for a user's operation, and where this one is not defined on the element.
-  Kernel KernelFor(Element element) const;
+  Kernel KernelFor(Element element) const { return kernels_[static_cast<size_t>(element)]; }
 
   // The packed bytes that cannot be split: an element, or an item for a user's operation.
-  size_t UnitBytes(const Datatype& type) const;
+  size_t UnitBytes(const Datatype& type) const {
+    const Datatype& unit = kind_ == Operator::kUser ? type : Datatype::Of(type.element());
+    return std::max<size_t>(unit.size(), 1);
+  }
 
   // A user's operation with a kernel's contract. `scratch` is aligned to a cache line.
   size_t UserScratchBytes(const Datatype& type, size_t bytes) const;
   void ApplyUser(const Datatype& type, const std::byte* left, const std::byte* right,
                  std::byte* out, size_t bytes, std::byte* scratch) const;
+
+ private:
+  explicit Operation(Operator kind);
+  Operation(UserFunction function, bool commutative);
+  static const Operation* MakePredefined();
+
+  Operator kind_;
+  bool commutative_ = true;
+  std::array<Kernel, kElementKinds> kernels_{};
+  UserFunction function_;
 };
 
 }  // namespace tutti::core
