@@ -7,6 +7,7 @@
 
 #include "absl/status/statusor.h"
 #include "base/settings.h"
+#include "topo/affinity.h"
 #include "topo/place.h"
 
 namespace tutti::core {
@@ -24,5 +25,12 @@ absl::StatusOr<std::string> SurveySelf(const Settings& settings);
 
 // surveys[r] came from rank r. Applies TUTTI_TOPOLOGY and TUTTI_NODE_MAP.
 absl::StatusOr<Layout> LayOut(const Settings& settings, std::span<const std::string> surveys);
+
+// The CPUs for each of `ranks` local ranks: rank r gets the r-th core that this process may use.
+// If the ranks outnumber those cores, each gets them all.
+absl::StatusOr<std::vector<CpuList>> LocalBindings(int ranks);
+
+// The layout of local ranks that are bound as LocalBindings says.
+absl::StatusOr<Layout> LayOutLocally(const Settings& settings, int ranks);
 
 }  // namespace tutti::core

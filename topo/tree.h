@@ -19,7 +19,8 @@ const char* NameOf(Scope scope);
 const char* NameOf(Hierarchy hierarchy);  // "flat", "hosts", "all"
 
 // The leaves are the ranks. A group of one vanishes, so every other node has two or more children
-// and depths may differ. Children are ordered by their lowest rank.
+// and depths may differ. Children are ordered by their lowest rank. A node has the narrowest scope
+// that all its ranks share, and a spread rank hangs under the smallest group that contains it.
 class Tree {
  public:
   struct Node {
@@ -36,13 +37,15 @@ class Tree {
   // places[r] is the place of rank r. A tree of one rank is a single leaf.
   Tree(std::span<const Place> places, Hierarchy hierarchy);
 
-  std::span<const Node> nodes() const { return nodes_; }  // The root is the first.
-  std::span<const int> order() const { return order_; }   // The ranks, depth first.
+  std::span<const Node> nodes() const { return nodes_; }     // The root is the first.
+  std::span<const int> order() const { return order_; }      // The ranks, depth first.
   int position(int rank) const { return positions_[rank]; }  // The inverse of order().
   int leaf(int rank) const { return leaves_[rank]; }
   bool in_rank_order() const { return in_rank_order_; }  // order() is 0, 1, 2, ...
 
  private:
+  class Builder;
+
   std::vector<Node> nodes_;
   std::vector<int> order_;
   std::vector<int> positions_;

@@ -1,0 +1,170 @@
+#include "topo/hardware.h"
+
+#include <hwloc.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "base/error.h"
+#include "topo/read_file.h"
+
+namespace tutti::core {
+namespace {
+
+constexpr int kMaxPretendCpus = 8192;
+
+// Without the last flag, hwloc would move this thread to each CPU in turn.
+constexpr unsigned long kLoadFlags =
+#if HWLOC_API_VERSION >= 0x20800
+    HWLOC_TOPOLOGY_FLAG_NO_DISTANCES | HWLOC_TOPOLOGY_FLAG_NO_MEMATTRS |
+    HWLOC_TOPOLOGY_FLAG_NO_CPUKINDS |
+#endif
+    HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED | HWLOC_TOPOLOGY_FLAG_DONT_CHANGE_BINDING;
+
+std::vector<hwloc_obj_t> ObjectsOf(hwloc_topology_t topology, hwloc_obj_type_t type) {
+  std::vector<hwloc_obj_t> objects;
+  hwloc_obj_t object = nullptr;
+  while ((object = hwloc_get_next_obj_by_type(topology, type, object)) != nullptr) {
+    objects.push_back(object);
+  }
+  return objects;
+}
+
+// Several NUMA nodes can be near one CPU. The one that serves the fewest CPUs is its own.
+int32_t IndexAround(hwloc_topology_t topology, hwloc_obj_type_t type, const CpuList& binding) {
+  hwloc_obj_t nearest = nullptr;
+  for (hwloc_obj_t object : ObjectsOf(topology, type)) {
+    if (hwloc_bitmap_isset(object->cpuset, binding.front()) == 0) continue;
+    if (!nearest || hwloc_bitmap_weight(object->cpuset) < hwloc_bitmap_weight(nearest->cpuset)) {
+      nearest = object;
+    }
+  }
+  const auto inside = [&](int cpu) { return hwloc_bitmap_isset(nearest->cpuset, cpu) != 0; };
+  if (nearest == nullptr || !std::ranges::all_of(binding, inside)) return Place::kSpread;
+  return static_cast<int32_t>(nearest->logical_index);
+}
+
+hwloc_obj_type_t FirstPresent(hwloc_topology_t topology, hwloc_obj_type_t preferred,
+                              hwloc_obj_type_t otherwise) {
+  return hwloc_get_nbobjs_by_type(topology, preferred) > 0 ? preferred : otherwise;
+}
+
+// The product of the arities: the numbers that start a word or follow a colon, outside brackets.
+double CountSyntheticCpus(const std::string& description) {
+  double cpus = 1;
+  int brackets = 0;
+  char previous = ' ';
+  for (const char& c : description) {
+    brackets += (c == '(' || c == '[') - (c == ')' || c == ']');
+    if (brackets == 0 && absl::ascii_isdigit(c) && !absl::ascii_isalnum(previous)) {
+      cpus *= static_cast<double>(std::strtoull(&c, nullptr, 0));
+    }
+    previous = c;
+  }
+  return cpus;
+}
+
+bool NamesFile(const std::string& description) {
+  return absl::StrContains(description, "/") || absl::EndsWith(description, ".xml") ||
+         access(description.c_str(), F_OK) == 0;
+}
+
+}  // namespace
+
+void Hardware::Destroy::operator()(hwloc_topology* topology) const {
+  hwloc_topology_destroy(topology);
+}
+
+absl::StatusOr<Hardware> Hardware::Unloaded() {
+  hwloc_topology_t topology = nullptr;
+  if (hwloc_topology_init(&topology) != 0) return ErrnoError("cannot start hwloc");
+  Hardware hardware;
+  hardware.topology_.reset(topology);
+  // I/O devices are left out by default.
+  if (hwloc_topology_set_flags(topology, kLoadFlags) != 0 ||
+      hwloc_topology_set_type_filter(topology, HWLOC_OBJ_L1CACHE, HWLOC_TYPE_FILTER_KEEP_NONE) !=
+          0) {
+    return ErrnoError("cannot configure hwloc");
+  }
+  return hardware;
+}
+
+absl::StatusOr<Hardware> Hardware::OfThisMachine() {
+  absl::StatusOr<Hardware> hardware = Unloaded();
+  if (hardware.ok() && hwloc_topology_load(hardware->topology_.get()) != 0) {
+    return ErrnoError("hwloc cannot read this machine's topology");
+  }
+  return hardware;
+}
+
+absl::StatusOr<Hardware> Hardware::Pretend(const std::string& description) {
+  absl::StatusOr<Hardware> hardware = Unloaded();
+  if (!hardware.ok()) return hardware;
+  const absl::Status loaded = NamesFile(description) ? hardware->LoadXml(description)
+                                                     : hardware->LoadSynthetic(description);
+  if (!loaded.ok()) return Error(Fault::kSetting, "TUTTI_TOPOLOGY: " + MessageOf(loaded));
+  return hardware;
+}
+
+absl::Status Hardware::LoadXml(const std::string& path) {
+  const absl::StatusOr<std::string> xml = ReadSmallFile(path);
+  if (!xml.ok()) return xml.status();
+  const int bytes_with_terminator = static_cast<int>(xml->size()) + 1;
+  if (hwloc_topology_set_xmlbuffer(topology_.get(), xml->c_str(), bytes_with_terminator) != 0 ||
+      hwloc_topology_load(topology_.get()) != 0 ||
+      hwloc_get_nbobjs_by_type(topology_.get(), HWLOC_OBJ_PU) <= 0) {
+    return Error(Fault::kSetting, path + " is not an hwloc XML file; `lstopo FILE.xml` writes one");
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Hardware::LoadSynthetic(const std::string& description) {
+  if (CountSyntheticCpus(description) > kMaxPretendCpus) {
+    return Error(Fault::kLimit, absl::StrCat("\"", description, "\" has more than the limit of ",
+                                             kMaxPretendCpus, " CPUs"));
+  }
+  if (hwloc_topology_set_synthetic(topology_.get(), description.c_str()) != 0 ||
+      hwloc_topology_load(topology_.get()) != 0) {
+    return Error(Fault::kSetting,
+                 absl::StrCat("\"", description,
+                              "\" is neither an XML file nor an hwloc synthetic string such as "
+                              "\"package:2 numa:2 core:2 pu:1\""));
+  }
+  return absl::OkStatus();
+}
+
+Place Hardware::PlaceOf(const CpuList& binding) const {
+  hwloc_topology_t topology = topology_.get();
+  const hwloc_obj_type_t last_cache = FirstPresent(topology, HWLOC_OBJ_L3CACHE, HWLOC_OBJ_L2CACHE);
+  return {.package = IndexAround(topology, HWLOC_OBJ_PACKAGE, binding),
+          .numa = IndexAround(topology, HWLOC_OBJ_NUMANODE, binding),
+          .cache = IndexAround(topology, last_cache, binding)};
+}
+
+std::vector<Place> Hardware::PlacesOfCpus() const {
+  std::vector<Place> places;
+  for (hwloc_obj_t cpu : ObjectsOf(topology_.get(), HWLOC_OBJ_PU)) {
+    places.push_back(PlaceOf({static_cast<int>(cpu->os_index)}));
+  }
+  return places;
+}
+
+std::vector<CpuList> Hardware::CoresAmong(const CpuList& cpus) const {
+  hwloc_topology_t topology = topology_.get();
+  std::vector<CpuList> cores;
+  for (hwloc_obj_t core :
+       ObjectsOf(topology, FirstPresent(topology, HWLOC_OBJ_CORE, HWLOC_OBJ_PU))) {
+    CpuList threads;
+    for (const int cpu : cpus) {
+      if (hwloc_bitmap_isset(core->cpuset, cpu) != 0) threads.push_back(cpu);
+    }
+    if (!threads.empty()) cores.push_back(std::move(threads));
+  }
+  return cores;
+}
+
+}  // namespace tutti::core

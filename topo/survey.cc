@@ -1,0 +1,142 @@
+#include "topo/survey.h"
+
+#include <sys/stat.h>
+#include <sys/utsname.h>
+
+#include <map>
+#include <optional>
+#include <tuple>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "base/error.h"
+#include "topo/crowding.h"
+#include "topo/hardware.h"
+#include "topo/read_file.h"
+#include "topo/whereabouts.h"
+
+namespace tutti::core {
+namespace {
+
+// All but the place, which takes hwloc. What /proc does not show is left empty.
+absl::StatusOr<Whereabouts> AskKernel() {
+  utsname system{};
+  if (uname(&system) != 0) return ErrnoError("cannot read the host's name");
+  absl::StatusOr<CpuList> cpus = AllowedCpus();
+  if (!cpus.ok()) return cpus.status();
+  struct stat network{};
+  const bool has_namespace = stat("/proc/self/ns/net", &network) == 0;
+  return Whereabouts{.host_name = system.nodename,
+                     .boot_id = ReadSmallFile("/proc/sys/kernel/random/boot_id").value_or(""),
+                     .network_namespace = has_namespace ? std::to_string(network.st_ino) : "",
+                     .cpus = *std::move(cpus),
+                     .quotas = ReadCpuQuotas("/proc/self")};
+}
+
+// A pretend host is a part of a real one, never more.
+Layout AssignHosts(std::span<const Whereabouts> ranks, std::span<const int> node_map) {
+  Layout layout;
+  std::map<std::tuple<std::string, std::string, std::string, int>, int32_t> hosts;
+  for (size_t r = 0; r < ranks.size(); ++r) {
+    const Whereabouts& rank = ranks[r];
+    const int part = node_map.empty() ? 0 : node_map[r];
+    const auto [host, is_new] =
+        hosts.try_emplace({rank.host_name, rank.boot_id, rank.network_namespace, part},
+                          static_cast<int32_t>(hosts.size()));
+    if (is_new) {
+      layout.host_names.push_back(node_map.empty() ? rank.host_name
+                                                   : absl::StrCat(rank.host_name, "/", part));
+    }
+    layout.places.emplace_back(rank.place).host = host->second;
+  }
+  return layout;
+}
+
+void MoveOnto(const Hardware& hardware, Layout& layout) {
+  const std::vector<Place> seats = hardware.PlacesOfCpus();
+  std::vector<size_t> seated(layout.host_names.size());
+  for (Place& place : layout.places) {
+    const int32_t host = place.host;
+    place = seats[seated[host]++ % seats.size()];
+    place.host = host;
+  }
+}
+
+absl::StatusOr<Layout> LayOutRanks(const Settings& settings, std::span<const Whereabouts> ranks) {
+  if (!settings.node_map.empty() && settings.node_map.size() != ranks.size()) {
+    return Error(Fault::kSetting,
+                 absl::StrCat("TUTTI_NODE_MAP needs one host number for each of the ", ranks.size(),
+                              " ranks, but has ", settings.node_map.size()));
+  }
+  Layout layout = AssignHosts(ranks, settings.node_map);
+  layout.crowded = FindCrowded(ranks);
+  if (!settings.topology.empty()) {
+    const absl::StatusOr<Hardware> hardware = Hardware::Pretend(settings.topology);
+    if (!hardware.ok()) return hardware.status();
+    MoveOnto(*hardware, layout);
+  }
+  return layout;
+}
+
+absl::StatusOr<std::vector<CpuList>> BindingsOn(const Hardware& hardware, int ranks) {
+  if (ranks < 1) {
+    return Error(Fault::kArgument, absl::StrCat("a job needs at least one rank, not ", ranks));
+  }
+  const absl::StatusOr<CpuList> allowed = AllowedCpus();
+  if (!allowed.ok()) return allowed.status();
+  std::vector<CpuList> cores = hardware.CoresAmong(*allowed);
+  if (std::cmp_less(cores.size(), ranks)) return std::vector<CpuList>(ranks, *allowed);
+  cores.resize(ranks);
+  return cores;
+}
+
+}  // namespace
+
+absl::StatusOr<std::string> SurveySelf(const Settings& settings) {
+  absl::StatusOr<Whereabouts> self = AskKernel();
+  if (!self.ok()) return self.status();
+  if (settings.topology.empty()) {
+    const absl::StatusOr<Hardware> hardware = Hardware::OfThisMachine();
+    if (!hardware.ok()) return hardware.status();
+    self->place = hardware->PlaceOf(self->cpus);
+  }
+  return Encode(*self);
+}
+
+absl::StatusOr<Layout> LayOut(const Settings& settings, std::span<const std::string> surveys) {
+  std::vector<Whereabouts> ranks;
+  for (const std::string& survey : surveys) {
+    std::optional<Whereabouts> rank = DecodeWhereabouts(survey);
+    if (!rank) {
+      return Error(Fault::kMismatch,
+                   absl::StrCat("cannot read where rank ", ranks.size(),
+                                " runs; all ranks must use the same version of Tutti"));
+    }
+    ranks.push_back(*std::move(rank));
+  }
+  return LayOutRanks(settings, ranks);
+}
+
+absl::StatusOr<std::vector<CpuList>> LocalBindings(int ranks) {
+  const absl::StatusOr<Hardware> hardware = Hardware::OfThisMachine();
+  if (!hardware.ok()) return hardware.status();
+  return BindingsOn(*hardware, ranks);
+}
+
+absl::StatusOr<Layout> LayOutLocally(const Settings& settings, int ranks) {
+  const absl::StatusOr<Hardware> hardware = Hardware::OfThisMachine();
+  if (!hardware.ok()) return hardware.status();
+  const absl::StatusOr<std::vector<CpuList>> bindings = BindingsOn(*hardware, ranks);
+  if (!bindings.ok()) return bindings.status();
+  absl::StatusOr<Whereabouts> rank = AskKernel();
+  if (!rank.ok()) return rank.status();
+  std::vector<Whereabouts> all;
+  for (const CpuList& binding : *bindings) {
+    rank->cpus = binding;
+    rank->place = hardware->PlaceOf(binding);
+    all.push_back(*rank);
+  }
+  return LayOutRanks(settings, all);
+}
+
+}  // namespace tutti::core
