@@ -1,0 +1,78 @@
+# shellcheck shell=bash
+# Part of ./dev: the formatter and the linters.
+: "${root:?}"
+
+# Prints compile_commands.json, with each source once and paths that hold outside Bazel's sandbox.
+compile_commands() {
+  local base execution_root
+  base=$(bazel info output_base)
+  execution_root=$(bazel info execution_root)
+  bazel aquery --ui_event_filters=-info --noshow_progress --output=jsonproto \
+    'mnemonic(CppCompile, //...)' |
+    jq --arg root "$root" --arg base "$base" --arg execution_root "$execution_root" '
+      def anchored:
+        if startswith("external/") then "\($base)/\(.)"
+        elif startswith("bazel-out/") then "\($execution_root)/\(.)"
+        else . end;
+      [.actions[].arguments | {
+        directory: $root,
+        file: .[index("-c") + 1],
+        arguments: (. - ["-fno-canonical-system-headers", "-Werror"] | map(anchored))
+      }] | unique_by(.file)'
+}
+
+lint_format() { clang-format-19 --dry-run --Werror "$@"; }
+
+# Headers are checked through the sources that include them.
+lint_cpp() {
+  compile_commands >compile_commands.json || return
+  printf '%s\0' "$@" | xargs -0 -n 1 -P "$(nproc)" clang-tidy-19 -p . --quiet 2>&1 |
+    sed '/^[0-9]* warnings\? generated\.$/d'
+}
+
+lint_shell() { shellcheck --external-sources "$@"; }
+
+lint_python() {
+  need_ruff &&
+    ruff check --no-cache --quiet --line-length 100 "$@" &&
+    ruff format --no-cache --quiet --line-length 100 --diff "$@" &&
+    mypy --strict --cache-dir /dev/null --no-error-summary "$@"
+}
+
+# Prints the linters that a file is due for.
+linters_for() {
+  case $1 in
+    *.c | *.cc) echo format cpp ;;
+    *.h) echo format ;;
+    *.py) echo python ;;
+    *.sh) echo shell ;;
+    *) if head -n 1 "$1" | grep -qE '^#!.*[/ ](ba)?sh$'; then echo shell; fi ;;
+  esac
+}
+
+# lint [FILE...]
+lint() {
+  local files=() file linter failed=()
+  local -A due
+  for file; do
+    [[ -f $file ]] || refuse "$file is no file"
+    files+=("$(realpath --relative-to "$root" -- "$file")")
+  done
+  need_packages lint
+  cd "$root" || return
+  if (($# == 0)); then
+    mapfile -d '' files < <(git ls-files -z --cached --others --exclude-standard)
+    ((${#files[@]})) || die "outside a git checkout, name the files to check"
+  fi
+  for file in "${files[@]}"; do
+    [[ -f $file ]] || continue # Deleted, but still in the index.
+    for linter in $(linters_for "$file"); do due[$linter]+=$file$'\n'; done
+  done
+  for linter in format shell python cpp; do
+    [[ ${due[$linter]-} ]] || continue
+    mapfile -t files <<<"${due[$linter]%$'\n'}"
+    say "checking $linter (${#files[@]})"
+    "lint_$linter" "${files[@]}" || failed+=("$linter")
+  done
+  ((${#failed[@]} == 0)) || die "failed: ${failed[*]}"
+}
