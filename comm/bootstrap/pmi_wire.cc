@@ -8,6 +8,7 @@
 
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "base/error.h"
 
@@ -53,7 +54,9 @@ absl::StatusOr<PmiMessage> ParsePmiReply(std::string_view line, std::string_view
                                               " in place of ", std::string(command)));
   }
   if (const std::string code = reply->Field("rc"); !code.empty() && code != "0") {
-    return Error(Fault::kSystem, absl::StrCat("the launcher refused: ", Quote(line)));
+    const std::string cause = absl::StrReplaceAll(reply->Field("msg"), {{"_", " "}});
+    return Error(Fault::kSystem, absl::StrCat("start-up failed: ", absl::CHexEscape(cause),
+                                              " (the launcher said ", Quote(line), ")"));
   }
   return reply;
 }

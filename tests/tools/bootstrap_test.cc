@@ -63,7 +63,7 @@ TEST(Bootstrap, FailsWhenARankLeavesBeforeOrDuringStartUp) {
        {"exit 0", "sleep 0.2; exit 0", "echo cmd=barrier_in >&$PMI_FD; sleep 0.2; exit 0"}) {
     const std::string script = absl::StrCat("if ((PMI_RANK == 1)); then ", leave, "; fi; ", kRank);
     const Outcome outcome = RunCommand(Under(Launcher::kTutti, 3, {{"bash", "-c", script}}));
-    EXPECT_TRUE(Ended(outcome, 1, "the launcher refused")) << leave;
+    EXPECT_TRUE(Ended(outcome, 1, "start-up failed: rank 1 has exited")) << leave;
     EXPECT_FALSE(Contains(outcome.err, "still run")) << outcome;
   }
 }

@@ -7,8 +7,9 @@ compile_commands() {
   local base execution_root
   base=$(bazel info output_base)
   execution_root=$(bazel info execution_root)
-  bazel aquery --ui_event_filters=-info --noshow_progress --output=jsonproto \
-    'mnemonic(CppCompile, //...)' |
+  # A broken package is for the build to report, and need not keep the others from being checked.
+  { bazel aquery --keep_going --ui_event_filters=-info --noshow_progress --output=jsonproto \
+    'mnemonic(CppCompile, //...)' || true; } |
     jq --arg root "$root" --arg base "$base" --arg execution_root "$execution_root" '
       def anchored:
         if startswith("external/") then "\($base)/\(.)"
