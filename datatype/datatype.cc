@@ -213,7 +213,7 @@ Datatype::Datatype(const Draft& draft, Lifetime lifetime)
 
 const Datatype* Datatype::MakePredefined() {
   return []<size_t... kIndex>(std::index_sequence<kIndex...>) {
-    return new Datatype[]{
+    return new Datatype[kElementKinds]{
         {Draft::Predefined(static_cast<Element>(kIndex)), Lifetime::kImmortal}...};
   }(std::make_index_sequence<kElementKinds>());
 }

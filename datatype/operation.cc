@@ -109,7 +109,7 @@ Operation::Operation(UserFunction function, bool commutative)
 
 const Operation* Operation::MakePredefined() {
   return []<size_t... kIndex>(std::index_sequence<kIndex...>) {
-    return new Operation[]{Operation(static_cast<Operator>(kIndex))...};
+    return new Operation[kPredefinedOperators]{Operation(static_cast<Operator>(kIndex))...};
   }(std::make_index_sequence<kPredefinedOperators>());
 }
 

@@ -225,7 +225,7 @@ TEST_F(Kernels, ExistOnlyWhereMpiDefinesThem) {
 template <class Half>
 void CheckRounding(int fraction_bits) {
   const int one = 1 << fraction_bits;
-  const int infinity = 0x8000 - one;
+  const auto infinity = static_cast<uint16_t>(0x8000 - one);
   const int bias = infinity / one / 2;
   const auto value_of = [&](int bits) {
     return std::ldexp(bits < one ? bits : one + bits % one,
