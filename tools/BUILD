@@ -16,6 +16,8 @@ tutti_binary(
         ":command_line",
         "//base",
         "//comm/bootstrap:local_job",
+        "//comm/bootstrap:processes",
+        "//topo",
         "@hwloc",
         "@ucx",
     ],

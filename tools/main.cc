@@ -11,11 +11,11 @@
 
 namespace tutti::core {
 
-extern const Subcommand kRun, kExec, kConfig;
+extern const Subcommand kRun, kExec, kTopo, kConfig;
 
 namespace {
 
-constexpr const Subcommand* kSubcommands[] = {&kRun, &kExec, &kConfig};
+constexpr const Subcommand* kSubcommands[] = {&kRun, &kExec, &kTopo, &kConfig};
 
 std::string Help() {
   std::string help =

@@ -5,13 +5,13 @@
 namespace tutti::core {
 namespace {
 
-constexpr int kMostLocalRanks = 16384;
-
 int Main(CommandLine& line) {
   std::optional<int> ranks;
   SettingFlags flags;
   LocalJob job;
-  line.AddNumber({"-n,--ranks", "N", "How many ranks to start."}, ranks, 1, kMostLocalRanks);
+  line.AddNumber(
+      {"-n,--ranks", "N", "How many ranks to start. If they fit, each is bound to a core."}, ranks,
+      1, kMostLocalRanks);
   flags.AddTo(line);
   line.AddProgram(job.command);
   if (const std::optional<int> status = line.Parse()) return *status;

@@ -49,14 +49,19 @@ tutti_library(
         "local_job.cc",
         "pmi_server.cc",
         "pmi_server.h",
-        "processes.cc",
     ],
-    hdrs = [
-        "local_job.h",
-        "processes.h",
-    ],
+    hdrs = ["local_job.h"],
     deps = [
         ":pmi_wire",
+        ":processes",
         "//base",
+        "//topo",
     ],
+)
+
+tutti_library(
+    name = "processes",
+    srcs = ["processes.cc"],
+    hdrs = ["processes.h"],
+    deps = ["//base"],
 )

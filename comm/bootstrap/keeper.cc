@@ -17,6 +17,7 @@
 #include "base/error.h"
 #include "comm/bootstrap/pmi_server.h"
 #include "comm/bootstrap/processes.h"
+#include "topo/survey.h"
 
 namespace tutti::core {
 namespace {
@@ -36,8 +37,9 @@ class Keeper {
 
  private:
   absl::Status TakeOverProcess();
-  absl::Status StartRank(int rank);
-  int BecomeRank(int rank, int pmi_socket, pid_t keeper) const;
+  absl::Status StartRanks();
+  absl::Status StartRank(int rank, const CpuList& cpus);
+  int BecomeRank(int rank, const CpuList& cpus, int pmi_socket, pid_t keeper) const;
 
   void HandleEvents();
   void RelaySignal();
@@ -62,9 +64,7 @@ class Keeper {
 
 int Keeper::Run() {
   absl::Status started = TakeOverProcess();
-  for (int rank = 0; rank < job_.ranks && started.ok() && status_ == EXIT_SUCCESS; ++rank) {
-    started = StartRank(rank);
-  }
+  if (started.ok()) started = StartRanks();
   if (!started.ok()) {
     Notify(MessageOf(started));
     status_ = EXIT_FAILURE;
@@ -94,8 +94,17 @@ absl::Status Keeper::TakeOverProcess() {
   return child_signals_ ? absl::OkStatus() : ErrnoError("cannot start the job");
 }
 
+absl::Status Keeper::StartRanks() {
+  const absl::StatusOr<std::vector<CpuList>> bindings = LocalBindings(job_.ranks);
+  if (!bindings.ok()) return bindings.status();
+  for (int rank = 0; rank < job_.ranks && status_ == EXIT_SUCCESS; ++rank) {
+    if (absl::Status status = StartRank(rank, (*bindings)[rank]); !status.ok()) return status;
+  }
+  return absl::OkStatus();
+}
+
 // Waits for the exec, so that a missing program is reported once and not by every rank.
-absl::Status Keeper::StartRank(int rank) {
+absl::Status Keeper::StartRank(int rank, const CpuList& cpus) {
   const absl::StatusOr<FileDescriptor> pmi_socket = server_.Connect(rank);
   if (!pmi_socket.ok()) return pmi_socket.status();
   const std::string action = absl::StrCat("cannot start rank ", rank);
@@ -106,7 +115,7 @@ absl::Status Keeper::StartRank(int rank) {
   const pid_t keeper = getpid();
   const pid_t pid = fork();
   if (pid == 0) {
-    const int status = BecomeRank(rank, pmi_socket->get(), keeper);
+    const int status = BecomeRank(rank, cpus, pmi_socket->get(), keeper);
     std::ignore = write(ends[1], &status, sizeof(status));
     _exit(status);
   }
@@ -118,10 +127,13 @@ absl::Status Keeper::StartRank(int rank) {
 }
 
 // Returns only if the program cannot be run.
-int Keeper::BecomeRank(int rank, int pmi_socket, pid_t keeper) const {
+int Keeper::BecomeRank(int rank, const CpuList& cpus, int pmi_socket, pid_t keeper) const {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   if (getppid() != keeper) return EXIT_FAILURE;
 
+  if (const absl::Status bound = BindTo(cpus); !bound.ok()) {
+    Notify(absl::StrCat("warning: rank ", rank, " runs unbound: ", MessageOf(bound)));
+  }
   if (rank != 0) dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
   fcntl(pmi_socket, F_SETFD, 0);
   setenv("PMI_FD", std::to_string(pmi_socket).c_str(), 1);

@@ -17,6 +17,6 @@ tutti_library(
     ],
     deps = [
         "//base",
-        "//comm/bootstrap:local_job",
+        "//comm/bootstrap:processes",
     ],
 )

@@ -25,5 +25,6 @@ tutti_test(
         "//comm/bootstrap:pmi_client",
         "//comm/bootstrap:pmi_wire",
         "//tests/support",
+        "//topo",
     ],
 )

@@ -54,7 +54,8 @@ TEST(Command, RefusesWrongUseByName) {
 }
 
 TEST(Command, RefusesABadSettingBeforeItStartsAnything) {
-  for (const Words& words : {Words{"run", "-n", "1", "true"}, {"exec", "true"}, {"config"}}) {
+  for (const Words& words :
+       {Words{"run", "-n", "1", "true"}, {"exec", "true"}, {"config"}, {"topo"}}) {
     EXPECT_TRUE(Ended(Tutti(words, {"TUTTI_RDMA=maybe"}), 2, "TUTTI_RDMA=maybe is not valid"));
   }
 }
@@ -99,6 +100,21 @@ TEST(Config, ListsEverySettingWithoutColourInAPipe) {
   }
   EXPECT_PRED2(Contains, outcome.out, "\nTUTTI_WATCHDOG=12\n");
   EXPECT_FALSE(Contains(outcome.out, "\033"));
+}
+
+TEST(Topo, DrawsRealAndPretendHosts) {
+  EXPECT_PRED2(Contains, Tutti({"topo"}).out, "rank");
+  EXPECT_PRED2(Contains, Tutti({"topo", "-n", "5"}).out, "ranks 0-4\n");
+  const std::string hosts = Tutti({"topo"}, {"TUTTI_NODE_MAP=0,1,1,0"}).out;
+  EXPECT_PRED2(Contains, hosts, "network: ranks 0-3\n");
+  EXPECT_PRED2(Contains, hosts, "ranks 1-2\n");
+  const std::string packages = Tutti({"topo"}, {"TUTTI_TOPOLOGY=package:2 core:3 pu:1"}).out;
+  EXPECT_PRED2(Contains, packages, "ranks 3-5\n");
+}
+
+TEST(Topo, RefusesALayoutThatCannotBe) {
+  EXPECT_TRUE(Ended(Tutti({"topo", "-n", "3"}, {"TUTTI_NODE_MAP=0,1"}), 2, "TUTTI_NODE_MAP"));
+  EXPECT_TRUE(Ended(Tutti({"topo"}, {"TUTTI_TOPOLOGY=nonsense"}), 2, "TUTTI_TOPOLOGY"));
 }
 
 TEST(Exec, PreloadsTheStubOfItsOwnInstallation) {

@@ -3,8 +3,10 @@
 #include <csignal>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "tests/support/launch.h"
 #include "tests/tools/expect.h"
+#include "topo/survey.h"
 
 namespace tutti::test {
 namespace {
@@ -40,6 +42,21 @@ TEST(Run, LeavesTheProgramsArgumentsUntouched) {
   const Command command = {{"printf", "<%s>", "--help", "-n", "", "[a,b]", "--", "--check"}};
   EXPECT_EQ(RunCommand(Under(Launcher::kTutti, 1, command)).out,
             "<--help><-n><><[a,b]><--><--check>");
+}
+
+TEST(Run, BindsEachRankAsTheLayoutSays) {
+  for (const int ranks : {1, 2, 5}) {
+    const auto bindings = core::LocalBindings(ranks);
+    ASSERT_TRUE(bindings.ok()) << bindings.status();
+    std::string script;  // The kernel writes both lists, so that they compare as text.
+    for (int r = 0; r < ranks; ++r) {
+      absl::StrAppend(&script, "cpus[", r, "]=", absl::StrJoin((*bindings)[r], ","), "\n");
+    }
+    script += R"(
+        show='grep Cpus_allowed_list /proc/self/status'
+        [[ $($show) == $(taskset -c ${cpus[PMI_RANK]} $show) ]])";
+    EXPECT_TRUE(Ended(RunCommand(Job(ranks, script)), 0));
+  }
 }
 
 TEST(Run, StartsMoreRanksThanItsSoftLimitOnFiles) {
