@@ -42,9 +42,11 @@ class Keeper {
   int BecomeRank(int rank, const CpuList& cpus, int pmi_socket, pid_t keeper) const;
 
   void HandleEvents();
+  void Serve(int rank);
   void RelaySignal();
   void ReapChildren();
   void NoteExit(pid_t pid, int wait_status);
+  void NoteFailure(int rank, int status, const std::string& how);
   void AskRanksToEnd();
   void SignalRanks(int signal) const;
   void EndWithin(Duration time) { kill_at_ = std::min(kill_at_, Clock::now() + time); }
@@ -155,11 +157,19 @@ void Keeper::HandleEvents() {
   poll(sources.data(), sources.size(), MillisecondsToDeadline());
 
   for (int rank = 0; rank < job_.ranks; ++rank) {
-    if (sources[rank].revents != 0) server_.Serve(rank);
+    if (sources[rank].revents != 0) Serve(rank);
   }
   if (children.revents != 0) ReapChildren();
   if (caller.revents != 0) RelaySignal();
   if (Clock::now() >= terminate_at_) AskRanksToEnd();
+}
+
+void Keeper::Serve(int rank) {
+  server_.Serve(rank);
+  if (const std::optional<int> status = server_.abort_status(rank)) {
+    NoteFailure(rank, *status, absl::StrCat("aborted the job with status ", *status));
+    EndWithin(Duration::zero());
+  }
 }
 
 void Keeper::RelaySignal() {
@@ -186,16 +196,21 @@ void Keeper::NoteExit(pid_t pid, int wait_status) {
   const auto entry = living_ranks_.extract(pid);
   if (entry.empty()) return;  // An adopted descendant.
   const int rank = entry.mapped();
-  if (status_ == EXIT_SUCCESS && ExitStatusOf(wait_status) != EXIT_SUCCESS) {
-    Notify(absl::StrCat("rank ", rank, " ", DescribeEnd(wait_status)));
-    status_ = ExitStatusOf(wait_status);
-    terminate_at_ = Clock::now() + kGrace;
+  if (const int status = ExitStatusOf(wait_status); status != EXIT_SUCCESS) {
+    NoteFailure(rank, status, DescribeEnd(wait_status));
   }
   server_.NoteExit(rank);
   if (living_ranks_.empty()) {
     terminate_at_ = kNever;
     EndWithin(kLastMoment);
   }
+}
+
+void Keeper::NoteFailure(int rank, int status, const std::string& how) {
+  if (status_ != EXIT_SUCCESS) return;
+  Notify(absl::StrCat("rank ", rank, " ", how));
+  status_ = status;
+  terminate_at_ = Clock::now() + kGrace;
 }
 
 void Keeper::AskRanksToEnd() {

@@ -2,10 +2,23 @@
 
 #include <sys/socket.h>
 
+#include <cstdlib>
+
+#include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "base/error.h"
 
 namespace tutti::core {
+namespace {
+
+// An abort never counts as success.
+int AbortStatus(const PmiMessage& request) {
+  int code = 0;
+  const bool valid = absl::SimpleAtoi(request.Field("exitcode"), &code) && code > 0 && code < 256;
+  return valid ? code : EXIT_FAILURE;
+}
+
+}  // namespace
 
 PmiServer::PmiServer(int ranks) : clients_(ranks) {
   // MPICH's programs speak PMI-1 too, and learn from this that they share one host.
@@ -46,7 +59,7 @@ void PmiServer::Handle(int rank, const PmiMessage& request) {
     if (!std::exchange(clients_[rank].in_barrier, true)) ++in_barrier_;
     ReleaseBarrierIfDecided();
   } else if (command == "abort") {
-    HangUp(rank);  // The rank then exits, which ends the job.
+    clients_[rank].abort_status = AbortStatus(request);  // No answer: the rank would go on.
   } else if (const std::optional<std::string> answer = Answer(request)) {
     Reply(rank, *answer);
   } else {

@@ -23,6 +23,9 @@ class PmiServer {
   int socket(int rank) const { return clients_[rank].socket.get(); }
   void Serve(int rank);
 
+  // The exit status that the rank has asked to end the job with, as MPI_Abort does.
+  std::optional<int> abort_status(int rank) const { return clients_[rank].abort_status; }
+
   // The rank's process has ended, so every barrier from now on fails.
   void NoteExit(int rank);
 
@@ -31,6 +34,7 @@ class PmiServer {
     FileDescriptor socket;
     LineReader reader;
     bool in_barrier = false;
+    std::optional<int> abort_status;
   };
 
   void Handle(int rank, const PmiMessage& request);

@@ -60,7 +60,7 @@ TEST(Bootstrap, RefusesARankOutsideTheJob) {
 
 TEST(Bootstrap, FailsWhenARankLeavesBeforeOrDuringStartUp) {
   for (const char* leave :
-       {"exit 0", "sleep 0.2; exit 0", "echo cmd=barrier_in >&$PMI_FD; sleep 0.2; exit 0"}) {
+       {"exit 0", "sleep 0.2; exit 0", "echo cmd=init >&$PMI_FD; read -r -u $PMI_FD; exit 0"}) {
     const std::string script = absl::StrCat("if ((PMI_RANK == 1)); then ", leave, "; fi; ", kRank);
     const Outcome outcome = RunCommand(Under(Launcher::kTutti, 3, {{"bash", "-c", script}}));
     EXPECT_TRUE(Ended(outcome, 1, "start-up failed: rank 1 has exited")) << leave;

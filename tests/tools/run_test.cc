@@ -88,6 +88,14 @@ TEST(Run, EndsTheOthersAfterADeathEvenIfTheyResist) {
   EXPECT_EQ(outcome.out, "asked\n");
 }
 
+TEST(Run, EndsTheJobWhenARankAborts) {
+  for (const auto& [code, status] : {std::pair{9, 9}, {0, 1}, {256, 1}}) {
+    const std::string script =
+        absl::StrCat("((PMI_RANK)) && echo cmd=abort exitcode=", code, " >&$PMI_FD; sleep 60");
+    EXPECT_TRUE(Ended(RunCommand(Job(2, script)), status, "rank 1 aborted the job"));
+  }
+}
+
 TEST(Run, ReportsOnceThatAProgramCannotRun) {
   for (const auto& [program, status] : {std::pair{"no-such-program", 127}, {"/dev/null", 126}}) {
     const Outcome outcome = RunCommand(Under(Launcher::kTutti, 4, {{program}}));
