@@ -10,8 +10,7 @@ Command PrefixOf(Launcher launcher) {
   }
   return {.words = {"mpirun.openmpi", "--oversubscribe"},
           .environment = {"OMPI_ALLOW_RUN_AS_ROOT=1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1",
-                          "OMPI_MCA_pml=ob1", "OMPI_MCA_btl=self,vader",
-                          "OMPI_MCA_oob_tcp_if_include=lo"}};
+                          "OMPI_MCA_pml=ob1", "OMPI_MCA_btl=self,vader"}};
 }
 
 template <class T>
