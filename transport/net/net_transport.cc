@@ -1,0 +1,238 @@
+#include "transport/net/net_transport.h"
+
+#include <algorithm>
+#include <string>
+#include <utility>
+
+#include "base/error.h"
+
+namespace tutti::core {
+namespace {
+
+using namespace std::chrono_literals;
+
+// A peer may need an answer that we do not know of, for instance to connect.
+constexpr Duration kSweepWhenHeldUp = 250us;
+// A peer that vanishes may only have given up because of another. Then a notice is on its way that
+// names the true cause.
+constexpr Duration kWaitForNotice = 200ms;
+
+template <class T>
+T* Numbered(const IntrusiveList<T>& passages, uint64_t number) {
+  for (T& passage : passages) {
+    if (passage.number() == number) return &passage;
+  }
+  return nullptr;
+}
+
+absl::Status CauseIn(const Header& notice, std::span<const std::byte> text) {
+  return Error(static_cast<Fault>(notice.amount),
+               {reinterpret_cast<const char*>(text.data()), text.size()});
+}
+
+absl::Status Garbled(const std::string& sender) {
+  return Error(Fault::kPeerFailed, sender + " sent a packet that breaks the network protocol");
+}
+
+}  // namespace
+
+NetTransport::NetTransport(Messenger& messenger, std::unique_ptr<Wire> wire)
+    : messenger_(messenger),
+      courier_(std::move(wire), messenger.scheduler().blocks(), messenger.rank()) {
+  courier_.wire().Listen(*this);
+  messenger_.scheduler().AddChore(*this);
+}
+
+NetTransport::~NetTransport() {
+  messenger_.scheduler().RemoveChore(*this);
+  departed_ = true;
+  if (!abandoned()) Abandon(Error(Fault::kRequest, "the engine has stopped"));
+}
+
+NetTransport::Link& NetTransport::LinkTo(int peer) {
+  Link& link = links_[peer];
+  link.peer = peer;
+  return link;
+}
+
+void NetTransport::Send(Outgoing& message) {
+  Link& link = LinkTo(message.peer);
+  link.connected = true;
+  Sending& sending = sendings_.Take(courier_, sendings_);
+  link.sendings.PushBack(sending);
+  sending.Start(message, link.messages_out++);
+  if (!link.sendings.empty()) Watch(link.peer);
+}
+
+void NetTransport::Accept(Offer& offer, Incoming& receive) {
+  Link& link = LinkTo(receive.peer);
+  link.connected = true;
+  auto& receiving = static_cast<Receiving&>(offer);
+  link.receivings.PushBack(receiving);
+  receiving.Accept(receive);
+  if (!link.receivings.empty()) Watch(link.peer);
+}
+
+// Polling. The wire's may be a system call, so it is left alone while nothing is expected.
+
+void NetTransport::Watch(int peer) {
+  if (peer == kAnyPeer) return;
+  Link& link = LinkTo(peer);
+  if (!std::exchange(link.watched, true)) watched_.push_back(&link);
+}
+
+bool NetTransport::Awaits(const Link& link) const {
+  return messenger_.Expects(link.peer) || !link.sendings.empty() || !link.receivings.empty();
+}
+
+bool NetTransport::ExpectsTraffic() {
+  while (!watched_.empty() && !Awaits(*watched_.back())) {
+    watched_.back()->watched = false;
+    watched_.pop_back();
+  }
+  return !watched_.empty() || !courier_.idle() || messenger_.expects_any_peer();
+}
+
+bool NetTransport::Poll() {
+  if (abandoned()) return false;
+  const bool woken = std::exchange(armed_, false);
+  const bool moved = (woken || ExpectsTraffic()) && courier_.wire().Poll();
+  if (verdict_.ok()) return moved;
+  messenger_.Fail(verdict_);
+  return true;
+}
+
+void NetTransport::Sweep() {
+  constexpr int kMostPasses = 64;
+  for (int pass = 0; pass < kMostPasses && !abandoned(); ++pass) {
+    if (!courier_.wire().Poll()) return;
+  }
+}
+
+void NetTransport::Nudge(Duration held_up) {
+  if (held_up >= kSweepWhenHeldUp && !ExpectsTraffic()) Sweep();
+}
+
+std::optional<int> NetTransport::Arm() {
+  if (abandoned()) return -1;
+  armed_ = true;
+  if (courier_.wire().Poll() || !verdict_.ok()) return std::nullopt;
+  return courier_.wire().Arm();
+}
+
+// Packets.
+
+void NetTransport::OnPacket(std::span<const std::byte> bytes, std::span<const std::byte> payload) {
+  const std::optional<Header> header = DecodeHeader(bytes, payload.size(), messenger_.ranks());
+  if (!header || header->sender == messenger_.rank()) return verdict_.Update(Garbled("a peer"));
+  Link& link = LinkTo(header->sender);
+  if (header->kind == PacketKind::kFailure) {
+    link.gone = true;
+    verdict_.Update(CauseIn(*header, payload));
+  } else if (abandoned()) {
+    Tell(link);
+  } else if (!Handle(link, *header, payload)) {
+    verdict_.Update(Garbled("rank " + std::to_string(link.peer)));
+  }
+}
+
+bool NetTransport::Handle(Link& link, const Header& header, std::span<const std::byte> payload) {
+  if (OpensMessage(header.kind)) return TakeInOrder(link, header, payload);
+  if (header.kind == PacketKind::kProbe) return true;
+  if (header.kind == PacketKind::kAccept || header.kind == PacketKind::kFetched) {
+    Sending* sending = Numbered(link.sendings, header.number);
+    if (sending == nullptr) return false;
+    return header.kind == PacketKind::kAccept ? sending->OnAccept(payload) : sending->OnFetched();
+  }
+  Receiving* receiving = Numbered(link.receivings, header.number);
+  if (receiving == nullptr) return false;
+  return header.kind == PacketKind::kData ? receiving->OnData(header.amount, payload)
+                                          : receiving->OnWritten();
+}
+
+bool NetTransport::TakeInOrder(Link& link, const Header& header,
+                               std::span<const std::byte> payload) {
+  const auto number = [](const EarlyPacket& packet) { return packet.header.number; };
+  if (header.number > link.messages_in) {
+    link.early.push_back({header, courier_.Keep(payload)});
+    std::ranges::push_heap(link.early, std::greater(), number);
+    return true;
+  }
+  if (header.number < link.messages_in) return false;
+  OpenMessage(header, payload);
+  for (++link.messages_in; !link.early.empty(); ++link.messages_in) {
+    const EarlyPacket& next = link.early.front();
+    if (number(next) != link.messages_in) return number(next) > link.messages_in;
+    OpenMessage(next.header, {next.payload.data(), next.payload.size()});
+    std::ranges::pop_heap(link.early, std::greater(), number);
+    link.early.pop_back();
+  }
+  return true;
+}
+
+void NetTransport::OpenMessage(const Header& header, std::span<const std::byte> payload) {
+  if (header.kind == PacketKind::kWhole) {
+    return messenger_.DeliverWhole(header.sender, header.label, payload);
+  }
+  Receiving& receiving = receivings_.Take(courier_, receivings_);
+  receiving.Open(header, payload);
+  messenger_.DeliverOffer(header.sender, header.label, header.amount, receiving);
+  receiving.KeepIfUnmatched();
+}
+
+// Failures.
+
+void NetTransport::RunChore(Instant now) {
+  if (abandoned()) return;
+  Sweep();
+  ProbeAwaitedPeers();
+  JudgeLosses(now);
+  if (!verdict_.ok()) messenger_.Fail(verdict_);
+}
+
+void NetTransport::ProbeAwaitedPeers() {
+  for (Link* link : watched_) {
+    if (!Awaits(*link) || std::exchange(link->connected, true)) continue;
+    courier_.Post(link->peer, nullptr, {.kind = PacketKind::kProbe});
+  }
+}
+
+void NetTransport::OnLost(int peer, const absl::Status& cause) {
+  Link& link = LinkTo(peer);
+  if (!std::exchange(link.gone, true)) losses_.push_back({.link = &link, .cause = cause});
+}
+
+void NetTransport::JudgeLosses(Instant now) {
+  for (Loss& loss : losses_) {
+    if (!loss.noticed) loss.noticed = now;
+    if (now - *loss.noticed < kWaitForNotice) return;
+    if (!departed_ || Awaits(*loss.link)) verdict_.Update(loss.cause);
+  }
+}
+
+void NetTransport::Tell(Link& link) {
+  if (departed_ || link.gone || std::exchange(link.told, true)) return;
+  const auto text = cause_.message();
+  const Header notice = {.kind = PacketKind::kFailure,
+                         .amount = static_cast<uint64_t>(FaultOf(cause_))};
+  courier_.Post(link.peer, nullptr, notice,
+                {text.data(), std::min(text.size(), courier_.traits().packet_bytes)});
+}
+
+void NetTransport::Abandon(const absl::Status& cause) {
+  cause_ = cause;
+  courier_.Halt();
+  // Telling both neighbours too carries the news to ranks that nobody has talked to.
+  const int ranks = messenger_.ranks();
+  for (const int step : {1, ranks - 1}) LinkTo((messenger_.rank() + step) % ranks);
+  for (auto& [peer, link] : links_) Tell(link);
+  // A peer that has our notice gives up too, and either says so or closes its wire.
+  const auto answered = [](const auto& entry) { return !entry.second.told || entry.second.gone; };
+  courier_.wire().Close([&] { return std::ranges::all_of(links_, answered); });
+  for (auto& [peer, link] : links_) {
+    while (!link.sendings.empty()) link.sendings.front().End(cause);
+    while (!link.receivings.empty()) link.receivings.front().End(cause);
+  }
+}
+
+}  // namespace tutti::core

@@ -1,0 +1,92 @@
+// The transport for packet networks, whether the wire is UCX or a simulation. It restores the order
+// of messages, hands packets to the messages that they belong to, and spreads the news of a
+// failure.
+#pragma once
+
+#include <memory>
+#include <unordered_map>
+#include <vector>
+
+#include "transport/messenger.h"
+#include "transport/net/courier.h"
+#include "transport/net/receiving.h"
+#include "transport/net/sending.h"
+#include "transport/transport.h"
+
+namespace tutti::core {
+
+class NetTransport final : public Transport, public Chore, private WireListener {
+ public:
+  NetTransport(Messenger& messenger, std::unique_ptr<Wire> wire);
+  ~NetTransport() override;
+
+  bool Reaches(int) const override { return true; }
+  // A wire cannot promise beforehand that a packet will leave at once. If it does, Send finishes.
+  bool TrySend(int, const Label&, const Convertor&) override { return false; }
+  void Send(Outgoing& message) override;
+  void Accept(Offer& offer, Incoming& receive) override;
+  void Watch(int peer) override;
+  void Sweep() override;
+  void Abandon(const absl::Status& cause) override;
+  void Depart() override { departed_ = true; }
+
+  bool Poll() override;
+  void Nudge(Duration held_up) override;
+  std::optional<int> Arm() override;
+  void RunChore(Instant now) override;
+
+ private:
+  struct EarlyPacket {
+    Header header;
+    PooledBytes payload;
+  };
+
+  // What this rank keeps about a peer, from their first contact on.
+  struct Link {
+    int peer = 0;
+    uint64_t messages_out = 0;
+    uint64_t messages_in = 0;
+    std::vector<EarlyPacket> early;  // A heap, with the lowest number on top.
+    IntrusiveList<Sending> sendings;
+    IntrusiveList<Receiving> receivings;  // Those that a receive has matched.
+    bool watched = false;
+    bool connected = false;  // We have sent to it, so the wire reports its loss.
+    bool told = false;       // It has been sent our failure notice.
+    bool gone = false;       // It is lost, or has sent its own.
+  };
+
+  struct Loss {
+    Link* link;
+    absl::Status cause;
+    std::optional<Instant> noticed;
+  };
+
+  void OnPacket(std::span<const std::byte> header, std::span<const std::byte> payload) override;
+  void OnErrandDone(Errand& errand) override { courier_.OnErrandDone(errand); }
+  void OnLost(int peer, const absl::Status& cause) override;
+
+  Link& LinkTo(int peer);
+  bool Handle(Link& link, const Header& header, std::span<const std::byte> payload);
+  bool TakeInOrder(Link& link, const Header& header, std::span<const std::byte> payload);
+  void OpenMessage(const Header& header, std::span<const std::byte> payload);
+  bool Awaits(const Link& link) const;
+  bool ExpectsTraffic();
+  void ProbeAwaitedPeers();
+  void JudgeLosses(Instant now);
+  void Tell(Link& link);
+  bool abandoned() const { return !cause_.ok(); }
+
+  Messenger& messenger_;
+  Courier courier_;
+  ObjectPool<Sending> sendings_;
+  ObjectPool<Receiving> receivings_;
+  std::unordered_map<int, Link> links_;
+  std::vector<Link*> watched_;  // Every link that is awaited, and some that no longer are.
+  bool armed_ = false;
+  bool departed_ = false;
+  std::vector<Loss> losses_;
+  absl::Status verdict_;  // A failure that the messenger is yet to hear of.
+  absl::Status cause_;    // Abandon's.
+};
+
+}  // namespace tutti::core

@@ -1,0 +1,55 @@
+#include "transport/net/packet.h"
+
+#include <bit>
+#include <cstring>
+#include <type_traits>
+
+#include "base/error.h"
+
+namespace tutti::core {
+namespace {
+
+static_assert(std::has_unique_object_representations_v<Header>, "padding would go on the wire");
+
+// Beyond any address space, and low enough that a position plus a size cannot overflow.
+constexpr uint64_t kLargestAmount = uint64_t{1} << 62;
+
+bool Fits(const Header& header, size_t payload_bytes) {
+  switch (header.kind) {
+    case PacketKind::kWhole:
+      return true;
+    case PacketKind::kOffer:
+      return payload_bytes == header.amount ||
+             (payload_bytes < header.amount && payload_bytes % kCutAlignment == 0);
+    case PacketKind::kOfferRegion:
+      return payload_bytes != 0 && payload_bytes <= kLongestKey;
+    case PacketKind::kAccept:
+      return payload_bytes <= kLongestKey;
+    case PacketKind::kData:
+      return payload_bytes != 0 && header.amount % kCutAlignment == 0;
+    case PacketKind::kFetched:
+    case PacketKind::kWritten:
+    case PacketKind::kProbe:
+      return payload_bytes == 0;
+    case PacketKind::kFailure:
+      return header.amount != static_cast<uint64_t>(Fault::kNone) &&
+             header.amount <= static_cast<uint64_t>(Fault::kSystem);
+  }
+  return false;
+}
+
+}  // namespace
+
+HeaderBytes EncodeHeader(const Header& header) { return std::bit_cast<HeaderBytes>(header); }
+
+std::optional<Header> DecodeHeader(std::span<const std::byte> bytes, size_t payload_bytes,
+                                   int ranks) {
+  Header header;
+  if (bytes.size() != sizeof header) return std::nullopt;
+  std::memcpy(&header, bytes.data(), sizeof header);
+  if (header.sender < 0 || header.sender >= ranks) return std::nullopt;
+  if (header.amount > kLargestAmount || !Fits(header, payload_bytes)) return std::nullopt;
+  return header;
+}
+
+}  // namespace tutti::core

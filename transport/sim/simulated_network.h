@@ -1,0 +1,75 @@
+// A network between ranks that all live in one thread. It runs the real protocol in virtual time,
+// and a seed decides every delay, and so the order of everything.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <random>
+#include <vector>
+
+#include "base/clock.h"
+#include "topo/place.h"
+#include "transport/messenger.h"
+#include "transport/net/net_transport.h"
+#include "transport/sim/traffic.h"
+
+namespace tutti::core {
+
+class SimulatedWire;
+
+class SimulatedNetwork {
+ public:
+  SimulatedNetwork(std::vector<Place> places, uint64_t seed, WireTraits traits);
+  SimulatedNetwork(const SimulatedNetwork&) = delete;
+  SimulatedNetwork& operator=(const SimulatedNetwork&) = delete;
+
+  // Every rank joins before the first run. The network must outlive the messengers.
+  void Join(Messenger& messenger);
+
+  // Runs each rank once, at a moment of its own, and again whenever something reaches it. `done` is
+  // asked after each. False if nothing is left to happen first. Call it outside any Visit.
+  bool RunUntil(const std::function<bool()>& done);
+
+  // The rank stops for good without a word, like a killed process.
+  void Kill(int rank);
+
+  // Hands `to` a packet that no rank has sent.
+  void Inject(int to, const Header& header, std::vector<std::byte> payload);
+
+  Duration now() const { return now_; }
+  const Traffic& traffic() const { return traffic_; }
+  void ResetTraffic() { traffic_ = Traffic(places_); }
+
+ private:
+  friend class SimulatedWire;
+
+  struct Member {
+    Messenger* messenger = nullptr;
+    NetTransport* transport = nullptr;
+    SimulatedWire* wire = nullptr;  // Null once it is closed or killed.
+    bool killed = false;
+  };
+
+  struct Event {
+    int rank;
+    std::function<void(SimulatedWire&)> action;  // Is dropped if the wire has closed.
+  };
+
+  Duration Delay(int from, int to, size_t bytes);
+  void Schedule(Duration delay, int rank, std::function<void(SimulatedWire&)> action);
+  void RunNextEvent();
+  void RunChores();
+  void Drive(int rank);
+  void Unplug(int rank);
+
+  const std::vector<Place> places_;
+  const WireTraits traits_;
+  std::mt19937_64 random_;
+  Traffic traffic_;
+  std::vector<Member> members_;
+  Duration now_{};
+  std::multimap<Duration, Event> events_;
+};
+
+}  // namespace tutti::core

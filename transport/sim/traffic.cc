@@ -1,0 +1,48 @@
+#include "transport/sim/traffic.h"
+
+#include <algorithm>
+
+namespace tutti::core {
+
+Scope ScopeBetween(const Place& a, const Place& b) {
+  const auto share = [&](int32_t Place::* part) {
+    return a.*part != Place::kSpread && a.*part == b.*part;
+  };
+  if (a.host != b.host) return Scope::kNetwork;
+  if (share(&Place::cache)) return Scope::kCache;
+  if (share(&Place::numa)) return Scope::kNuma;
+  return share(&Place::package) ? Scope::kPackage : Scope::kHost;
+}
+
+Traffic::Traffic(std::span<const Place> places)
+    : places_(places),
+      hosts_(std::ranges::max(places, {}, &Place::host).host + 1),
+      depths_(places.size()),
+      peers_(places.size()) {}
+
+Traffic::Depth Traffic::CountMessage(int from, int to) {
+  const auto scope = static_cast<size_t>(ScopeBetween(places_[from], places_[to]));
+  Depth depth = depths_[from];
+  Tally& tally = tallies_[scope];
+  ++tally.messages;
+  tally.steps = std::max<size_t>(tally.steps, ++depth[scope]);
+  peers_[from].insert(to);
+  peers_[to].insert(from);
+  return depth;
+}
+
+void Traffic::CountArrival(int to, const Depth& depth) {
+  for (size_t scope = 0; scope < kScopeCount; ++scope) {
+    depths_[to][scope] = std::max(depths_[to][scope], depth[scope]);
+  }
+}
+
+void Traffic::CountBytes(int from, int to, size_t bytes) {
+  const Scope scope = ScopeBetween(places_[from], places_[to]);
+  tallies_[static_cast<size_t>(scope)].bytes += bytes;
+  if (scope != Scope::kNetwork) return;
+  hosts_[places_[from].host].bytes_out += bytes;
+  hosts_[places_[to].host].bytes_in += bytes;
+}
+
+}  // namespace tutti::core

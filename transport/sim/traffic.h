@@ -1,0 +1,57 @@
+// Counts what crosses a simulated network.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <unordered_set>
+#include <vector>
+
+#include "topo/place.h"
+#include "topo/tree.h"
+
+namespace tutti::core {
+
+// The smallest scope that holds two ranks.
+Scope ScopeBetween(const Place& a, const Place& b);
+
+inline constexpr size_t kScopeCount = static_cast<size_t>(Scope::kNetwork) + 1;
+
+class Traffic {
+ public:
+  // For each scope, the most messages in any chain where each was sent after the last had arrived.
+  using Depth = std::array<uint32_t, kScopeCount>;
+
+  struct Tally {
+    size_t messages = 0;
+    size_t bytes = 0;  // Of messages, without headers.
+    size_t steps = 0;  // The greatest Depth.
+  };
+
+  struct HostTally {
+    size_t bytes_in = 0;
+    size_t bytes_out = 0;
+  };
+
+  explicit Traffic(std::span<const Place> places);
+
+  const Tally& in(Scope scope) const { return tallies_[static_cast<size_t>(scope)]; }
+  std::span<const HostTally> hosts() const { return hosts_; }
+  // The ranks that it has sent to or heard from.
+  size_t peers_of(int rank) const { return peers_[rank].size(); }
+
+  // A message takes the result along, for CountArrival.
+  Depth CountMessage(int from, int to);
+  void CountArrival(int to, const Depth& depth);
+  void CountBytes(int from, int to, size_t bytes);
+
+ private:
+  std::span<const Place> places_;
+  std::array<Tally, kScopeCount> tallies_;
+  std::vector<HostTally> hosts_;
+  std::vector<Depth> depths_;
+  std::vector<std::unordered_set<int>> peers_;
+};
+
+}  // namespace tutti::core

@@ -1,0 +1,68 @@
+#include "transport/ucx/remote_memory.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "base/hash.h"
+
+namespace tutti::core {
+namespace {
+
+struct Extent {
+  uint64_t address;
+  uint64_t size;
+};
+
+}  // namespace
+
+Exposure* Registrations::Expose(std::span<std::byte> memory) {
+  const ucp_mem_map_params_t parameters = {
+      .field_mask = UCP_MEM_MAP_PARAM_FIELD_ADDRESS | UCP_MEM_MAP_PARAM_FIELD_LENGTH,
+      .address = memory.data(),
+      .length = memory.size()};
+  ucp_mem_h handle = nullptr;
+  if (ucp_mem_map(context_, &parameters, &handle) != UCS_OK) return nullptr;
+  Registration& registration = pool_.Take();
+  registration.handle = handle;
+
+  void* packed = nullptr;
+  size_t packed_size = 0;
+  std::vector<std::byte>& key = registration.key_bytes;
+  key.clear();
+  if (ucp_rkey_pack(context_, handle, &packed, &packed_size) == UCS_OK) {
+    const Extent extent = {reinterpret_cast<uintptr_t>(memory.data()), memory.size()};
+    key.resize(sizeof extent + packed_size);
+    std::memcpy(key.data(), &extent, sizeof extent);
+    std::memcpy(key.data() + sizeof extent, packed, packed_size);
+    ucp_rkey_buffer_release(packed);
+  }
+  registration.key = key;
+  if (!key.empty() && key.size() <= kLongestKey) return &registration;
+  Conceal(registration);
+  return nullptr;
+}
+
+void Registrations::Conceal(Exposure& exposure) {
+  auto& registration = static_cast<Registration&>(exposure);
+  ucp_mem_unmap(context_, registration.handle);
+  pool_.Return(registration);
+}
+
+std::optional<RemoteTarget> RemoteKeys::Resolve(ucp_ep_h endpoint, const Errand& errand) {
+  Extent extent{};
+  if (errand.key.size() <= sizeof extent) return std::nullopt;
+  std::memcpy(&extent, errand.key.data(), sizeof extent);
+  if (errand.position + errand.data.size() > extent.size) return std::nullopt;
+
+  const std::span packed = errand.key.subspan(sizeof extent);
+  const uint64_t hash = HashText({reinterpret_cast<const char*>(packed.data()), packed.size()});
+  Entry& entry = entries_[HashCombine(hash, errand.peer) % entries_.size()];
+  if (entry.endpoint != endpoint || !std::ranges::equal(entry.packed, packed)) {
+    ucp_rkey_h key = nullptr;
+    if (ucp_ep_rkey_unpack(endpoint, packed.data(), &key) != UCS_OK) return std::nullopt;
+    entry = {endpoint, {packed.begin(), packed.end()}, {key, ucp_rkey_destroy}};
+  }
+  return RemoteTarget{extent.address + errand.position, entry.key};
+}
+
+}  // namespace tutti::core

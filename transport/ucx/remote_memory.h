@@ -1,0 +1,59 @@
+// Registered memory and the keys to it. A key is the address and size of the memory, followed by
+// UCX's packed remote key.
+#pragma once
+
+#include <ucp/api/ucp.h>
+
+#include <array>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "base/object_pool.h"
+#include "transport/net/wire.h"
+
+namespace tutti::core {
+
+// Holds a registration only while its transfer runs. The cache behind it is UCX's, which hears of
+// every munmap, so a stale registration cannot be used.
+class Registrations {
+ public:
+  explicit Registrations(ucp_context_h context) : context_(context) {}
+
+  Exposure* Expose(std::span<std::byte> memory);
+  void Conceal(Exposure& exposure);
+
+ private:
+  struct Registration : Exposure {
+    ucp_mem_h handle = nullptr;
+    std::vector<std::byte> key_bytes;
+  };
+
+  ucp_context_h context_;
+  ObjectPool<Registration> pool_;
+};
+
+struct RemoteTarget {
+  uint64_t address = 0;
+  std::shared_ptr<ucp_rkey> key;
+};
+
+// Unpacked keys, found by the bytes that the peer sends with each transfer. New memory at an old
+// address comes with the key that is valid for it now.
+class RemoteKeys {
+ public:
+  // Nothing if the errand's key is bad, or does not cover it.
+  std::optional<RemoteTarget> Resolve(ucp_ep_h endpoint, const Errand& errand);
+  void Clear() { entries_ = {}; }
+
+ private:
+  struct Entry {
+    ucp_ep_h endpoint = nullptr;
+    std::vector<std::byte> packed;
+    std::shared_ptr<ucp_rkey> key;
+  };
+
+  std::array<Entry, 256> entries_;
+};
+
+}  // namespace tutti::core

@@ -1,0 +1,237 @@
+#include "transport/ucx/ucx_wire.h"
+
+#include <sched.h>
+
+#include <utility>
+
+#include "base/clock.h"
+#include "base/error.h"
+
+namespace tutti::core {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr unsigned kPacketHandler = 0;
+// Parting needs the peers' help, which a stopped or unreachable one does not give.
+constexpr Duration kLongestFarewell = 1s;
+
+std::span<const std::byte> BytesAt(const void* data, size_t size) {
+  return {static_cast<const std::byte*>(data), size};
+}
+
+// A header with no payload goes as data, because only data takes the zero-copy path, whose
+// completion means that all has left.
+ucs_status_ptr_t SendPacket(ucp_ep_h endpoint, const Errand& errand,
+                            ucp_request_param_t parameters) {
+  parameters.op_attr_mask |= UCP_OP_ATTR_FIELD_FLAGS;
+  parameters.flags = UCP_AM_SEND_FLAG_EAGER;
+  std::span<const std::byte> header = errand.header;
+  std::span<const std::byte> data = errand.data;
+  if (data.empty()) std::swap(header, data);
+  return ucp_am_send_nbx(endpoint, kPacketHandler, header.data(), header.size(), data.data(),
+                         data.size(), &parameters);
+}
+
+// A put completes when its source is free; only a flush says that it has arrived.
+ucs_status_ptr_t PutAndFlush(ucp_ep_h endpoint, std::span<const std::byte> data,
+                             const RemoteTarget& target, const ucp_request_param_t& parameters) {
+  const ucp_request_param_t unobserved = {};
+  ucs_status_ptr_t put = ucp_put_nbx(endpoint, data.data(), data.size(), target.address,
+                                     target.key.get(), &unobserved);
+  if (UCS_PTR_IS_ERR(put)) return put;
+  if (put != nullptr) ucp_request_free(put);
+  return ucp_ep_flush_nbx(endpoint, &parameters);
+}
+
+bool Pending(ucs_status_ptr_t request) {
+  return UCS_PTR_IS_PTR(request) && ucp_request_check_status(request) == UCS_INPROGRESS;
+}
+
+void Forget(ucs_status_ptr_t request) {
+  if (UCS_PTR_IS_PTR(request)) ucp_request_free(request);
+}
+
+}  // namespace
+
+UcxWire::UcxWire(UcxWorker worker, std::vector<std::string> cards)
+    : worker_(std::move(worker)), cards_(std::move(cards)), registrations_(worker_.context.get()) {}
+
+absl::Status UcxWire::Open(int next) {
+  const ucp_am_handler_param_t handler = {
+      .field_mask = UCP_AM_HANDLER_PARAM_FIELD_ID | UCP_AM_HANDLER_PARAM_FIELD_FLAGS |
+                    UCP_AM_HANDLER_PARAM_FIELD_CB | UCP_AM_HANDLER_PARAM_FIELD_ARG,
+      .id = kPacketHandler,
+      .flags = UCP_AM_FLAG_WHOLE_MSG,
+      .cb = OnMessage,
+      .arg = this};
+  ucs_status_t status = ucp_worker_set_am_recv_handler(worker_.handle.get(), &handler);
+  if (status != UCS_OK) return UcxError("cannot receive active messages", status);
+  status = Connect(guard_, next);
+  if (status == UCS_OK) return absl::OkStatus();
+  return UcxError("cannot reach " + NameOf(next) + "; check UCX_TLS and UCX_NET_DEVICES", status);
+}
+
+ucs_status_t UcxWire::Connect(Endpoint& endpoint, int peer) {
+  endpoint = {.wire = this, .peer = peer};
+  ucp_ep_params_t parameters = {.field_mask = UCP_EP_PARAM_FIELD_REMOTE_ADDRESS,
+                                .address = AddressOn(cards_[peer])};
+  if (worker_.detects_failures) {
+    parameters.field_mask |= UCP_EP_PARAM_FIELD_ERR_HANDLING_MODE | UCP_EP_PARAM_FIELD_ERR_HANDLER;
+    parameters.err_mode = UCP_ERR_HANDLING_MODE_PEER;
+    parameters.err_handler = {.cb = OnEndpointError, .arg = &endpoint};
+  }
+  return ucp_ep_create(worker_.handle.get(), &parameters, &endpoint.handle);
+}
+
+UcxWire::Endpoint& UcxWire::EndpointTo(int peer) {
+  const auto [entry, is_new] = endpoints_.try_emplace(peer);
+  Endpoint& endpoint = entry->second;
+  if (is_new) {
+    if (const ucs_status_t status = Connect(endpoint, peer); status != UCS_OK)
+      Lose(endpoint, status);
+  }
+  return endpoint;
+}
+
+bool UcxWire::Start(Errand& errand) {
+  if (inside_ucx_) {
+    deferred_.PushBack(errand);
+    return false;
+  }
+  Endpoint& endpoint = EndpointTo(errand.peer);
+  if (endpoint.lost) return false;
+  Flight& flight = flights_.Take();
+  flight.endpoint = &endpoint;
+  flight.errand = &errand;
+  airborne_.PushBack(flight);
+  ucs_status_ptr_t request = Launch(flight);
+  if (UCS_PTR_IS_PTR(request)) return false;
+  Release(flight);
+  if (request != nullptr) Lose(endpoint, UCS_PTR_STATUS(request));
+  return request == nullptr;
+}
+
+ucs_status_ptr_t UcxWire::Launch(Flight& flight) {
+  const Errand& errand = *flight.errand;
+  ucp_ep_h endpoint = flight.endpoint->handle;
+  const ucp_request_param_t parameters = {.op_attr_mask = UCP_OP_ATTR_FIELD_CALLBACK |
+                                                          UCP_OP_ATTR_FIELD_USER_DATA |
+                                                          UCP_OP_ATTR_FIELD_MEMORY_TYPE,
+                                          .cb = {.send = OnCompletion},
+                                          .user_data = &flight,
+                                          .memory_type = UCS_MEMORY_TYPE_HOST};
+  if (errand.kind == Errand::Kind::kPacket) return SendPacket(endpoint, errand, parameters);
+  const std::optional<RemoteTarget> target = remote_keys_.Resolve(endpoint, errand);
+  if (!target) return UCS_STATUS_PTR(UCS_ERR_INVALID_ADDR);
+  flight.key = target->key;
+  if (errand.kind == Errand::Kind::kPut) {
+    return PutAndFlush(endpoint, errand.data, *target, parameters);
+  }
+  return ucp_get_nbx(endpoint, errand.data.data(), errand.data.size(), target->address,
+                     target->key.get(), &parameters);
+}
+
+void UcxWire::Release(Flight& flight) {
+  flight.key = nullptr;
+  flight.Unlink();
+  flights_.Return(flight);
+}
+
+ucs_status_t UcxWire::OnMessage(void* self, const void* header, size_t header_bytes, void* data,
+                                size_t data_bytes, const ucp_am_recv_param_t*) {
+  WireListener* listener = static_cast<UcxWire*>(self)->listener_;
+  if (listener == nullptr) return UCS_OK;
+  if (header_bytes == 0) {
+    listener->OnPacket(BytesAt(data, data_bytes), {});
+  } else {
+    listener->OnPacket(BytesAt(header, header_bytes), BytesAt(data, data_bytes));
+  }
+  return UCS_OK;
+}
+
+void UcxWire::OnCompletion(void* request, ucs_status_t status, void* user_data) {
+  Flight& flight = *static_cast<Flight*>(user_data);
+  UcxWire& wire = *flight.endpoint->wire;
+  if (status == UCS_OK) {
+    wire.done_.PushBack(*flight.errand);
+  } else {
+    wire.Lose(*flight.endpoint, status);
+  }
+  wire.Release(flight);
+  ucp_request_free(request);
+}
+
+void UcxWire::OnEndpointError(void* user_data, ucp_ep_h, ucs_status_t status) {
+  Endpoint& endpoint = *static_cast<Endpoint*>(user_data);
+  endpoint.wire->Lose(endpoint, status);
+}
+
+// Which of the two it was, UCX's versions do not tell alike.
+void UcxWire::Lose(Endpoint& endpoint, ucs_status_t status) {
+  if (std::exchange(endpoint.lost, true) || listener_ == nullptr) return;
+  const std::string text = NameOf(endpoint.peer) +
+                           " died, or the link to it was cut (UCX: " + ucs_status_string(status) +
+                           ")";
+  listener_->OnLost(endpoint.peer, Error(Fault::kPeerFailed, text));
+}
+
+std::string UcxWire::NameOf(int peer) const {
+  return "rank " + std::to_string(peer) + " (host " + HostOn(cards_[peer]) + ")";
+}
+
+bool UcxWire::Poll() {
+  inside_ucx_ = true;
+  bool moved = ucp_worker_progress(worker_.handle.get()) != 0;
+  inside_ucx_ = false;
+  while (!deferred_.empty()) {
+    Errand& errand = deferred_.PopFront();
+    if (Start(errand)) done_.PushBack(errand);
+  }
+  for (; !done_.empty(); moved = true) listener_->OnErrandDone(done_.PopFront());
+  return moved;
+}
+
+std::optional<int> UcxWire::Arm() {
+  const ucs_status_t status = ucp_worker_arm(worker_.handle.get());
+  if (status == UCS_ERR_BUSY) return std::nullopt;
+  return status == UCS_OK ? worker_.wakeup_descriptor : -1;
+}
+
+void UcxWire::Close(const std::function<bool()>& settled) {
+  const Instant deadline = Clock::now() + kLongestFarewell;
+  const auto poll_until = [&](const auto& condition) {
+    while (!condition() && Clock::now() < deadline) {
+      if (!Poll()) sched_yield();
+    }
+  };
+  poll_until(settled);
+  const ucp_request_param_t unobserved = {};
+  ucs_status_ptr_t flush = ucp_worker_flush_nbx(worker_.handle.get(), &unobserved);
+  poll_until([flush] { return !Pending(flush); });
+  Forget(flush);
+  Disconnect();
+}
+
+// With the worker gone, no peer can reach this rank's memory any more.
+void UcxWire::Disconnect() {
+  if (!worker_.handle) return;
+  listener_ = nullptr;
+  remote_keys_.Clear();
+  if (worker_.detects_failures) {
+    const ucp_request_param_t at_once = {.op_attr_mask = UCP_OP_ATTR_FIELD_FLAGS,
+                                         .flags = UCP_EP_CLOSE_FLAG_FORCE};
+    const auto close = [&](const Endpoint& endpoint) {
+      if (endpoint.handle != nullptr) Forget(ucp_ep_close_nbx(endpoint.handle, &at_once));
+    };
+    close(guard_);
+    for (const auto& [peer, endpoint] : endpoints_) close(endpoint);
+    // Lets UCX cancel what was under way.
+    const Instant deadline = Clock::now() + kLongestFarewell;
+    while (ucp_worker_progress(worker_.handle.get()) != 0 && Clock::now() < deadline) continue;
+  }
+  for (Flight& flight : airborne_) flight.key = nullptr;
+  worker_.handle.reset();
+}
+
+}  // namespace tutti::core

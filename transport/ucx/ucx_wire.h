@@ -1,0 +1,80 @@
+// Packets as UCX active messages, with its put and get. Endpoints are made on first use.
+#pragma once
+
+#include <ucp/api/ucp.h>
+
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "base/object_pool.h"
+#include "transport/net/wire.h"
+#include "transport/ucx/remote_memory.h"
+#include "transport/ucx/worker.h"
+
+namespace tutti::core {
+
+class UcxWire final : public Wire {
+ public:
+  // cards[r] is rank r's.
+  UcxWire(UcxWorker worker, std::vector<std::string> cards);
+  ~UcxWire() override { Disconnect(); }
+
+  // Starts to take packets, and guards `next` through an endpoint that never sends: TCP probes only
+  // a connection with nothing in flight. In a ring of guards, no death or partition goes unseen.
+  absl::Status Open(int next);
+
+  WireTraits traits() const override { return worker_.traits; }
+  void Listen(WireListener& listener) override { listener_ = &listener; }
+  bool Start(Errand& errand) override;
+  Exposure* Expose(std::span<std::byte> memory) override { return registrations_.Expose(memory); }
+  void Conceal(Exposure& exposure) override { registrations_.Conceal(exposure); }
+  bool Poll() override;
+  std::optional<int> Arm() override;
+  void Close(const std::function<bool()>& settled) override;
+
+ private:
+  struct Endpoint {
+    UcxWire* wire = nullptr;
+    int peer = 0;
+    ucp_ep_h handle = nullptr;
+    bool lost = false;
+  };
+
+  // An errand while UCX has it.
+  struct Flight : ListNode<> {
+    Endpoint* endpoint = nullptr;
+    Errand* errand = nullptr;
+    std::shared_ptr<ucp_rkey> key;
+  };
+
+  static ucs_status_t OnMessage(void* self, const void* header, size_t header_bytes, void* data,
+                                size_t data_bytes, const ucp_am_recv_param_t*);
+  static void OnCompletion(void* request, ucs_status_t status, void* user_data);
+  static void OnEndpointError(void* user_data, ucp_ep_h, ucs_status_t status);
+
+  ucs_status_t Connect(Endpoint& endpoint, int peer);
+  Endpoint& EndpointTo(int peer);
+  ucs_status_ptr_t Launch(Flight& flight);
+  void Release(Flight& flight);
+  void Lose(Endpoint& endpoint, ucs_status_t status);
+  std::string NameOf(int peer) const;
+  void Disconnect();
+
+  UcxWorker worker_;
+  const std::vector<std::string> cards_;
+  WireListener* listener_ = nullptr;
+  Endpoint guard_;
+  std::unordered_map<int, Endpoint> endpoints_;
+  Registrations registrations_;
+  RemoteKeys remote_keys_;
+  ObjectPool<Flight> flights_;
+  IntrusiveList<Flight> airborne_;
+
+  // UCX is never called from its own callbacks. What they cause waits here until it has returned.
+  bool inside_ucx_ = false;
+  IntrusiveList<Errand, Errand> deferred_;
+  IntrusiveList<Errand, Errand> done_;
+};
+
+}  // namespace tutti::core

@@ -1,0 +1,163 @@
+#include "transport/ucx/worker.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <climits>
+#include <cmath>
+#include <cstdio>
+#include <cstdlib>
+#include <vector>
+
+#include "base/error.h"
+
+namespace tutti::core {
+namespace {
+
+using Context = decltype(UcxWorker::context);
+
+// A packet and UCX's headers fit one of its segments, so UCX neither cuts nor reassembles it.
+constexpr size_t kHeadroom = 256;
+constexpr size_t kTcpPacketBytes = 256 << 10;
+constexpr size_t kDefaultSegmentBytes = 8 << 10;
+
+// The kinds of transport that UCX has found and is allowed to use.
+struct Fabric {
+  bool tcp = false;
+  bool rdma = false;
+  bool datagrams = false;
+
+  bool tcp_alone() const { return tcp && !rdma && !datagrams; }
+};
+
+struct Option {
+  std::string variable;  // Without "UCX_". The user's own value wins.
+  std::string value;
+};
+
+// The kernel answers keepalive probes, so a stopped process passes for alive and a cut link does
+// not.
+void AddTcpKeepalive(double timeout_seconds, std::vector<Option>& options) {
+  constexpr double kProbes = 10;
+  constexpr double kLongestInterval = 32767;  // Linux's limits.
+  constexpr double kMostProbes = 127;
+  const double interval = std::clamp(std::floor(timeout_seconds / kProbes), 1.0, kLongestInterval);
+  const double probes = std::min(std::ceil(timeout_seconds / interval), kMostProbes);
+  const std::string seconds = std::to_string(std::lround(interval)) + "s";
+  options.push_back({"TCP_KEEPIDLE", seconds});
+  options.push_back({"TCP_KEEPINTVL", seconds});
+  options.push_back({"TCP_KEEPCNT", std::to_string(std::lround(probes))});
+}
+
+std::vector<Option> OptionsFor(const Fabric& fabric, const Settings& settings) {
+  // On an RDMA fabric, only this traffic shows that a silent peer has died.
+  std::vector<Option> options = {{"KEEPALIVE_INTERVAL", "1s"}};
+  if (fabric.tcp) {
+    options.push_back({"TCP_CONN_NB", "y"});  // Or a send could block in connect(2).
+    if (settings.link_timeout_seconds > 0) AddTcpKeepalive(settings.link_timeout_seconds, options);
+  }
+  if (fabric.tcp_alone()) {
+    options.push_back({"TCP_RX_SEG_SIZE", std::to_string(kTcpPacketBytes + kHeadroom)});
+    // A copying send counts as complete while part of it may still wait for room in the socket.
+    options.push_back({"ZCOPY_THRESH", "1"});
+  }
+  return options;
+}
+
+// UCX takes the name as a pattern. Old versions match it without the transport's prefix, and new
+// ones with it.
+std::string PatternFor(const std::string& variable) {
+  constexpr std::string_view kPrefix = "TCP_";
+  return variable.starts_with(kPrefix) ? "*" + variable.substr(kPrefix.size()) : variable;
+}
+
+absl::StatusOr<Context> OpenContext(const std::vector<Option>& options, bool rdma) {
+  ucp_config_t* config = nullptr;
+  ucs_status_t status = ucp_config_read(nullptr, nullptr, &config);
+  if (status != UCS_OK) return UcxError("cannot read the UCX_ variables", status);
+  const std::unique_ptr<ucp_config_t, Releaser<ucp_config_release>> owner(config);
+  for (const auto& [variable, value] : options) {
+    if (std::getenv(("UCX_" + variable).c_str()) != nullptr) continue;
+    status = ucp_config_modify(config, PatternFor(variable).c_str(), value.c_str());
+    if (status != UCS_OK) return UcxError("cannot set UCX_" + variable, status);
+  }
+  ucp_params_t parameters = {.field_mask = UCP_PARAM_FIELD_FEATURES,
+                             .features = UCP_FEATURE_AM | UCP_FEATURE_WAKEUP};
+  if (rdma) parameters.features |= UCP_FEATURE_RMA;
+  ucp_context_h context = nullptr;
+  status = ucp_init(&parameters, config, &context);
+  if (status != UCS_OK) return UcxError("cannot start; check UCX_TLS and UCX_NET_DEVICES", status);
+  return Context(context);
+}
+
+// UCX 1.13 tells its transports only in print, as " transport/device".
+absl::StatusOr<Fabric> SurveyFabric() {
+  const absl::StatusOr<Context> context = OpenContext({}, /*rdma=*/false);
+  if (!context.ok()) return context.status();
+  char* text = nullptr;
+  size_t size = 0;
+  FILE* stream = open_memstream(&text, &size);
+  if (stream == nullptr) return ErrnoError("cannot list UCX's transports");
+  ucp_context_print_info(context->get(), stream);
+  std::fclose(stream);
+  const std::unique_ptr<char, Releaser<std::free>> owner(text);
+  const auto has = [list = std::string_view(text, size)](std::string_view transport) {
+    return list.find(transport) != std::string_view::npos;
+  };
+  return Fabric{.tcp = has(" tcp/"),
+                .rdma = has(" rc_") || has(" dc_") || has(" srd/") || has(" ugni_rdma/"),
+                .datagrams = has(" ud_")};
+}
+
+}  // namespace
+
+absl::StatusOr<UcxWorker> OpenUcxWorker(const Settings& settings) {
+  const absl::StatusOr<Fabric> fabric = SurveyFabric();
+  if (!fabric.ok()) return fabric.status();
+  UcxWorker worker;
+  worker.traits = {
+      .packet_bytes = fabric->tcp_alone() ? kTcpPacketBytes : kDefaultSegmentBytes - kHeadroom,
+      .rdma = settings.rdma == Toggle::kAuto ? fabric->rdma : settings.rdma == Toggle::kOn};
+  worker.detects_failures = fabric->tcp || fabric->rdma || fabric->datagrams;
+
+  absl::StatusOr<Context> context = OpenContext(OptionsFor(*fabric, settings), worker.traits.rdma);
+  if (!context.ok()) return context.status();
+  worker.context = *std::move(context);
+
+  const ucp_worker_params_t parameters = {
+      .field_mask = UCP_WORKER_PARAM_FIELD_THREAD_MODE | UCP_WORKER_PARAM_FIELD_FLAGS,
+      .thread_mode = UCS_THREAD_MODE_SERIALIZED,
+      .flags = UCP_WORKER_FLAG_IGNORE_REQUEST_LEAK};
+  ucp_worker_h handle = nullptr;
+  ucs_status_t status = ucp_worker_create(worker.context.get(), &parameters, &handle);
+  if (status != UCS_OK) return UcxError("cannot make a worker", status);
+  worker.handle.reset(handle);
+  status = ucp_worker_get_efd(handle, &worker.wakeup_descriptor);
+  if (status != UCS_OK) return UcxError("cannot get a wake-up descriptor", status);
+  return worker;
+}
+
+absl::StatusOr<std::string> CardOf(const UcxWorker& worker) {
+  ucp_worker_attr_t attributes = {.field_mask = UCP_WORKER_ATTR_FIELD_ADDRESS};
+  const ucs_status_t status = ucp_worker_query(worker.handle.get(), &attributes);
+  if (status != UCS_OK) return UcxError("cannot get the worker's address", status);
+  std::array<char, HOST_NAME_MAX + 1> host{};
+  gethostname(host.data(), HOST_NAME_MAX);
+  std::string card = std::string(host.data()) + '\0';
+  card.append(reinterpret_cast<const char*>(attributes.address), attributes.address_length);
+  ucp_worker_release_address(worker.handle.get(), attributes.address);
+  return card;
+}
+
+std::string HostOn(const std::string& card) { return card.substr(0, card.find('\0')); }
+
+const ucp_address_t* AddressOn(const std::string& card) {
+  return reinterpret_cast<const ucp_address_t*>(&card[card.find('\0') + 1]);
+}
+
+absl::Status UcxError(std::string_view action, ucs_status_t status) {
+  return Error(Fault::kSystem, "UCX " + std::string(action) + ": " + ucs_status_string(status));
+}
+
+}  // namespace tutti::core

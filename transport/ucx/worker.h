@@ -1,0 +1,40 @@
+// A UCX context and worker of Tutti's own, set up for the fabric at hand. It changes nothing in the
+// environment, so a host MPI's use of UCX is not affected.
+#pragma once
+
+#include <ucp/api/ucp.h>
+
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "absl/status/statusor.h"
+#include "base/settings.h"
+#include "transport/net/wire.h"
+
+namespace tutti::core {
+
+template <auto kRelease>
+struct Releaser {
+  void operator()(auto* handle) const { kRelease(handle); }
+};
+
+struct UcxWorker {
+  std::unique_ptr<ucp_context, Releaser<ucp_cleanup>> context;
+  std::unique_ptr<ucp_worker, Releaser<ucp_worker_destroy>> handle;
+  WireTraits traits;
+  // False where UCX has only shared memory, on which it refuses to watch for dead peers.
+  bool detects_failures = false;
+  int wakeup_descriptor = -1;
+};
+
+absl::StatusOr<UcxWorker> OpenUcxWorker(const Settings& settings);
+
+// What others need to reach a worker and to name it: its host, a zero byte, and its address.
+absl::StatusOr<std::string> CardOf(const UcxWorker& worker);
+std::string HostOn(const std::string& card);
+const ucp_address_t* AddressOn(const std::string& card);
+
+absl::Status UcxError(std::string_view action, ucs_status_t status);
+
+}  // namespace tutti::core
