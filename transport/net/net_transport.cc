@@ -185,6 +185,7 @@ void NetTransport::OpenMessage(const Header& header, std::span<const std::byte> 
 void NetTransport::RunChore(Instant now) {
   if (abandoned()) return;
   Sweep();
+  courier_.wire().Patrol();
   ProbeAwaitedPeers();
   JudgeLosses(now);
   if (!verdict_.ok()) messenger_.Fail(verdict_);

@@ -73,6 +73,9 @@ class Wire {
   virtual bool Poll() = 0;
   virtual std::optional<int> Arm() = 0;
 
+  // Looks for lost peers in ways too slow for Poll. Called a few times a second.
+  virtual void Patrol() {}
+
   // Carries on until `settled` and all packets have left, but only briefly. After that it touches
   // no errand and no exposed memory, and only Conceal and the destructor may be called.
   virtual void Close(const std::function<bool()>& settled) = 0;

@@ -22,7 +22,10 @@ absl::StatusOr<std::unique_ptr<Transport>> ConnectUcx(Messenger& messenger,
   const auto all_opened =
       out_of_band.AllgatherOrFail(opened.ok() ? Contribution("") : Contribution(opened));
   if (!all_opened.ok()) return all_opened.status();
-  return std::make_unique<NetTransport>(messenger, std::move(wire));
+  UcxWire& connecting = *wire;
+  auto transport = std::make_unique<NetTransport>(messenger, std::move(wire));
+  connecting.Patrol();  // Sends the guard's greeting now, while the link is known to work.
+  return transport;
 }
 
 }  // namespace tutti::core

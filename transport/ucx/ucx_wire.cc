@@ -44,6 +44,13 @@ ucs_status_ptr_t PutAndFlush(ucp_ep_h endpoint, std::span<const std::byte> data,
   return ucp_ep_flush_nbx(endpoint, &parameters);
 }
 
+void Drain(const WorkerHandle& worker) {
+  constexpr int kMostPasses = 1000;
+  for (int pass = 0; worker && pass < kMostPasses; ++pass) {
+    if (ucp_worker_progress(worker.get()) == 0) return;
+  }
+}
+
 bool Pending(ucs_status_ptr_t request) {
   return UCS_PTR_IS_PTR(request) && ucp_request_check_status(request) == UCS_INPROGRESS;
 }
@@ -67,12 +74,12 @@ absl::Status UcxWire::Open(int next) {
       .arg = this};
   ucs_status_t status = ucp_worker_set_am_recv_handler(worker_.handle.get(), &handler);
   if (status != UCS_OK) return UcxError("cannot receive active messages", status);
-  status = Connect(guard_, next);
+  status = Connect(worker_.sentry ? worker_.sentry : worker_.handle, guard_, next);
   if (status == UCS_OK) return absl::OkStatus();
   return UcxError("cannot reach " + NameOf(next) + "; check UCX_TLS and UCX_NET_DEVICES", status);
 }
 
-ucs_status_t UcxWire::Connect(Endpoint& endpoint, int peer) {
+ucs_status_t UcxWire::Connect(const WorkerHandle& worker, Endpoint& endpoint, int peer) {
   endpoint = {.wire = this, .peer = peer};
   ucp_ep_params_t parameters = {.field_mask = UCP_EP_PARAM_FIELD_REMOTE_ADDRESS,
                                 .address = AddressOn(cards_[peer])};
@@ -81,15 +88,15 @@ ucs_status_t UcxWire::Connect(Endpoint& endpoint, int peer) {
     parameters.err_mode = UCP_ERR_HANDLING_MODE_PEER;
     parameters.err_handler = {.cb = OnEndpointError, .arg = &endpoint};
   }
-  return ucp_ep_create(worker_.handle.get(), &parameters, &endpoint.handle);
+  return ucp_ep_create(worker.get(), &parameters, &endpoint.handle);
 }
 
 UcxWire::Endpoint& UcxWire::EndpointTo(int peer) {
   const auto [entry, is_new] = endpoints_.try_emplace(peer);
   Endpoint& endpoint = entry->second;
   if (is_new) {
-    if (const ucs_status_t status = Connect(endpoint, peer); status != UCS_OK)
-      Lose(endpoint, status);
+    const ucs_status_t status = Connect(worker_.handle, endpoint, peer);
+    if (status != UCS_OK) Lose(endpoint, status);
   }
   return endpoint;
 }
@@ -198,6 +205,8 @@ std::optional<int> UcxWire::Arm() {
   return status == UCS_OK ? worker_.wakeup_descriptor : -1;
 }
 
+void UcxWire::Patrol() { Drain(worker_.sentry); }
+
 void UcxWire::Close(const std::function<bool()>& settled) {
   const Instant deadline = Clock::now() + kLongestFarewell;
   const auto poll_until = [&](const auto& condition) {
@@ -227,10 +236,11 @@ void UcxWire::Disconnect() {
     close(guard_);
     for (const auto& [peer, endpoint] : endpoints_) close(endpoint);
     // Lets UCX cancel what was under way.
-    const Instant deadline = Clock::now() + kLongestFarewell;
-    while (ucp_worker_progress(worker_.handle.get()) != 0 && Clock::now() < deadline) continue;
+    Drain(worker_.handle);
+    Drain(worker_.sentry);
   }
   for (Flight& flight : airborne_) flight.key = nullptr;
+  worker_.sentry.reset();
   worker_.handle.reset();
 }
 

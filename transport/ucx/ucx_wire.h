@@ -31,6 +31,7 @@ class UcxWire final : public Wire {
   void Conceal(Exposure& exposure) override { registrations_.Conceal(exposure); }
   bool Poll() override;
   std::optional<int> Arm() override;
+  void Patrol() override;
   void Close(const std::function<bool()>& settled) override;
 
  private:
@@ -53,7 +54,7 @@ class UcxWire final : public Wire {
   static void OnCompletion(void* request, ucs_status_t status, void* user_data);
   static void OnEndpointError(void* user_data, ucp_ep_h, ucs_status_t status);
 
-  ucs_status_t Connect(Endpoint& endpoint, int peer);
+  ucs_status_t Connect(const WorkerHandle& worker, Endpoint& endpoint, int peer);
   Endpoint& EndpointTo(int peer);
   ucs_status_ptr_t Launch(Flight& flight);
   void Release(Flight& flight);

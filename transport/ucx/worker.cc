@@ -1,5 +1,6 @@
 #include "transport/ucx/worker.h"
 
+#include <uct/api/uct.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -51,8 +52,9 @@ void AddTcpKeepalive(double timeout_seconds, std::vector<Option>& options) {
 }
 
 std::vector<Option> OptionsFor(const Fabric& fabric, const Settings& settings) {
-  // On an RDMA fabric, only this traffic shows that a silent peer has died.
-  std::vector<Option> options = {{"KEEPALIVE_INTERVAL", "1s"}};
+  // On an RDMA fabric only UCX's own probes show that a silent peer has died. Over TCP they would
+  // put data in flight, which stops the kernel's.
+  std::vector<Option> options = {{"KEEPALIVE_INTERVAL", fabric.tcp_alone() ? "inf" : "1s"}};
   if (fabric.tcp) {
     options.push_back({"TCP_CONN_NB", "y"});  // Or a send could block in connect(2).
     if (settings.link_timeout_seconds > 0) AddTcpKeepalive(settings.link_timeout_seconds, options);
@@ -65,11 +67,29 @@ std::vector<Option> OptionsFor(const Fabric& fabric, const Settings& settings) {
   return options;
 }
 
-// UCX takes the name as a pattern. Old versions match it without the transport's prefix, and new
-// ones with it.
-std::string PatternFor(const std::string& variable) {
+// Old versions of UCX want a transport's option without its prefix, and new ones with it. UCP only
+// warns of a wrong name, and later; so ask the layer below, with an option that both have.
+bool NamesHavePrefixes() {
+  uct_component_h* components = nullptr;
+  unsigned count = 0;
+  if (uct_query_components(&components, &count) != UCS_OK) return false;
+  const std::unique_ptr<uct_component_h, Releaser<uct_release_component_list>> owner(components);
+  return std::any_of(components, components + count, [](uct_component_h component) {
+    uct_component_attr_t attributes = {.field_mask = UCT_COMPONENT_ATTR_FIELD_NAME};
+    if (uct_component_query(component, &attributes) != UCS_OK) return false;
+    if (std::string_view(attributes.name) != "tcp") return false;
+    uct_md_config_t* config = nullptr;
+    if (uct_md_config_read(component, nullptr, nullptr, &config) != UCS_OK) return false;
+    const bool taken = uct_config_modify(config, "TCP_AF_PRIO", "inet") == UCS_OK;
+    uct_config_release(config);
+    return taken;
+  });
+}
+
+std::string NameFor(const std::string& variable) {
   constexpr std::string_view kPrefix = "TCP_";
-  return variable.starts_with(kPrefix) ? "*" + variable.substr(kPrefix.size()) : variable;
+  static const bool keep_prefix = NamesHavePrefixes();
+  return keep_prefix || !variable.starts_with(kPrefix) ? variable : variable.substr(kPrefix.size());
 }
 
 absl::StatusOr<Context> OpenContext(const std::vector<Option>& options, bool rdma) {
@@ -79,7 +99,7 @@ absl::StatusOr<Context> OpenContext(const std::vector<Option>& options, bool rdm
   const std::unique_ptr<ucp_config_t, Releaser<ucp_config_release>> owner(config);
   for (const auto& [variable, value] : options) {
     if (std::getenv(("UCX_" + variable).c_str()) != nullptr) continue;
-    status = ucp_config_modify(config, PatternFor(variable).c_str(), value.c_str());
+    status = ucp_config_modify(config, NameFor(variable).c_str(), value.c_str());
     if (status != UCS_OK) return UcxError("cannot set UCX_" + variable, status);
   }
   ucp_params_t parameters = {.field_mask = UCP_PARAM_FIELD_FEATURES,
@@ -110,6 +130,18 @@ absl::StatusOr<Fabric> SurveyFabric() {
                 .datagrams = has(" ud_")};
 }
 
+absl::Status MakeWorker(ucp_context_h context, WorkerHandle& worker) {
+  const ucp_worker_params_t parameters = {
+      .field_mask = UCP_WORKER_PARAM_FIELD_THREAD_MODE | UCP_WORKER_PARAM_FIELD_FLAGS,
+      .thread_mode = UCS_THREAD_MODE_SERIALIZED,
+      .flags = UCP_WORKER_FLAG_IGNORE_REQUEST_LEAK};
+  ucp_worker_h handle = nullptr;
+  const ucs_status_t status = ucp_worker_create(context, &parameters, &handle);
+  if (status != UCS_OK) return UcxError("cannot make a worker", status);
+  worker.reset(handle);
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 absl::StatusOr<UcxWorker> OpenUcxWorker(const Settings& settings) {
@@ -125,15 +157,10 @@ absl::StatusOr<UcxWorker> OpenUcxWorker(const Settings& settings) {
   if (!context.ok()) return context.status();
   worker.context = *std::move(context);
 
-  const ucp_worker_params_t parameters = {
-      .field_mask = UCP_WORKER_PARAM_FIELD_THREAD_MODE | UCP_WORKER_PARAM_FIELD_FLAGS,
-      .thread_mode = UCS_THREAD_MODE_SERIALIZED,
-      .flags = UCP_WORKER_FLAG_IGNORE_REQUEST_LEAK};
-  ucp_worker_h handle = nullptr;
-  ucs_status_t status = ucp_worker_create(worker.context.get(), &parameters, &handle);
-  if (status != UCS_OK) return UcxError("cannot make a worker", status);
-  worker.handle.reset(handle);
-  status = ucp_worker_get_efd(handle, &worker.wakeup_descriptor);
+  absl::Status made = MakeWorker(worker.context.get(), worker.handle);
+  if (made.ok() && fabric->tcp_alone()) made = MakeWorker(worker.context.get(), worker.sentry);
+  if (!made.ok()) return made;
+  const ucs_status_t status = ucp_worker_get_efd(worker.handle.get(), &worker.wakeup_descriptor);
   if (status != UCS_OK) return UcxError("cannot get a wake-up descriptor", status);
   return worker;
 }

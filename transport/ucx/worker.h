@@ -19,9 +19,14 @@ struct Releaser {
   void operator()(auto* handle) const { kRelease(handle); }
 };
 
+using WorkerHandle = std::unique_ptr<ucp_worker, Releaser<ucp_worker_destroy>>;
+
 struct UcxWorker {
   std::unique_ptr<ucp_context, Releaser<ucp_cleanup>> context;
-  std::unique_ptr<ucp_worker, Releaser<ucp_worker_destroy>> handle;
+  WorkerHandle handle;
+  // Only over TCP. Two workers that connect to each other share one socket, and only the side that
+  // opened it probes it. Nobody connects to this worker, so its sockets are its own.
+  WorkerHandle sentry;
   WireTraits traits;
   // False where UCX has only shared memory, on which it refuses to watch for dead peers.
   bool detects_failures = false;
