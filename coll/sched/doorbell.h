@@ -12,7 +12,7 @@ namespace tutti::core {
 
 class Doorbell {
  public:
-  // The name that the kernel chose: a zero byte and five hexadecimal digits.
+  // From BindToFreeName.
   using Address = std::array<char, 6>;
 
   // A bell that is not open stays silent, and its sleeper falls back on its time limit.

@@ -4,6 +4,7 @@
 #include <sched.h>
 
 #include <algorithm>
+#include <utility>
 
 namespace tutti::core {
 namespace {
@@ -42,11 +43,10 @@ void Scheduler::PublishPresenceAt(Presence& shared) {
 
 void Scheduler::Test() {
   if (PollForApplication()) {
-    test_patience_.idle_passes = 0;
+    test_patience_.moved = true;
     return;
   }
   // The time that the program spent elsewhere between two tests counts as waiting too.
-  ++test_patience_.idle_passes;
   NoteIdleness(test_patience_);
   if (crowded_) {
     const Excursion outside(*this);
@@ -66,14 +66,13 @@ void Scheduler::RunApplicationJob() {
 // What a waiter does when spinning has not helped: all that is too slow for the way of a small
 // message. Leaves the gate, so that the hook may call back and other threads get their turn.
 void Scheduler::Pause(Patience& patience) {
-  if (patience.idle_passes % passes_between_pauses_ != 0) return;
   const Duration held_up = NoteIdleness(patience);
   // The host MPI cannot wake us, and its transfers crawl while we sleep.
   const bool sleepy = crowded_ ? held_up > kCrowdedSpinBeforeSleep
                                : held_up > kSpinBeforeSleep && !idle_hook_;
   std::vector<int> descriptors;
   if (sleepy && !PrepareToSleep(kCaller, descriptors)) {
-    patience.idle_passes = 0;
+    patience.moved = true;
     return;
   }
   const Excursion outside(*this);
@@ -88,12 +87,10 @@ void Scheduler::Pause(Patience& patience) {
 // Returns how long nothing has moved, and does what is due by then.
 Duration Scheduler::NoteIdleness(Patience& patience) {
   const Instant now = Clock::now();
-  if (patience.idle_passes <= patience.idle_passes_at_last_look ||
-      patience.idle_passes_at_last_look == 0) {
+  if (std::exchange(patience.moved, false)) {
     patience.idle_since = now;
     patience.next_nudge = kFirstNudge;
   }
-  patience.idle_passes_at_last_look = patience.idle_passes;
   const Duration held_up = now - patience.idle_since;
   if (held_up >= patience.next_nudge) {
     patience.next_nudge = held_up + std::min(held_up, kLongestNudgeInterval);
@@ -130,7 +127,7 @@ void Scheduler::Sleep(Sleeper sleeper, const std::vector<int>& descriptors, Dura
   const timespec timeout = {.tv_sec = limit / 1s, .tv_nsec = limit % 1s / 1ns};
   ppoll(watched.data(), watched.size(), &timeout, nullptr);
   if (watched[0].revents != 0) doorbells_[sleeper].Silence();
-  if (!descriptors.empty()) presence_->asleep.fetch_and(~(1U << sleeper));
+  presence_->asleep.fetch_and(~(1U << sleeper));
 }
 
 void Scheduler::Wake(Presence& peer) const {
@@ -145,7 +142,7 @@ void Scheduler::SummonBackgroundThread(const Presence& peer) const {
 }
 
 void Scheduler::WakeBackgroundThread() {
-  background_in_deep_sleep_ = false;
+  background_in_deep_sleep_.store(false, std::memory_order_relaxed);
   SummonBackgroundThread(*presence_);
 }
 

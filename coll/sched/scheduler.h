@@ -62,10 +62,13 @@ class Scheduler {
   void WaitUntil(const Predicate& done) {
     if (done()) return;
     Patience patience;
+    unsigned idle_passes = 0;
     do {
       if (PollForApplication()) {
-        patience.idle_passes = 0;
-      } else if (++patience.idle_passes >= passes_between_pauses_) {
+        idle_passes = 0;
+        patience.moved = true;
+      } else if (++idle_passes == passes_between_pauses_) {
+        idle_passes = 0;
         Pause(patience);
       }
     } while (!done());
@@ -92,8 +95,7 @@ class Scheduler {
 
   // How long nothing has moved.
   struct Patience {
-    unsigned idle_passes = 0;
-    unsigned idle_passes_at_last_look = 0;
+    bool moved = true;  // Since the last look at the clock.
     Instant idle_since;
     Duration next_nudge{};
   };
@@ -128,7 +130,7 @@ class Scheduler {
 
   Gate gate_;
   Presence* presence_ = &private_presence_;
-  bool background_in_deep_sleep_ = false;
+  std::atomic<bool> background_in_deep_sleep_ = false;
   const bool crowded_;
   const unsigned passes_between_pauses_;
   std::atomic<uint32_t> unattended_departures_ = 0;  // Read by the background thread.
@@ -162,7 +164,7 @@ class Visit {
       scheduler_.presence_->unattended.store(true, std::memory_order_relaxed);
       auto& departures = scheduler_.unattended_departures_;
       departures.store(departures.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
-      if (scheduler_.background_in_deep_sleep_) [[unlikely]] {
+      if (scheduler_.background_in_deep_sleep_.load(std::memory_order_relaxed)) [[unlikely]] {
         scheduler_.WakeBackgroundThread();
       }
     }

@@ -1,0 +1,87 @@
+// The writing end of the way to one peer: its ring, and the staging buffers that its packets hold.
+#pragma once
+
+#include <array>
+#include <cstring>
+#include <vector>
+
+#include "base/intrusive_list.h"
+#include "coll/sched/scheduler.h"
+#include "transport/shm/ring.h"
+#include "transport/shm/segment.h"
+
+namespace tutti::core::shm {
+
+class Outlet;
+
+// This rank's staging buffers, which serve all its peers.
+class Staging {
+ public:
+  explicit Staging(Arena& mine);
+
+ private:
+  friend class Outlet;
+
+  Arena& arena_;
+  std::vector<uint8_t> idle_;
+  IntrusiveList<Outlet, Staging> holders_;
+};
+
+// Each Write returns false, or 0, if there is no room now.
+class Outlet : public ListNode<Staging> {
+ public:
+  Outlet(const Segment& segment, int peer, Staging& staging, const Scheduler& scheduler);
+
+  bool HasRoom() { return !writer_.full() || (Recycle(), !writer_.full()); }
+
+  bool Write(const PacketHeader& header) {
+    if (!HasRoom()) return false;
+    Publish(header);
+    return true;
+  }
+
+  template <class Payload>
+  bool Write(PacketHeader header, const Payload& payload) {
+    if (!HasRoom()) return false;
+    std::memcpy(writer_.next().payload(), &payload, sizeof payload);
+    header.payload_bytes = sizeof payload;
+    Publish(header);
+    return true;
+  }
+
+  // All of `data`, which fits a staging buffer.
+  bool WriteWhole(const PacketHeader& header, const Convertor& data) {
+    if (data.size() > writer_.ring().payload_capacity()) return WriteStaged(header, data);
+    if (!HasRoom()) return false;
+    WriteInSlot(header, data);
+    return true;
+  }
+
+  // As many bytes from the start of `data` as one packet can take now.
+  size_t WriteSome(const PacketHeader& header, const Convertor& data);
+
+ private:
+  void WriteInSlot(PacketHeader header, const Convertor& data) {
+    data.Pack(0, {writer_.next().payload(), data.size()});
+    header.payload_bytes = static_cast<uint16_t>(data.size());
+    Publish(header);
+  }
+
+  void Publish(const PacketHeader& header) {
+    buffer_of_slot_[writer_.written() % kLongestRing] = header.buffer;
+    writer_.Publish(header);
+    scheduler_.WakeIfAsleep(peer_presence_);
+  }
+
+  bool WriteStaged(PacketHeader header, const Convertor& data);
+  void Recycle();
+
+  RingWriter writer_;
+  const Scheduler& scheduler_;
+  Presence& peer_presence_;
+  Staging& staging_;
+  size_t buffers_held_ = 0;
+  std::array<uint8_t, kLongestRing> buffer_of_slot_{};
+};
+
+}  // namespace tutti::core::shm

@@ -1,0 +1,69 @@
+// What two ranks of a host say to each other.
+//
+// A small message is one kWhole packet. A larger one starts with kOffer, and then either side may
+// move its bytes: the sender from the front, staged (kData) or straight into the receiver's buffer
+// (kPushed); the receiver from the back, straight out of the sender's (kPulled). They meet
+// wherever their claims do (claims.h), so a rank that is absent holds nobody up.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "transport/transfer.h"
+
+namespace tutti::core::shm {
+
+enum class PacketKind : uint8_t { kWhole, kOffer, kData, kPushed, kAccept, kPulled };
+
+inline constexpr uint8_t kNoBuffer = 0xff;
+inline constexpr uint16_t kNoTicket = 0xffff;
+
+// The largest kWhole packet.
+inline constexpr size_t kWholeBytes = 8 << 10;
+// A sender stages this much unasked, which bounds what an unmatched offer costs its receiver.
+inline constexpr size_t kUnaskedBytes = 128 << 10;
+
+// Part of an offered message.
+struct Piece {
+  uint64_t position;
+  uint32_t bytes;
+  uint32_t offer;
+};
+
+// Packed, so that it shares 24 bytes with the slot's stamp.
+#pragma pack(push, 4)
+struct PacketHeader {
+  PacketKind kind;
+  uint8_t buffer = kNoBuffer;  // The sender's staging buffer with the payload, if not the slot.
+  uint16_t payload_bytes = 0;
+  union {
+    Label label;  // kWhole, kOffer
+    Piece piece;  // The others; kAccept sets only `offer`.
+  };
+};
+#pragma pack(pop)
+
+// A place in a peer's memory.
+struct RemoteAddress {
+  enum Space : uint8_t { kUnreachable, kProcess, kSharedHeap };
+
+  uint64_t value = 0;
+  Space space = kUnreachable;
+};
+
+struct OfferPayload {
+  uint64_t bytes;
+  RemoteAddress source;
+  uint32_t offer;
+  uint16_t ticket;  // The sender's shared Claims; the receiver may pull only if there is one.
+  bool staged;      // Otherwise the receiver is to pull.
+  bool synchronous;
+  bool sender_helps;
+};
+
+struct AcceptPayload {
+  RemoteAddress destination;
+  bool wants_staging;
+};
+
+}  // namespace tutti::core::shm

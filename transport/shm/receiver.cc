@@ -1,0 +1,153 @@
+#include "transport/shm/receiver.h"
+
+#include <algorithm>
+
+namespace tutti::core::shm {
+namespace {
+
+constexpr size_t kLargestPull = 512 << 10;
+// What cannot land in place goes through a buffer, which should stay in the cache.
+constexpr size_t kLargestBouncedPull = 128 << 10;
+
+}  // namespace
+
+Receiving* Receiver::OnOffer(const OfferPayload& offer) {
+  const bool pullable = offer.ticket != kNoTicket;
+  if (pullable ? offer.ticket >= kTickets : !offer.staged) return nullptr;
+  Receiving& receiving = pool_.Take();
+  receiving.offer = offer;
+  receiving.receive = nullptr;
+  receiving.arrived = 0;
+  unmatched_.PushBack(receiving);
+  return &receiving;
+}
+
+bool Receiver::OnData(const Piece& piece, std::span<const std::byte> payload) {
+  Receiving* receiving = Find(piece, payload.size());
+  if (receiving == nullptr) return false;
+  if (receiving->receive != nullptr) {
+    receiving->receive->Deliver(piece.position, payload);
+  } else {
+    // The last chunk may start just below the limit.
+    const size_t capacity = std::min(receiving->offer.bytes, kUnaskedBytes + kStagingBufferBytes);
+    if (piece.position != receiving->arrived || piece.position + payload.size() > capacity) {
+      return false;
+    }
+    if (receiving->early.data() == nullptr) receiving->early = PooledBytes(blocks_, capacity);
+    std::ranges::copy(payload, receiving->early.data() + piece.position);
+  }
+  receiving->arrived += payload.size();
+  FinishIfDone(*receiving);
+  return true;
+}
+
+bool Receiver::OnPushed(const Piece& piece) {
+  Receiving* receiving = Find(piece, piece.bytes);
+  if (receiving == nullptr || receiving->receive == nullptr) return false;
+  receiving->arrived += piece.bytes;
+  FinishIfDone(*receiving);
+  return true;
+}
+
+void Receiver::Accept(Receiving& receiving, Incoming& receive) {
+  const OfferPayload& offer = receiving.offer;
+  receiving.Unlink();
+  matched_.PushBack(receiving);
+  receiving.receive = &receive;
+  receiving.pulling = !offer.staged;
+  receiving.wants_staging = false;
+  receiving.owes_accept =
+      offer.staged ? offer.synchronous || offer.bytes > kUnaskedBytes : offer.sender_helps;
+  if (receiving.owes_accept) SendAccept(receiving);
+  const PooledBytes early = std::move(receiving.early);
+  if (early.data() != nullptr) receive.Deliver(0, {early.data(), receiving.arrived});
+  FinishIfDone(receiving);
+}
+
+bool Receiver::Advance() {
+  for (Receiving& receiving : matched_) {
+    if (receiving.owes_accept) {
+      if (!SendAccept(receiving)) return false;
+      FinishIfDone(receiving);
+      return true;
+    }
+    if (receiving.pulling && Pull(receiving)) return true;
+  }
+  return false;
+}
+
+void Receiver::TakeOver() {
+  for (Receiving& receiving : matched_) {
+    receiving.pulling = receiving.offer.ticket != kNoTicket && !receiving.wants_staging;
+  }
+}
+
+bool Receiver::SendAccept(Receiving& receiving) {
+  const OfferPayload& offer = receiving.offer;
+  AcceptPayload accept{.wants_staging = receiving.wants_staging};
+  if (receiving.receive->takes_raw_bytes() && !receiving.wants_staging) {
+    // Pushing replaces staging only where it is a plain copy.
+    const RemoteAddress destination = memory_.Locate(receiving.receive->data);
+    if (offer.staged ? destination.space == RemoteAddress::kSharedHeap : offer.sender_helps) {
+      accept.destination = destination;
+    }
+  }
+  receiving.owes_accept =
+      !outlet_.Write({.kind = PacketKind::kAccept, .piece = {0, 0, offer.offer}}, accept);
+  return !receiving.owes_accept;
+}
+
+bool Receiver::Pull(Receiving& receiving) {
+  if (!outlet_.HasRoom()) return false;
+  const OfferPayload& offer = receiving.offer;
+  const bool in_place =
+      receiving.receive->takes_raw_bytes() || offer.source.space == RemoteAddress::kSharedHeap;
+  const size_t share = offer.sender_helps && !offer.staged ? offer.bytes / 2 : offer.bytes;
+  Claims& claims = theirs_.tickets[offer.ticket];
+  const Claims::Key key{offer.offer, offer.bytes};
+  const ByteRange range = claims.ClaimBack(
+      key, std::min(share, in_place ? kLargestPull : kLargestBouncedPull));
+  if (range.bytes == 0) {
+    receiving.pulling = false;
+    return false;
+  }
+  if (!memory_.Pull(peer_, offer.source, range, *receiving.receive)) {
+    // The kernel cannot pin every kind of memory.
+    claims.ReturnBack(key, range);
+    receiving.pulling = false;
+    receiving.wants_staging = receiving.owes_accept = true;
+    return true;
+  }
+  outlet_.Write({.kind = PacketKind::kPulled,
+                 .piece = {range.position, static_cast<uint32_t>(range.bytes), offer.offer}});
+  receiving.arrived += range.bytes;
+  FinishIfDone(receiving);
+  return true;
+}
+
+// The offer that `bytes` at the piece's position belong to, if they fit it.
+Receiving* Receiver::Find(const Piece& piece, size_t bytes) const {
+  for (const auto* list : {&matched_, &unmatched_}) {
+    for (Receiving& receiving : *list) {
+      if (receiving.offer.offer != piece.offer) continue;
+      const size_t size = receiving.offer.bytes;
+      const bool fits = bytes <= size - receiving.arrived && piece.position <= size - bytes;
+      return fits ? &receiving : nullptr;
+    }
+  }
+  return nullptr;
+}
+
+void Receiver::FinishIfDone(Receiving& receiving) {
+  if (receiving.receive == nullptr || receiving.arrived != receiving.offer.bytes) return;
+  if (receiving.owes_accept && receiving.offer.synchronous) return;
+  receiving.Unlink();
+  pool_.Return(receiving);
+  receiving.receive->Finish(absl::OkStatus());
+}
+
+void Receiver::Abandon(const absl::Status& cause) {
+  while (!matched_.empty()) matched_.PopFront().receive->Finish(cause);
+}
+
+}  // namespace tutti::core::shm

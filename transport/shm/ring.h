@@ -1,0 +1,102 @@
+// A queue of packets from one rank to another. A slot's first cache line holds its flag, its header
+// and 40 bytes of payload, so a tiny message is one line transfer.
+//
+// Ordering, on any architecture. Each word has one writer. The writer fills a slot, and any staging
+// buffer that it names, before it releases the stamp; the reader acquires the stamp before it reads
+// them. The reader releases `consumed` after its last read; the writer acquires it before it reuses
+// the slot or the buffer. A slot's stamp is the number of packets up to and including it, so the
+// stale stamp differs from the awaited one by the ring's length, also when the count wraps.
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+
+#include "coll/sched/presence.h"
+#include "transport/shm/packet.h"
+
+namespace tutti::core::shm {
+
+struct Slot {
+  std::byte* payload() { return reinterpret_cast<std::byte*>(this + 1); }
+  const std::byte* payload() const { return reinterpret_cast<const std::byte*>(this + 1); }
+
+  std::atomic<uint32_t> stamp;
+  PacketHeader header;
+};
+static_assert(sizeof(Slot) == 24);
+
+// Rings start here rather than at 0, so that every job and test passes the wrap early.
+inline constexpr uint32_t kFirstCount = -64U;
+
+struct alignas(kNoFalseSharing) ConsumedCount {
+  std::atomic<uint32_t> packets = kFirstCount;
+};
+
+struct Ring {
+  Slot& at(uint32_t count) const {
+    return *reinterpret_cast<Slot*>(slots + size_t{count & (length - 1)} * slot_bytes);
+  }
+  size_t payload_capacity() const { return slot_bytes - sizeof(Slot); }
+
+  std::byte* slots;
+  ConsumedCount* consumed;
+  uint32_t length;  // A power of two, at most kLongestRing.
+  uint32_t slot_bytes;
+};
+
+// No longer than the way from kFirstCount to 0, so a zeroed slot is never taken for a packet.
+inline constexpr uint32_t kLongestRing = 32;
+
+class RingWriter {
+ public:
+  explicit RingWriter(const Ring& ring) : ring_(ring) {}
+
+  const Ring& ring() const { return ring_; }
+  uint32_t written() const { return written_; }
+  bool full() const { return written_ - recycled_ == ring_.length; }
+
+  // Only if not full.
+  Slot& next() const { return ring_.at(written_); }
+  void Publish(const PacketHeader& header) {
+    Slot& slot = next();
+    slot.header = header;
+    slot.stamp.store(++written_, std::memory_order_release);
+  }
+
+  // Calls `recycle(count)` for each packet that the reader has finished with since the last call.
+  template <class Function>
+  void Recycle(const Function& recycle) {
+    const uint32_t consumed = ring_.consumed->packets.load(std::memory_order_acquire);
+    while (recycled_ != consumed && recycled_ != written_) recycle(recycled_++);
+  }
+
+ private:
+  Ring ring_;
+  uint32_t written_ = kFirstCount;
+  uint32_t recycled_ = kFirstCount;
+};
+
+class RingReader {
+ public:
+  explicit RingReader(const Ring& ring) : ring_(ring), next_(&ring.at(read_)) {}
+
+  const Ring& ring() const { return ring_; }
+
+  // Null if the ring is empty.
+  const Slot* Peek() const {
+    return next_->stamp.load(std::memory_order_acquire) == read_ + 1 ? next_ : nullptr;
+  }
+
+  void Pop() {
+    ring_.consumed->packets.store(++read_, std::memory_order_release);
+    next_ = &ring_.at(read_);
+  }
+
+ private:
+  Ring ring_;
+  uint32_t read_ = kFirstCount;
+  const Slot* next_;
+};
+
+}  // namespace tutti::core::shm

@@ -1,0 +1,187 @@
+#include "transport/shm/sender.h"
+
+#include <numeric>
+
+namespace tutti::core::shm {
+namespace {
+
+constexpr size_t kChunkBytes = 16 << 10;
+// A claim is an atomic operation, which waits for the last chunk's stores; so stage a few on each.
+constexpr size_t kStagedClaimBytes = 64 << 10;
+constexpr size_t kLargestPush = 512 << 10;
+// Below this, the system call costs more than the second copy.
+constexpr size_t kLeastSingleCopyBytes = 128 << 10;
+constexpr size_t kLeastSharedWorkBytes = 32 << 10;
+
+bool ShouldStage(const Outgoing& message, RemoteAddress::Space source) {
+  if (source == RemoteAddress::kUnreachable || message.route == Route::kStaged) return true;
+  if (source == RemoteAddress::kSharedHeap || message.route == Route::kSingleCopy) return false;
+  return message.data.size() < kLeastSingleCopyBytes;
+}
+
+}  // namespace
+
+SenderPools::SenderPools(Arena& mine) : arena(mine), idle_tickets(kTickets) {
+  std::iota(idle_tickets.rbegin(), idle_tickets.rend(), 0);
+}
+
+void Sender::Send(Outgoing& message) {
+  Sending& sending = pools_.sendings.Take();
+  sending.message = &message;
+  sending.claims = nullptr;
+  sending.offer.ticket = kNoTicket;
+  ++unfinished_;
+  unannounced_.PushBack(sending);
+  Announce();
+}
+
+bool Sender::Advance() {
+  bool moved = Announce();
+  while (!working_.empty()) {
+    Sending& sending = working_.front();
+    if (Claim(sending)) return Move(sending) || moved;
+    sending.Unlink();
+    waiting_.PushBack(sending);
+  }
+  return moved;
+}
+
+bool Sender::Announce() {
+  bool announced = false;
+  while (!unannounced_.empty() && outlet_.HasRoom()) {
+    announced = true;
+    Sending& sending = unannounced_.front();
+    const Outgoing& message = *sending.message;
+    if (!message.synchronous && message.data.size() <= kWholeBytes &&
+        outlet_.WriteWhole({.kind = PacketKind::kWhole, .label = message.label}, message.data)) {
+      Finish(sending, absl::OkStatus());
+      continue;
+    }
+    PrepareOffer(sending);
+    outlet_.Write({.kind = PacketKind::kOffer, .label = message.label}, sending.offer);
+    sending.Unlink();
+    working_.PushBack(sending);
+  }
+  return announced;
+}
+
+void Sender::PrepareOffer(Sending& sending) {
+  const Outgoing& message = *sending.message;
+  const size_t bytes = message.data.size();
+  const bool pullable = bytes != 0 && !pools_.idle_tickets.empty();
+  const RemoteAddress source = pullable ? memory_.Locate(message.data) : RemoteAddress{};
+  sending.offer = {.bytes = bytes,
+                   .source = source,
+                   .offer = pools_.next_offer++,
+                   .ticket = kNoTicket,
+                   .staged = ShouldStage(message, source.space),
+                   .synchronous = message.synchronous,
+                   .sender_helps = message.one_way && bytes >= kLeastSharedWorkBytes};
+  sending.claims = &sending.private_claims;
+  if (source.space != RemoteAddress::kUnreachable) {
+    sending.offer.ticket = pools_.idle_tickets.back();
+    pools_.idle_tickets.pop_back();
+    sending.claims = &pools_.arena.tickets[sending.offer.ticket];
+  }
+  sending.claims->Reset(sending.key());
+  sending.claimed = {};
+  sending.moved = 0;
+  sending.destination = {};
+  sending.accepted = false;
+}
+
+// Whether there is something for this side to move.
+bool Sender::Claim(Sending& sending) const {
+  if (sending.claimed.bytes != 0) return true;
+  size_t bytes = kStagedClaimBytes;
+  if (sending.destination.space != RemoteAddress::kUnreachable) {
+    bytes = std::min(sending.offer.bytes / 2, kLargestPush);
+  } else if (!sending.offer.staged ||
+             (!sending.accepted && sending.claimed.position >= kUnaskedBytes)) {
+    return false;
+  }
+  const ByteRange range = sending.claims->ClaimFront(sending.key(), bytes);
+  if (range.bytes != 0) sending.claimed = range;
+  return range.bytes != 0;
+}
+
+bool Sender::Move(Sending& sending) {
+  if (!outlet_.HasRoom()) return false;
+  ByteRange& claimed = sending.claimed;
+  const Convertor& data = sending.message->data;
+  Piece piece{claimed.position, static_cast<uint32_t>(claimed.bytes), sending.offer.offer};
+  size_t bytes = claimed.bytes;
+  if (sending.destination.space == RemoteAddress::kUnreachable) {
+    // A grain of a huge message is larger than what may be staged unasked.
+    if (!sending.accepted && claimed.position >= kUnaskedBytes) {
+      sending.Unlink();
+      waiting_.PushBack(sending);
+      return true;
+    }
+    bytes = outlet_.WriteSome({.kind = PacketKind::kData, .piece = piece},
+                              data.Slice(claimed.position, std::min(bytes, kChunkBytes)));
+    if (bytes == 0) return false;
+  } else if (memory_.Push(peer_, sending.destination, claimed, data)) {
+    outlet_.Write({.kind = PacketKind::kPushed, .piece = piece});
+  } else {
+    sending.destination = {};
+    sending.offer.staged = true;
+    return true;
+  }
+  claimed = {claimed.position + bytes, claimed.bytes - bytes};
+  sending.moved += bytes;
+  FinishIfDone(sending);
+  return true;
+}
+
+bool Sender::OnAccept(uint32_t offer, const AcceptPayload& accept) {
+  Sending* sending = Find(offer);
+  if (sending == nullptr) return true;  // All of it had been staged already.
+  sending->accepted = true;
+  sending->destination = accept.destination;
+  sending->offer.staged |= accept.wants_staging;
+  sending->Unlink();
+  working_.PushBack(*sending);
+  FinishIfDone(*sending);
+  return accept.destination.space <= RemoteAddress::kSharedHeap;
+}
+
+bool Sender::OnPulled(const Piece& piece) {
+  Sending* sending = Find(piece.offer);
+  if (sending == nullptr || piece.bytes > sending->offer.bytes - sending->moved) return false;
+  sending->accepted = true;
+  sending->moved += piece.bytes;
+  FinishIfDone(*sending);
+  return true;
+}
+
+Sending* Sender::Find(uint32_t offer) const {
+  for (const auto* list : {&working_, &waiting_}) {
+    for (Sending& sending : *list) {
+      if (sending.offer.offer == offer) return &sending;
+    }
+  }
+  return nullptr;
+}
+
+void Sender::FinishIfDone(Sending& sending) {
+  if (sending.moved == sending.offer.bytes && (sending.accepted || !sending.offer.synchronous)) {
+    Finish(sending, absl::OkStatus());
+  }
+}
+
+void Sender::Finish(Sending& sending, const absl::Status& status) {
+  if (sending.offer.ticket != kNoTicket) pools_.idle_tickets.push_back(sending.offer.ticket);
+  sending.Unlink();
+  --unfinished_;
+  pools_.sendings.Return(sending);
+  sending.message->Finish(status);
+}
+
+void Sender::Abandon(const absl::Status& cause) {
+  for (const auto* list : {&unannounced_, &working_, &waiting_}) {
+    for (Sending& sending : *list) Finish(sending, cause);
+  }
+}
+
+}  // namespace tutti::core::shm

@@ -1,0 +1,219 @@
+#include "transport/shm/shm_transport.h"
+
+#include <algorithm>
+#include <cstring>
+#include <optional>
+
+#include "absl/strings/str_cat.h"
+#include "base/error.h"
+
+namespace tutti::core::shm {
+namespace {
+
+using namespace std::chrono_literals;
+
+// A peer between its start call and its wait is back sooner than its thread could be woken.
+constexpr Duration kSummonAfter = 12us;
+// Lets a sender get rid of messages that nothing here expects yet.
+constexpr Duration kSweepAfter = 200us;
+
+template <class Payload>
+std::optional<Payload> Decode(std::span<const std::byte> bytes) {
+  if (bytes.size() != sizeof(Payload)) return std::nullopt;
+  Payload payload;
+  std::memcpy(&payload, bytes.data(), sizeof payload);
+  return payload;
+}
+
+}  // namespace
+
+ShmTransport::Channel::Channel(ShmTransport& transport, int local_rank)
+    : inlet(transport.segment_->RingBetween(local_rank, transport.segment_->rank())),
+      peer(transport.world_ranks_[local_rank]),
+      local_peer(local_rank),
+      theirs(transport.segment_->arena(local_rank)),
+      outlet(*transport.segment_, local_rank, transport.staging_, transport.messenger_.scheduler()),
+      sender(local_rank, outlet, transport.sender_pools_, transport.memory_),
+      receiver(local_rank, theirs, outlet, transport.receivings_, transport.memory_,
+               transport.messenger_.scheduler().blocks()) {}
+
+ShmTransport::ShmTransport(Messenger& messenger, std::vector<int> world_ranks,
+                           std::unique_ptr<Segment> segment, PeerMemory memory)
+    : messenger_(messenger),
+      channels_(world_ranks.back() - world_ranks.front() + 1),
+      world_ranks_(std::move(world_ranks)),
+      segment_(std::move(segment)),
+      memory_(std::move(memory)),
+      staging_(segment_->mine()),
+      sender_pools_(segment_->mine()) {
+  for (int distance = 1; distance < segment_->ranks(); ++distance) {
+    const int local_rank = (segment_->rank() + distance) % segment_->ranks();
+    Channel& channel = *all_channels_.emplace_back(std::make_unique<Channel>(*this, local_rank));
+    channels_[channel.peer - world_ranks_.front()] = &channel;
+  }
+  messenger_.scheduler().PublishPresenceAt(segment_->mine().presence);
+  messenger_.scheduler().AddChore(*this);
+}
+
+ShmTransport::~ShmTransport() { messenger_.scheduler().RemoveChore(*this); }
+
+bool ShmTransport::Reaches(int peer) const {
+  return std::ranges::binary_search(world_ranks_, peer);
+}
+
+bool ShmTransport::TrySend(int peer, const Label& label, const Convertor& data) {
+  return ChannelTo(peer).sender.TrySend(label, data);
+}
+
+void ShmTransport::Send(Outgoing& message) {
+  Channel& channel = ChannelTo(message.peer);
+  KeepPolling(channel);
+  channel.sender.Send(message);
+}
+
+void ShmTransport::Accept(Offer& offer, Incoming& receive) {
+  Channel& channel = ChannelTo(receive.peer);
+  KeepPolling(channel);
+  channel.receiver.Accept(static_cast<Receiving&>(offer), receive);
+}
+
+void ShmTransport::Watch(int peer) {
+  if (peer != kAnyPeer) KeepPolling(ChannelTo(peer));
+}
+
+// One packet from each peer per pass: the step that it readies then posts the next receive before
+// the next packet is looked at, which so need not be copied aside.
+bool ShmTransport::Poll() {
+  bool moved = messenger_.expects_any_peer() && TakePacketFromEach();
+  for (Channel& channel : polled_) {
+    const bool transferring = channel.sender.busy() || channel.receiver.busy();
+    if (!transferring && !messenger_.Expects(channel.peer)) {
+      channel.Unlink();
+      continue;
+    }
+    moved |= TakePacket(channel);
+    if (!transferring) continue;
+    if (channel.sender.busy()) moved |= channel.sender.Advance();
+    if (channel.receiver.busy()) moved |= channel.receiver.Advance();
+  }
+  return moved;
+}
+
+void ShmTransport::Sweep() {
+  for (uint32_t pass = 0; pass < kLongestRing && TakePacketFromEach(); ++pass) {
+  }
+}
+
+bool ShmTransport::TakePacketFromEach() {
+  bool taken = false;
+  for (const auto& channel : all_channels_) taken |= TakePacket(*channel);
+  return taken;
+}
+
+bool ShmTransport::TakePacket(Channel& channel) {
+  const Slot* slot = channel.inlet.Peek();
+  if (slot == nullptr || abandoned_) return false;
+  const PacketHeader header = slot->header;  // Checked and used from one copy.
+  const bool in_slot = header.buffer == kNoBuffer;
+  const bool in_bounds =
+      in_slot ? header.payload_bytes <= channel.inlet.ring().payload_capacity()
+              : header.buffer < kStagingBuffers && header.payload_bytes <= kStagingBufferBytes;
+  if (!in_bounds ||
+      !Dispatch(channel, header,
+                {in_slot ? slot->payload() : channel.theirs.staging[header.buffer].data(),
+                 header.payload_bytes})) [[unlikely]] {
+    messenger_.Fail(Error(Fault::kPeerFailed, absl::StrCat("rank ", channel.peer,
+                                                           " sent a damaged shared-memory packet")));
+  }
+  channel.inlet.Pop();
+  messenger_.scheduler().WakeIfAsleep(channel.theirs.presence);  // It may be waiting for room.
+  return true;
+}
+
+bool ShmTransport::Dispatch(Channel& channel, const PacketHeader& header,
+                            std::span<const std::byte> payload) {
+  switch (header.kind) {
+    case PacketKind::kWhole:
+      messenger_.DeliverWhole(channel.peer, header.label, payload);
+      return true;
+    case PacketKind::kOffer: {
+      const auto offer = Decode<OfferPayload>(payload);
+      Receiving* receiving = offer ? channel.receiver.OnOffer(*offer) : nullptr;
+      if (receiving == nullptr) return false;
+      messenger_.DeliverOffer(channel.peer, header.label, offer->bytes, *receiving);
+      return true;
+    }
+    case PacketKind::kData:
+      return channel.receiver.OnData(header.piece, payload);
+    case PacketKind::kPushed:
+      return channel.receiver.OnPushed(header.piece);
+    case PacketKind::kAccept: {
+      const auto accept = Decode<AcceptPayload>(payload);
+      return accept && channel.sender.OnAccept(header.piece.offer, *accept);
+    }
+    case PacketKind::kPulled:
+      return channel.sender.OnPulled(header.piece);
+  }
+  return false;
+}
+
+void ShmTransport::Nudge(Duration held_up) {
+  for (Channel& channel : polled_) {
+    const Presence& presence = channel.theirs.presence;
+    if (!presence.unattended.load(std::memory_order_relaxed)) continue;
+    channel.receiver.TakeOver();
+    // A thread that sleeps on the doorbell has done all that it can.
+    if (held_up >= kSummonAfter && presence.asleep.load(std::memory_order_relaxed) == 0) {
+      messenger_.scheduler().SummonBackgroundThread(presence);
+    }
+  }
+  if (held_up >= kSweepAfter) Sweep();
+}
+
+// Each rank looks after the next one and those that it waits for, so the news of a failure spreads
+// without every rank asking the kernel about every other.
+void ShmTransport::RunChore(Instant /*now*/) {
+  if (abandoned_) return;
+  absl::Status failure;
+  for (const auto& channel : all_channels_) {
+    const bool has_failed = channel->theirs.failure_length.load(std::memory_order_relaxed) != 0;
+    if (has_failed || channel->linked() || channel == all_channels_.front()) {
+      failure.Update(Diagnose(*channel));
+    }
+  }
+  if (!failure.ok()) messenger_.Fail(failure);
+}
+
+absl::Status ShmTransport::Diagnose(const Channel& channel) const {
+  // In this order, so that a peer which has ended is judged by its last word.
+  const bool alive = segment_->IsAlive(channel.local_peer);
+  const Arena& peer = channel.theirs;
+  if (const size_t length = peer.failure_length.load(std::memory_order_acquire); length != 0) {
+    return Error(Fault::kPeerFailed, {peer.failure.data(), std::min(length, peer.failure.size())});
+  }
+  if (alive) return absl::OkStatus();
+  if (!peer.departed.load()) {
+    return Error(Fault::kPeerFailed, absl::StrCat("rank ", channel.peer, " died (process ", peer.pid,
+                                                  " ended without finalizing)"));
+  }
+  if (!messenger_.Expects(channel.peer) || channel.inlet.Peek() != nullptr) return absl::OkStatus();
+  return Error(Fault::kPeerFailed, absl::StrCat("rank ", channel.peer, " has left the job"));
+}
+
+void ShmTransport::Abandon(const absl::Status& cause) {
+  abandoned_ = true;
+  Arena& mine = segment_->mine();
+  if (!mine.departed.load()) {
+    const size_t length = cause.message().copy(mine.failure.data(), mine.failure.size());
+    mine.failure_length.store(static_cast<uint32_t>(length), std::memory_order_release);
+  }
+  memory_.Close();
+  for (const auto& channel : all_channels_) {
+    channel->sender.Abandon(cause);
+    channel->receiver.Abandon(cause);
+  }
+}
+
+void ShmTransport::Depart() { segment_->mine().departed.store(true); }
+
+}  // namespace tutti::core::shm

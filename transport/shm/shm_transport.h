@@ -1,0 +1,71 @@
+// The transport between the ranks of one host. It polls only the peers that it has business with,
+// so a pass costs the same among two ranks as among hundreds.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "transport/messenger.h"
+#include "transport/shm/peer_memory.h"
+#include "transport/shm/receiver.h"
+#include "transport/shm/segment.h"
+#include "transport/shm/sender.h"
+
+namespace tutti::core::shm {
+
+class ShmTransport final : public Transport, private Chore {
+ public:
+  // world_ranks[r] is the rank whose arena is the segment's r-th. They ascend.
+  ShmTransport(Messenger& messenger, std::vector<int> world_ranks, std::unique_ptr<Segment> segment,
+               PeerMemory memory);
+  ~ShmTransport() override;
+
+  bool Reaches(int peer) const override;
+  bool TrySend(int peer, const Label& label, const Convertor& data) override;
+  void Send(Outgoing& message) override;
+  void Accept(Offer& offer, Incoming& receive) override;
+  void Watch(int peer) override;
+  void Sweep() override;
+  void Abandon(const absl::Status& cause) override;
+  void Depart() override;
+  bool Poll() override;
+  void Nudge(Duration held_up) override;
+
+ private:
+  // Both directions between this rank and one peer.
+  struct Channel : ListNode<Channel> {
+    Channel(ShmTransport& transport, int local_rank);
+
+    RingReader inlet;
+    int peer;  // In the world.
+    int local_peer;
+    Arena& theirs;
+    Outlet outlet;
+    Sender sender;
+    Receiver receiver;
+  };
+
+  Channel& ChannelTo(int peer) const { return *channels_[peer - world_ranks_.front()]; }
+  void KeepPolling(Channel& channel) {
+    if (!channel.linked()) polled_.PushBack(channel);
+  }
+  bool TakePacket(Channel& channel);
+  bool TakePacketFromEach();
+  bool Dispatch(Channel& channel, const PacketHeader& header, std::span<const std::byte> payload);
+  void RunChore(Instant now) override;
+  absl::Status Diagnose(const Channel& channel) const;
+
+  Messenger& messenger_;
+  IntrusiveList<Channel, Channel> polled_;
+  std::vector<Channel*> channels_;  // By world rank, from the host's first on; null for strangers.
+  std::vector<int> world_ranks_;
+  std::unique_ptr<Segment> segment_;
+  PeerMemory memory_;
+  Staging staging_;
+  SenderPools sender_pools_;
+  ObjectPool<Receiving> receivings_;
+  std::vector<std::unique_ptr<Channel>> all_channels_;  // Starting with the next rank's.
+  bool abandoned_ = false;
+};
+
+}  // namespace tutti::core::shm
