@@ -2,11 +2,20 @@
 
 #include <array>
 
+#include "absl/strings/str_cat.h"
+#include "base/error.h"
+
 namespace tutti::core {
 
+absl::Status TooManyRequests(const char* call_name) {
+  return Error(Fault::kLimit, absl::StrCat(call_name, ": ", kMostRequests,
+                                           " requests are outstanding, which is the limit; "
+                                           "complete or free some"));
+}
+
 const char* NameOf(RequestKind kind) {
-  constexpr std::array kNames = {
-      "point-to-point", "collective", "communicator", "generalized", "no-op", "null", "host"};
+  constexpr std::array kNames = {"point-to-point", "collective", "communicator", "generalized",
+                                 "no-op",          "null",       "host"};
   return kNames.at(static_cast<size_t>(kind));
 }
 

@@ -29,6 +29,10 @@ enum class RequestState : uint8_t {
 const char* NameOf(RequestKind kind);
 const char* NameOf(RequestState state);
 
+// Of one kind, per rank. A program with more has lost track of them.
+inline constexpr size_t kMostRequests = 1 << 20;
+absl::Status TooManyRequests(const char* call_name);
+
 enum class Persistence : bool { kOnce, kPersistent };
 
 // What a receive got or a probe saw.

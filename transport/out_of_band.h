@@ -21,6 +21,9 @@ class OutOfBand {
   // Allgathers a step that may have failed on some ranks. Then all get the lowest such rank's
   // error, so that none goes on alone.
   absl::StatusOr<std::vector<std::string>> AllgatherOrFail(const absl::StatusOr<std::string>& mine);
+  absl::Status FailTogether(const absl::Status& mine) {
+    return AllgatherOrFail(mine.ok() ? absl::StatusOr<std::string>("") : mine).status();
+  }
 };
 
 }  // namespace tutti::core

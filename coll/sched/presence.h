@@ -22,7 +22,8 @@ inline constexpr size_t kNoFalseSharing = 128;
 enum Sleeper : uint8_t { kCaller, kBackground, kSleepers };
 
 struct Presence {
-  // The application has left operations pending. Written at every call, read only by a held-up peer.
+  // The application has left operations pending. Written at every call, read only by a held-up
+  // peer.
   alignas(kNoFalseSharing) std::atomic<bool> unattended = false;
   // A bit for each Sleeper. Written seldom, read with every message.
   alignas(kNoFalseSharing) std::atomic<uint32_t> asleep = 0;

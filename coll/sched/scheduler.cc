@@ -68,8 +68,8 @@ void Scheduler::RunApplicationJob() {
 void Scheduler::Pause(Patience& patience) {
   const Duration held_up = NoteIdleness(patience);
   // The host MPI cannot wake us, and its transfers crawl while we sleep.
-  const bool sleepy = crowded_ ? held_up > kCrowdedSpinBeforeSleep
-                               : held_up > kSpinBeforeSleep && !idle_hook_;
+  const bool sleepy =
+      crowded_ ? held_up > kCrowdedSpinBeforeSleep : held_up > kSpinBeforeSleep && !idle_hook_;
   std::vector<int> descriptors;
   if (sleepy && !PrepareToSleep(kCaller, descriptors)) {
     patience.moved = true;

@@ -68,6 +68,14 @@ class [[nodiscard]] Task {
     std::exchange(coroutine_, nullptr).promise().listener = &listener;
   }
 
+  // Lets it run on with nobody waiting for it.
+  void Forget() && {
+    static struct Nobody final : Listener {
+      void OnDone() override {}
+    } nobody;
+    if (!done()) Detach(nobody);
+  }
+
   auto operator co_await() &&;
 
  private:

@@ -63,12 +63,13 @@ class Claims {
     Word old = word_.load(std::memory_order_relaxed);
     for (;;) {
       if (old.offer != key.offer || old.front >= old.back) return {};
-      const auto grains =
-          static_cast<uint16_t>(std::clamp<size_t>((bytes + grain - 1) / grain, 1, old.back - old.front));
+      const auto grains = static_cast<uint16_t>(
+          std::clamp<size_t>((bytes + grain - 1) / grain, 1, old.back - old.front));
       Word next = old;
       from_front ? next.front += grains : next.back -= grains;
       if (!word_.compare_exchange_weak(old, next, std::memory_order_relaxed)) continue;
-      const size_t position = std::min((from_front ? old.front : next.back) * grain, key.message_bytes);
+      const size_t position =
+          std::min((from_front ? old.front : next.back) * grain, key.message_bytes);
       return {position, std::min(grains * grain, key.message_bytes - position)};
     }
   }

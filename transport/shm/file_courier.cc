@@ -64,7 +64,8 @@ bool FileCourier::Send(const std::string& address, std::span<const FileDescripto
 std::vector<FileDescriptor> FileCourier::Receive() const {
   for (;;) {
     Parcel parcel;
-    if (TEMP_FAILURE_RETRY(recvmsg(socket_.get(), &parcel.message, MSG_CMSG_CLOEXEC)) < 0) return {};
+    if (TEMP_FAILURE_RETRY(recvmsg(socket_.get(), &parcel.message, MSG_CMSG_CLOEXEC)) < 0)
+      return {};
     std::vector<FileDescriptor> files;
     const cmsghdr* rights = CMSG_FIRSTHDR(&parcel.message);
     if (rights != nullptr && rights->cmsg_type == SCM_RIGHTS) {

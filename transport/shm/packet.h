@@ -30,8 +30,6 @@ struct Piece {
   uint32_t offer;
 };
 
-// Packed, so that it shares 24 bytes with the slot's stamp.
-#pragma pack(push, 4)
 struct PacketHeader {
   PacketKind kind;
   uint8_t buffer = kNoBuffer;  // The sender's staging buffer with the payload, if not the slot.
@@ -41,7 +39,6 @@ struct PacketHeader {
     Piece piece;  // The others; kAccept sets only `offer`.
   };
 };
-#pragma pack(pop)
 
 // A place in a peer's memory.
 struct RemoteAddress {

@@ -44,7 +44,7 @@ PeerMemory::PeerMemory(const Segment& segment, BlockPool& blocks)
     : segment_(segment), blocks_(blocks), probe_word_(std::make_unique<uint64_t>()) {
   std::random_device entropy;
   *probe_word_ = std::uniform_int_distribution<uint64_t>()(entropy);
-  struct stat pid_namespace {};
+  struct stat pid_namespace{};
   Arena& mine = segment.mine();
   mine.pid = getpid();
   mine.pid_namespace = stat("/proc/self/ns/pid", &pid_namespace) == 0 ? pid_namespace.st_ino : 0;

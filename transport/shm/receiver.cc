@@ -105,8 +105,8 @@ bool Receiver::Pull(Receiving& receiving) {
   const size_t share = offer.sender_helps && !offer.staged ? offer.bytes / 2 : offer.bytes;
   Claims& claims = theirs_.tickets[offer.ticket];
   const Claims::Key key{offer.offer, offer.bytes};
-  const ByteRange range = claims.ClaimBack(
-      key, std::min(share, in_place ? kLargestPull : kLargestBouncedPull));
+  const ByteRange range =
+      claims.ClaimBack(key, std::min(share, in_place ? kLargestPull : kLargestBouncedPull));
   if (range.bytes == 0) {
     receiving.pulling = false;
     return false;

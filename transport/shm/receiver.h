@@ -24,7 +24,12 @@ class Receiver {
  public:
   Receiver(int peer, Arena& theirs, Outlet& outlet, ObjectPool<Receiving>& pool,
            const PeerMemory& memory, BlockPool& blocks)
-      : outlet_(outlet), theirs_(theirs), pool_(pool), memory_(memory), blocks_(blocks), peer_(peer) {}
+      : outlet_(outlet),
+        theirs_(theirs),
+        pool_(pool),
+        memory_(memory),
+        blocks_(blocks),
+        peer_(peer) {}
 
   bool busy() const { return !matched_.empty(); }
 

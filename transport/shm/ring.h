@@ -21,8 +21,20 @@ struct Slot {
   std::byte* payload() { return reinterpret_cast<std::byte*>(this + 1); }
   const std::byte* payload() const { return reinterpret_cast<const std::byte*>(this + 1); }
 
+  PacketHeader header() const { return {kind, buffer, payload_bytes, {label_or_piece}}; }
+  void SetHeader(const PacketHeader& header) {
+    kind = header.kind;
+    buffer = header.buffer;
+    payload_bytes = header.payload_bytes;
+    label_or_piece = header.label;
+  }
+
+  // The header's fields, with the stamp in what would be its padding.
   std::atomic<uint32_t> stamp;
-  PacketHeader header;
+  PacketKind kind;
+  uint8_t buffer;
+  uint16_t payload_bytes;
+  Label label_or_piece;
 };
 static_assert(sizeof(Slot) == 24);
 
@@ -60,7 +72,7 @@ class RingWriter {
   Slot& next() const { return ring_.at(written_); }
   void Publish(const PacketHeader& header) {
     Slot& slot = next();
-    slot.header = header;
+    slot.SetHeader(header);
     slot.stamp.store(++written_, std::memory_order_release);
   }
 

@@ -46,7 +46,8 @@ std::unique_ptr<Segment> Segment::Join(FileDescriptor file, int rank, int ranks)
   const size_t bytes = ArenaBytes(ShapeFor(ranks), ranks);
   flock lifeline = Lifeline(rank);
   if (fcntl(file.get(), F_SETLK, &lifeline) != 0 ||
-      posix_fallocate(file.get(), static_cast<off_t>(rank * bytes), static_cast<off_t>(bytes)) != 0) {
+      posix_fallocate(file.get(), static_cast<off_t>(rank * bytes), static_cast<off_t>(bytes)) !=
+          0) {
     return nullptr;
   }
   void* base = mmap(nullptr, bytes * ranks, PROT_READ | PROT_WRITE, MAP_SHARED, file.get(), 0);

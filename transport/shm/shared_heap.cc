@@ -19,7 +19,7 @@ size_t RoundUp(size_t value, size_t multiple) {
 }  // namespace
 
 size_t SharedHeap::FileBytes(int local_ranks) {
-  struct sysinfo machine {};
+  struct sysinfo machine{};
   sysinfo(&machine);
   const size_t memory = std::bit_ceil(size_t{machine.totalram} * machine.mem_unit);
   return std::min(memory, std::bit_floor(kMostAddressSpace / local_ranks)) * local_ranks;
@@ -35,7 +35,8 @@ std::shared_ptr<SharedHeap> SharedHeap::Map(FileDescriptor file, int local_rank,
   madvise(base, bytes, MADV_DONTDUMP);  // A core dump would fill every hole of the file.
   const std::span all(static_cast<std::byte*>(base), bytes);
   const size_t region = bytes / local_ranks;
-  return std::make_shared<SharedHeap>(std::move(file), all, all.subspan(local_rank * region, region));
+  return std::make_shared<SharedHeap>(std::move(file), all,
+                                      all.subspan(local_rank * region, region));
 }
 
 SharedHeap::SharedHeap(FileDescriptor file, std::span<std::byte> all, std::span<std::byte> mine)

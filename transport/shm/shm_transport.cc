@@ -113,7 +113,7 @@ bool ShmTransport::TakePacketFromEach() {
 bool ShmTransport::TakePacket(Channel& channel) {
   const Slot* slot = channel.inlet.Peek();
   if (slot == nullptr || abandoned_) return false;
-  const PacketHeader header = slot->header;  // Checked and used from one copy.
+  const PacketHeader header = slot->header();  // Checked and used from one copy.
   const bool in_slot = header.buffer == kNoBuffer;
   const bool in_bounds =
       in_slot ? header.payload_bytes <= channel.inlet.ring().payload_capacity()
@@ -122,8 +122,9 @@ bool ShmTransport::TakePacket(Channel& channel) {
       !Dispatch(channel, header,
                 {in_slot ? slot->payload() : channel.theirs.staging[header.buffer].data(),
                  header.payload_bytes})) [[unlikely]] {
-    messenger_.Fail(Error(Fault::kPeerFailed, absl::StrCat("rank ", channel.peer,
-                                                           " sent a damaged shared-memory packet")));
+    messenger_.Fail(
+        Error(Fault::kPeerFailed,
+              absl::StrCat("rank ", channel.peer, " sent a damaged shared-memory packet")));
   }
   channel.inlet.Pop();
   messenger_.scheduler().WakeIfAsleep(channel.theirs.presence);  // It may be waiting for room.
@@ -193,8 +194,8 @@ absl::Status ShmTransport::Diagnose(const Channel& channel) const {
   }
   if (alive) return absl::OkStatus();
   if (!peer.departed.load()) {
-    return Error(Fault::kPeerFailed, absl::StrCat("rank ", channel.peer, " died (process ", peer.pid,
-                                                  " ended without finalizing)"));
+    return Error(Fault::kPeerFailed, absl::StrCat("rank ", channel.peer, " died (process ",
+                                                  peer.pid, " ended without finalizing)"));
   }
   if (!messenger_.Expects(channel.peer) || channel.inlet.Peek() != nullptr) return absl::OkStatus();
   return Error(Fault::kPeerFailed, absl::StrCat("rank ", channel.peer, " has left the job"));

@@ -1,0 +1,18 @@
+load("//bazel:rules.bzl", "layers_from", "tutti_library")
+
+tutti_library(
+    name = "ml",
+    srcs = glob([
+        "*.cc",
+        "algorithms/*",
+    ]),
+    hdrs = glob(["*.h"]),
+    visibility = layers_from("coll/ml"),
+    deps = [
+        "//base",
+        "//coll/sched",
+        "//datatype",
+        "//topo",
+        "//transport",
+    ],
+)

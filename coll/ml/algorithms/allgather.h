@@ -1,0 +1,18 @@
+// Allgather, with equal or unequal blocks of n bytes.
+#pragma once
+
+#include "coll/ml/level.h"
+
+namespace tutti::core {
+
+// Each rank sends its block to each other: p - 1 messages, and no block is copied twice.
+Task PairwiseAllgather(Fragment& fragment);
+
+// Leaders collect their subtrees' blocks, swap them in log2 steps (Bruck), and broadcast the lot.
+// Best for small blocks.
+Task AggregateAllgather(Fragment& fragment);
+
+// A broadcast through the hierarchy for each block, so that it enters each host once.
+Task BcastEachBlock(Fragment& fragment);
+
+}  // namespace tutti::core

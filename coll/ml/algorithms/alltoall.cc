@@ -1,0 +1,115 @@
+#include "coll/ml/algorithms/alltoall.h"
+
+#include "coll/ml/packed_blocks.h"
+
+namespace tutti::core {
+namespace {
+
+// In place, a block is overwritten while it is being sent, so a copy is sent.
+Task SwapInPlace(Peers peers, int peer, Convertor block) {
+  const PooledBytes copy = peers.fragment().Scratch(block.size());
+  block.Pack(0, {copy.data(), block.size()});
+  Step step(peers.scheduler());
+  peers.Send(step, peer, {copy.data(), block.size()}, Flow::kBothWays);
+  peers.Receive(step, peer, block);
+  co_await step;
+}
+
+// A rank's row holds a block for, or later from, each position of the tree.
+Convertor Cells(const PackedBlocks& rows, int row, Positions columns, size_t block_bytes) {
+  return rows.At(row).Slice(columns.first * block_bytes,
+                            (columns.end - columns.first) * block_bytes);
+}
+
+// Sends the cells of our rows that are for `member`'s ranks. What it has for ours comes by its
+// rows, and takes their place transposed.
+Task SwapCells(Level level, const PackedBlocks& rows, int member) {
+  const size_t block_bytes = level.fragment().piece().bytes;
+  const Positions ours = level.Under(level.rank(), 1);
+  const Positions theirs = level.Under(member, 1);
+  const PackedBlocks leaving(level.fragment(), ours, (theirs.end - theirs.first) * block_bytes);
+  const PackedBlocks coming(level.fragment(), theirs, (ours.end - ours.first) * block_bytes);
+  for (int row = ours.first; row < ours.end; ++row) {
+    leaving.At(row).CopyFrom(Cells(rows, row, theirs, block_bytes));
+  }
+  if (member != level.rank()) {
+    Step step(level.scheduler());
+    level.Send(step, member, leaving.Run(ours), Flow::kBothWays);
+    level.Receive(step, member, coming.Run(theirs));
+    co_await step;
+  }
+  const PackedBlocks& arrived = member == level.rank() ? leaving : coming;
+  for (int row = ours.first; row < ours.end; ++row) {
+    const Positions cell = {row - ours.first, row - ours.first + 1};
+    for (int from = theirs.first; from < theirs.end; ++from) {
+      Cells(rows, row, {from, from + 1}, block_bytes)
+          .CopyFrom(Cells(arrived, from, cell, block_bytes));
+    }
+  }
+}
+
+// In each round everybody has a different partner, and is that partner's partner.
+int PartnerIn(int round, int rank, int size) {
+  return round >= rank ? round - rank : round - rank + size;
+}
+
+Task AlltoallThroughLevels(Level level, const PackedBlocks& rows) {
+  if (!level.is_top()) {
+    co_await GatherBlocks(level, rows);
+    if (level.rank() == level.root()) co_await AlltoallThroughLevels(level.Above(), rows);
+    co_return co_await ScatterBlocks(level, rows);
+  }
+  Step step(level.scheduler());
+  for (int round = 0; round < level.size(); ++round) {
+    step.Include(SwapCells(level, rows, PartnerIn(round, level.rank(), level.size())));
+    if ((round + 1) % kPeersAtOnce == 0) co_await step;
+  }
+  co_await step;
+}
+
+}  // namespace
+
+Task PairwiseAlltoall(Fragment& fragment) {
+  const Call& call = fragment.descriptor().call();
+  const Peers peers(fragment);
+  Step step(fragment.scheduler());
+  for (int round = 0; round < peers.size(); ++round) {
+    const int peer = PartnerIn(round, peers.rank(), peers.size());
+    if (peer != peers.rank() && call.in_place) {
+      step.Include(SwapInPlace(peers, peer, fragment.Window(call.receive.Block(peer))));
+    } else if (peer != peers.rank()) {
+      peers.Send(step, peer, fragment.Window(call.send.Block(peer)), Flow::kBothWays);
+      peers.Receive(step, peer, fragment.Window(call.receive.Block(peer)));
+    }
+    if ((round + 1) % kPeersAtOnce == 0) co_await step;
+  }
+  if (!call.in_place) {
+    step.Include(fragment.Copy(fragment.Window(call.send.Block(peers.rank())),
+                               fragment.Window(call.receive.Block(peers.rank()))));
+  }
+  co_await step;
+}
+
+Task AggregateAlltoall(Fragment& fragment) {
+  const Call& call = fragment.descriptor().call();
+  const Ladder& ladder = fragment.descriptor().ladder();
+  const int ranks = fragment.descriptor().team().size();
+  const size_t block_bytes = fragment.piece().bytes;
+  const Tree::Node& subtree = ladder.rungs.back().members[ladder.rungs.back().member];
+  const PackedBlocks rows(fragment, {subtree.first, subtree.first + subtree.count},
+                          ranks * block_bytes);
+  const auto my_cell = [&](int rank) {
+    const int column = ladder.tree.position(rank);
+    return Cells(rows, ladder.position, {column, column + 1}, block_bytes);
+  };
+  const Buffer& input = call.in_place ? call.receive : call.send;
+  for (int rank = 0; rank < ranks; ++rank) {
+    co_await fragment.Copy(fragment.Window(input.Block(rank)), my_cell(rank));
+  }
+  co_await AlltoallThroughLevels(Level::Innermost(fragment, kNoRoot), rows);
+  for (int rank = 0; rank < ranks; ++rank) {
+    co_await fragment.Copy(my_cell(rank), fragment.Window(call.receive.Block(rank)));
+  }
+}
+
+}  // namespace tutti::core

@@ -1,0 +1,72 @@
+#include "coll/ml/algorithms/scan.h"
+
+#include "coll/ml/composition.h"
+
+namespace tutti::core {
+namespace {
+
+// Over the ranks from `first` on.
+using ScanAlgorithm = Task (*)(Peers peers, Operands data, int first);
+
+Task Doubling(Peers peers, Operands data, int first) {
+  const PooledBytes scratch = peers.fragment().Scratch(data.bytes);
+  Step step(peers.scheduler());
+  const std::byte* partial = data.input;
+  for (int distance = 1; distance < peers.size(); distance *= 2) {
+    if (peers.rank() + distance < peers.size()) {
+      peers.Send(step, peers.rank() + distance, {partial, data.bytes}, Flow::kBothWays);
+    }
+    if (peers.rank() - distance >= first) {
+      std::byte* sum = partial == data.output ? scratch.data() : data.output;
+      peers.ReceiveAndCombine(step, peers.rank() - distance, {partial, sum, data.bytes});
+      partial = sum;
+    }
+    co_await step;
+  }
+  if (partial != data.output) std::copy_n(partial, data.bytes, data.output);
+}
+
+Task Chain(Peers peers, Operands data, int first) {
+  Step step(peers.scheduler());
+  if (peers.rank() > first) {
+    peers.ReceiveAndCombine(step, peers.rank() - 1, data);
+  } else if (data.input != data.output) {
+    step.Include(peers.fragment().Copy({data.input, data.bytes}, {data.output, data.bytes}));
+  }
+  co_await step;
+  if (peers.rank() + 1 < peers.size()) {
+    peers.Send(step, peers.rank() + 1, {data.output, data.bytes}, Flow::kOneWay);
+  }
+  co_await step;
+}
+
+Task ShiftThenScan(Peers peers, Operands data, ScanAlgorithm scan) {
+  const PooledBytes shifted = peers.fragment().Scratch(data.bytes);
+  Step step(peers.scheduler());
+  if (peers.rank() + 1 < peers.size()) {
+    peers.Send(step, peers.rank() + 1, {data.input, data.bytes}, Flow::kBothWays);
+  }
+  if (peers.rank() > 0) peers.Receive(step, peers.rank() - 1, {shifted.data(), data.bytes});
+  co_await step;
+  if (peers.rank() > 0) co_await scan(peers, {shifted.data(), data.output, data.bytes}, 1);
+}
+
+Task Scan(Fragment& fragment, ScanAlgorithm scan) {
+  const Call& call = fragment.descriptor().call();
+  const Peers peers(fragment);
+  const bool inclusive = call.collective == Collective::kScan;
+  std::optional<Convertor> output;
+  if (inclusive || peers.rank() > 0) output = fragment.Window(call.receive.Whole());
+  return OnOperands(fragment, fragment.Window(ReductionInput(call).Whole()), output,
+                    [=](const Operands& data) {
+                      return inclusive ? scan(peers, data, 0) : ShiftThenScan(peers, data, scan);
+                    });
+}
+
+}  // namespace
+
+Task DoublingScan(Fragment& fragment) { return Scan(fragment, Doubling); }
+
+Task ChainScan(Fragment& fragment) { return Scan(fragment, Chain); }
+
+}  // namespace tutti::core

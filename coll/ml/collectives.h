@@ -1,0 +1,62 @@
+// One rank's collective engine: its teams, streams and tuning, and the pools that calls draw on.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "base/object_pool.h"
+#include "coll/ml/descriptor.h"
+#include "coll/ml/observers.h"
+#include "coll/ml/stream.h"
+#include "coll/ml/team.h"
+#include "transport/messenger.h"
+
+namespace tutti::core {
+
+class Collectives {
+ public:
+  Collectives(Messenger& messenger, const Layout& layout, bool reproducible)
+      : messenger_(messenger), layout_(layout), reproducible_(reproducible) {}
+
+  // Every rank must have the same rules whenever it makes a call.
+  void SetTuning(std::vector<Rule> rules);
+
+  // Null takes them out again.
+  void SetInspector(Inspector* inspector) { inspector_ = inspector; }
+  void SetTracer(Tracer* tracer) { tracer_ = tracer; }
+
+  LocalRef<Stream> NewStream(std::span<const int> world_ranks, uint64_t context);
+  // Over the same ranks. Takes the place of one call on `parent`.
+  LocalRef<Stream> DeriveStream(Stream& parent, const char* call_name);
+  const IntrusiveList<Stream, Stream>& streams() const { return streams_; }
+
+  // Nonblocking, persistent and blocking: one descriptor serves all three.
+  absl::StatusOr<Request*> Start(Stream& stream, const Call& call);
+  absl::StatusOr<Request*> Plan(Stream& stream, const Call& call);
+  absl::Status Run(Stream& stream, const Call& call);
+
+ private:
+  friend class Descriptor;
+  friend class Fragment;
+
+  absl::Status Admit(const Stream& stream, const Call& call) const;
+  Descriptor& Describe(Stream& stream, const Call& call, Persistence persistence);
+  LocalRef<Stream> Register(Team& team, uint64_t context);
+
+  Messenger& messenger_;
+  Inspector* inspector_ = nullptr;
+  Tracer* tracer_ = nullptr;
+  const Layout& layout_;
+  const bool reproducible_;
+  std::vector<Rule> tuning_;
+  // The lists come before the pools, whose objects may still refer to their members.
+  IntrusiveList<Team, Team> teams_;
+  IntrusiveList<Stream, Stream> streams_;
+  ObjectPool<FragmentSend> sends_;
+  ObjectPool<FragmentReceive> receives_;
+  ObjectPool<Fragment> fragments_;
+  ObjectPool<Descriptor> descriptors_;
+};
+
+}  // namespace tutti::core

@@ -1,0 +1,97 @@
+// Turns an algorithm of one level into one of the whole hierarchy. The algorithm runs among the top
+// level's leaders; k-nomial trees take the data up to them and down from them.
+#pragma once
+
+#include <optional>
+
+#include "coll/ml/level.h"
+
+namespace tutti::core {
+
+using BcastAlgorithm = Task (*)(Level level, Convertor data);
+using ReductionAlgorithm = Task (*)(Level level, Operands data);
+
+Task BcastThroughLevels(Level level, Convertor data, BcastAlgorithm top);
+Task ReduceThroughLevels(Level level, Operands data, ReductionAlgorithm top);
+Task AllreduceThroughLevels(Level level, Operands data, ReductionAlgorithm top);
+
+// For the trees below the top level.
+int InnerRadix(const Level& level, size_t bytes);
+
+// The input of a reduction: the send buffer or, in place, the receive buffer.
+inline Buffer ReductionInput(const Call& call) {
+  Buffer input = call.receive;
+  if (!call.in_place) input.base = call.send.base;
+  return input;
+}
+
+// Where this rank's share of a reduce-scatter goes; in place, see Descriptor::MoveShareToFront.
+Convertor ReductionShare(const Call& call, int rank);
+
+template <class Body>
+Task OnRepackedOperands(Fragment& fragment, Convertor input, std::optional<Convertor> output,
+                        Body body) {
+  const PooledBytes packed = fragment.Scratch(input.size());
+  input.Pack(0, {packed.data(), input.size()});
+  co_await body(Operands{packed.data(), packed.data(), input.size()});
+  if (output) output->Unpack(0, {packed.data(), input.size()});
+}
+
+// Calls `body(Operands)`, on the buffers themselves if they are contiguous and otherwise on a
+// packed copy of the window. A rank that gets no result has no `output`.
+template <class Body>
+Task OnOperands(Fragment& fragment, const Convertor& input, const std::optional<Convertor>& output,
+                const Body& body) {
+  if (!input.contiguous() || (output && !output->contiguous())) [[unlikely]] {
+    return OnRepackedOperands(fragment, input, output, body);
+  }
+  std::byte* result = output ? output->data() : fragment.Spare(input.size());
+  return body(Operands{input.data(), result, input.size()});
+}
+
+// The entries of the table of algorithms.
+
+template <BcastAlgorithm kTop>
+Task Bcast(Fragment& fragment) {
+  const Call& call = fragment.descriptor().call();
+  const Level level = Level::Innermost(fragment, call.root);
+  const Convertor data = fragment.Window(call.receive.Whole());
+  return level.is_top() ? kTop(level, data) : BcastThroughLevels(level, data, kTop);
+}
+
+template <ReductionAlgorithm kTop>
+Task Reduce(Fragment& fragment) {
+  const Call& call = fragment.descriptor().call();
+  std::optional<Convertor> output;
+  if (fragment.descriptor().team().rank() == call.root)
+    output = fragment.Window(call.receive.Whole());
+  const Level level = Level::Innermost(fragment, call.root);
+  return OnOperands(fragment, fragment.Window(ReductionInput(call).Whole()), output,
+                    [level](const Operands& data) {
+                      return level.is_top() ? kTop(level, data)
+                                            : ReduceThroughLevels(level, data, kTop);
+                    });
+}
+
+template <ReductionAlgorithm kTop>
+Task AllreduceOperands(Fragment& fragment, const Operands& data) {
+  const Level level = Level::Innermost(fragment, kNoRoot);
+  return level.is_top() ? kTop(level, data) : AllreduceThroughLevels(level, data, kTop);
+}
+
+template <ReductionAlgorithm kTop>
+Task Allreduce(Fragment& fragment) {
+  const Call& call = fragment.descriptor().call();
+  return OnOperands(fragment, fragment.Window(ReductionInput(call).Whole()),
+                    fragment.Window(call.receive.Whole()), [&fragment](const Operands& data) {
+                      return AllreduceOperands<kTop>(fragment, data);
+                    });
+}
+
+// A barrier is an allreduce of nothing.
+template <ReductionAlgorithm kTop>
+Task Barrier(Fragment& fragment) {
+  return AllreduceOperands<kTop>(fragment, {});
+}
+
+}  // namespace tutti::core

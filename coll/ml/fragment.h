@@ -1,0 +1,132 @@
+// One piece of a collective on its way through the levels, and all that an algorithm can do with
+// it. Transfers report errors to the descriptor and always end, so algorithms handle none.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+
+#include "base/intrusive_list.h"
+#include "coll/ml/call.h"
+#include "coll/sched/task.h"
+#include "topo/tree.h"
+#include "transport/messenger.h"
+
+namespace tutti::core {
+
+class Collectives;
+class Descriptor;
+class Fragment;
+
+struct Piece {
+  uint64_t index = 0;
+  int block = 0;  // For Cut::kBlocks.
+  size_t offset = 0;
+  size_t bytes = 0;
+};
+
+// Whether the sender has copying of its own to do meanwhile.
+enum class Flow : bool { kBothWays, kOneWay };
+
+// Which operand of `left op right` a rank's own data is.
+enum class Side : bool { kLeft, kRight };
+
+// A transfer that a fragment waits for.
+struct Dependency : ListNode<Dependency> {
+  virtual const Transfer& transfer() const = 0;
+  virtual bool is_send() const = 0;
+
+  Fragment* fragment = nullptr;
+  Step* step = nullptr;
+
+ protected:
+  ~Dependency() = default;
+};
+
+struct FragmentSend final : Outgoing, Dependency {
+  void Finish(const absl::Status& status) override;
+  const Transfer& transfer() const override { return *this; }
+  bool is_send() const override { return true; }
+};
+
+struct FragmentReceive final : Incoming, Dependency {
+  void Finish(const absl::Status& status) override;
+  const Transfer& transfer() const override { return *this; }
+  bool is_send() const override { return false; }
+};
+
+class Fragment final : public ListNode<Fragment>, private Listener {
+ public:
+  explicit Fragment(Collectives& collectives);
+
+  // True if the piece is done already. Otherwise the fragment asks for the next when it is.
+  bool Run(Descriptor& descriptor, const Piece& piece);
+
+  Scheduler& scheduler() const { return scheduler_; }
+  const Descriptor& descriptor() const { return *descriptor_; }
+  const Piece& piece() const { return piece_; }
+
+  // The part of a message or block that belongs to this piece. It may be short or empty.
+  Convertor Window(const Convertor& whole) const {
+    const size_t offset = std::min(piece_.offset, whole.size());
+    return whole.Slice(offset, std::min(piece_.bytes, whole.size() - offset));
+  }
+
+  // `peer` is a rank of the world. Between two ranks, a piece's messages match in order.
+  void Send(Step& step, int peer, const Convertor& data, Flow flow) {
+    ++transfers_started_;
+    if (!synchronous_ && messenger_.TrySend(peer, label_, data)) return;
+    StartSend(step, peer, data, flow);
+  }
+  void Receive(Step& step, int peer, const Convertor& data);
+  // out = mine op theirs, or theirs op mine, straight from the transport where it can be.
+  void ReceiveAndCombine(Step& step, int peer, const std::byte* mine, Side side, std::byte* out,
+                         size_t bytes);
+
+  // out = left op right; `out` may be either.
+  Task Combine(const std::byte* left, const std::byte* right, std::byte* out, size_t bytes);
+  // A rank's own block. A large copy waits for the first pass of progress.
+  Task Copy(const Convertor& source, const Convertor& destination);
+
+  PooledBytes Scratch(size_t bytes) const { return {scheduler_.blocks(), bytes}; }
+  // One scratch buffer that lasts until the piece is done.
+  std::byte* Spare(size_t bytes) { return (spare_ = Scratch(bytes)).data(); }
+
+  void EnterLevel(Scope scope) {
+    if (scope != scope_) ChangeLevel(scope);
+  }
+
+  // For reports.
+  Scope scope() const { return scope_; }
+  uint32_t transfers_started() const { return transfers_started_; }
+  const IntrusiveList<Dependency, Dependency>& dependencies() const { return dependencies_; }
+
+ private:
+  friend FragmentSend;
+  friend FragmentReceive;
+
+  void OnDone() override;
+  void EndPiece();
+  void ChangeLevel(Scope scope);
+  void StartSend(Step& step, int peer, const Convertor& data, Flow flow);
+  FragmentReceive& NewReceive(Step& step, int peer, const Convertor& data);
+  void Attach(Dependency& dependency, Step& step);
+  void Detach(Dependency& dependency, const absl::Status& status);
+  void ReportSizes(int peer, size_t sent, size_t expected);
+  Task ReceiveThenCombine(int peer, const std::byte* mine, Side side, std::byte* out, size_t bytes);
+  Task CombineByUser(const std::byte* left, const std::byte* right, std::byte* out, size_t bytes);
+  Task CopyLater(Convertor source, Convertor destination);
+
+  Collectives& collectives_;
+  Messenger& messenger_;
+  Scheduler& scheduler_;
+  Descriptor* descriptor_ = nullptr;
+  Piece piece_;
+  Label label_;
+  bool synchronous_ = false;
+  Scope scope_ = Scope::kRank;
+  uint32_t transfers_started_ = 0;
+  IntrusiveList<Dependency, Dependency> dependencies_;
+  PooledBytes spare_;
+};
+
+}  // namespace tutti::core

@@ -1,0 +1,168 @@
+// One subgroup as an algorithm sees it: members numbered from 0, each of which stands for a whole
+// subtree. A leader speaks for each subtree, and only leaders take part in the level above.
+//
+// The call's root leads every subtree that it is in, so its data takes no detour. The other
+// subtrees of the top level change leaders from fragment to fragment, which spreads a large
+// message over all the ranks of a host.
+#pragma once
+
+#include <algorithm>
+
+#include "coll/ml/descriptor.h"
+#include "coll/ml/fragment.h"
+
+namespace tutti::core {
+
+inline constexpr int kNoRoot = -1;
+
+// The packed data of a reduction. The two may be the same.
+struct Operands {
+  Operands Part(size_t offset, size_t size) const {
+    return {input + offset, output + offset, size};
+  }
+  Operands Result() const { return {output, output, bytes}; }
+
+  const std::byte* input;
+  std::byte* output;
+  size_t bytes;
+};
+
+// Some of the tree's positions: [first, end).
+struct Positions {
+  int first;
+  int end;
+};
+
+class Level {
+ public:
+  // `root` is a rank of the communicator, or kNoRoot.
+  static Level Innermost(Fragment& fragment, int root) {
+    const Ladder& ladder = fragment.descriptor().ladder();
+    const int root_position = root == kNoRoot ? kNoRoot : ladder.tree.position(root);
+    return {fragment, ladder.rungs.front(), root_position};
+  }
+  Level Above() const { return {*fragment_, rung_[1], root_position_}; }
+  bool is_top() const { return rung_->group->parent < 0; }
+
+  Fragment& fragment() const { return *fragment_; }
+  Scheduler& scheduler() const { return fragment_->scheduler(); }
+  int size() const { return rung_->group->child_count - paired_; }
+  int rank() const { return Folded(rung_->member); }
+
+  // The member that holds the call's root, or else that leads this group in the level above.
+  int root() const {
+    const int anchor = Anchor();
+    const Tree::Node& group = *rung_->group;
+    if (!Holds(group, anchor)) return 0;
+    if (group.count == group.child_count) return Folded(anchor - group.first);
+    const std::span members(rung_->members, group.child_count);
+    const auto after = std::ranges::upper_bound(members, anchor, {}, &Tree::Node::first);
+    return Folded(static_cast<int>(after - members.begin()) - 1);
+  }
+
+  // This level with members 2i and 2i + 1 made one, for each i below `pairs`; the even one stays.
+  Level WithPairsFolded(int pairs) const {
+    Level folded = *this;
+    folded.paired_ = pairs;
+    return folded;
+  }
+
+  // The ranks under `count` members from `first` on.
+  Positions Under(int first, int count) const {
+    const Tree::Node& last = rung_->members[first + count - 1];
+    return {rung_->members[first].first, last.first + last.count};
+  }
+
+  void Send(Step& step, int member, const Convertor& data, Flow flow) const {
+    fragment_->Send(step, Contact(member), data, flow);
+  }
+  void Receive(Step& step, int member, const Convertor& data) const {
+    fragment_->Receive(step, Contact(member), data);
+  }
+  // data.output = data.input and what `member` sends, the lower member's on the left.
+  void ReceiveAndCombine(Step& step, int member, const Operands& data) const {
+    fragment_->ReceiveAndCombine(step, Contact(member), data.input,
+                                 rank() < member ? Side::kLeft : Side::kRight, data.output,
+                                 data.bytes);
+  }
+
+ private:
+  Level(Fragment& fragment, const Ladder::Rung& rung, int root_position)
+      : fragment_(&fragment), rung_(&rung), root_position_(root_position) {}
+
+  static bool Holds(const Tree::Node& node, int position) {
+    return static_cast<unsigned>(position - node.first) < static_cast<unsigned>(node.count);
+  }
+
+  int Folded(int member) const { return member < 2 * paired_ ? member / 2 : member - paired_; }
+
+  int TopLevelLeader(const Tree::Node& member) const {
+    if (Holds(member, root_position_)) return root_position_;
+    return member.first + static_cast<int>(fragment_->piece().index % member.count);
+  }
+
+  // The position that leads every subtree of this level that it is in.
+  int Anchor() const {
+    if (is_top()) return root_position_;
+    const Ladder::Rung& top = fragment_->descriptor().ladder().rungs.back();
+    return TopLevelLeader(top.members[top.member]);
+  }
+
+  // The world rank of a member's leader.
+  int Contact(int member) const {
+    const Tree::Node& node = rung_->members[member + std::min(member, paired_)];
+    int position = node.first;
+    if (node.count > 1 && is_top()) {
+      position = TopLevelLeader(node);
+    } else if (node.count > 1 && Holds(node, Anchor())) {
+      position = Anchor();
+    }
+    fragment_->EnterLevel(rung_->group->scope);
+    return fragment_->descriptor().ladder().world_rank_at[position];
+  }
+
+  Fragment* fragment_;
+  const Ladder::Rung* rung_;
+  int root_position_;
+  int paired_ = 0;
+};
+
+// The whole communicator in rank order, for algorithms in which every rank has business with every
+// other, or with its neighbours by rank. No hierarchy would save them any traffic.
+class Peers {
+ public:
+  explicit Peers(Fragment& fragment) : fragment_(&fragment), team_(&fragment.descriptor().team()) {
+    fragment.EnterLevel(fragment.descriptor().ladder().rungs.back().group->scope);
+  }
+
+  Fragment& fragment() const { return *fragment_; }
+  Scheduler& scheduler() const { return fragment_->scheduler(); }
+  int rank() const { return team_->rank(); }
+  int size() const { return team_->size(); }
+  // Round the ring of ranks, less than once.
+  int After(int distance) const { return Before(size() - distance); }
+  int Before(int distance) const { return rank() - distance + (rank() < distance ? size() : 0); }
+
+  // Both sides know when a window is empty, and then no message is sent.
+  void Send(Step& step, int rank, const Convertor& data, Flow flow) const {
+    if (data.size() != 0) fragment_->Send(step, team_->world_ranks()[rank], data, flow);
+  }
+  void Receive(Step& step, int rank, const Convertor& data) const {
+    if (data.size() != 0) fragment_->Receive(step, team_->world_ranks()[rank], data);
+  }
+  // data.output = what `rank` sends op data.input
+  void ReceiveAndCombine(Step& step, int rank, const Operands& data) const {
+    if (data.bytes == 0) return;
+    fragment_->ReceiveAndCombine(step, team_->world_ranks()[rank], data.input, Side::kRight,
+                                 data.output, data.bytes);
+  }
+
+ private:
+  Fragment* fragment_;
+  const Team* team_;
+};
+
+// How many peers an algorithm talks to before it waits. It bounds a fragment's transfers.
+inline constexpr int kPeersAtOnce = 16;
+
+}  // namespace tutti::core

@@ -1,0 +1,63 @@
+#include "coll/ml/team.h"
+
+#include <algorithm>
+
+#include "coll/ml/algorithms/alone.h"
+
+namespace tutti::core {
+
+Ladder::Ladder(std::span<const Place> places, Hierarchy hierarchy, std::span<const int> world_ranks,
+               int rank)
+    : tree(places, hierarchy), position(tree.position(rank)) {
+  const std::span<const Tree::Node> nodes = tree.nodes();
+  for (int node = tree.leaf(rank); nodes[node].parent >= 0; node = nodes[node].parent) {
+    const Tree::Node& group = nodes[nodes[node].parent];
+    rungs.push_back({&group, &nodes[group.first_child], node - group.first_child});
+  }
+  world_rank_at.reserve(world_ranks.size());
+  for (const int member : tree.order()) world_rank_at.push_back(world_ranks[member]);
+}
+
+Shape ShapeOf(const Layout& layout, std::span<const int> world_ranks) {
+  Shape shape{.ranks = static_cast<int>(world_ranks.size())};
+  std::vector<int> hosts;
+  for (const int rank : world_ranks) {
+    const int host = layout.places[rank].host;
+    if (hosts.empty() || hosts.back() != host) hosts.push_back(host);
+    shape.crowded |= layout.crowded[rank];
+  }
+  std::ranges::sort(hosts);
+  shape.hosts = static_cast<int>(std::unique(hosts.begin(), hosts.end()) - hosts.begin());
+  return shape;
+}
+
+Team::Team(const Layout& layout, std::span<const int> world_ranks, int world_rank)
+    : rank_(static_cast<int>(std::ranges::find(world_ranks, world_rank) - world_ranks.begin())),
+      shape_(ShapeOf(layout, world_ranks)),
+      world_ranks_(world_ranks.begin(), world_ranks.end()),
+      layout_(layout) {}
+
+const Method& Team::ChooseAnew(std::span<const Rule> tuning, Collective collective, size_t bytes,
+                               Ordering ordering) {
+  const Selection selection = Select(tuning, collective, bytes, shape_, ordering);
+  Choice choice = selection.choice;
+  if (ordering != Ordering::kAny && !LadderFor(choice.hierarchy).tree.in_rank_order()) {
+    choice.hierarchy = Hierarchy::kFlat;
+  }
+  if (size() == 1) choice.algorithm = &kAlone;
+  return methods_[static_cast<size_t>(collective)].emplace_back(
+      Method{selection.holds_for, ordering, choice, &LadderFor(choice.hierarchy)});
+}
+
+const Ladder& Team::LadderFor(Hierarchy hierarchy) {
+  std::unique_ptr<Ladder>& ladder = ladders_[static_cast<size_t>(hierarchy)];
+  if (ladder == nullptr) {
+    std::vector<Place> places;
+    places.reserve(world_ranks_.size());
+    for (const int rank : world_ranks_) places.push_back(layout_.places[rank]);
+    ladder = std::make_unique<Ladder>(places, hierarchy, world_ranks_, rank_);
+  }
+  return *ladder;
+}
+
+}  // namespace tutti::core

@@ -1,0 +1,77 @@
+// The ranks of a communicator, and all that is worked out about them. Communicators over the same
+// ranks share one team. It is set up lazily and without a message, from the job's layout.
+#pragma once
+
+#include <array>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "base/intrusive_list.h"
+#include "base/local_ref.h"
+#include "coll/ml/selection.h"
+#include "topo/survey.h"
+#include "topo/tree.h"
+
+namespace tutti::core {
+
+// A tree of subgroups, and one rank's way up through it.
+struct Ladder {
+  struct Rung {
+    const Tree::Node* group;
+    const Tree::Node* members;  // The group's children.
+    int member;                 // Which of them holds this rank.
+  };
+
+  Ladder(std::span<const Place> places, Hierarchy hierarchy, std::span<const int> world_ranks,
+         int rank);
+
+  Tree tree;
+  std::vector<Rung> rungs;         // From the innermost group to the root.
+  std::vector<int> world_rank_at;  // By position in the tree's order.
+  int position;                    // This rank's.
+};
+
+// How a team runs calls of one kind, in a range of sizes.
+struct Method {
+  Range<size_t> bytes;
+  Ordering ordering = Ordering::kAny;
+  Choice choice;
+  const Ladder* ladder = nullptr;
+};
+
+class Team : public LocallyCounted, public ListNode<Team> {
+ public:
+  Team(const Layout& layout, std::span<const int> world_ranks, int world_rank);
+  ~Team() { Unlink(); }
+
+  int rank() const { return rank_; }
+  int size() const { return shape_.ranks; }
+  const Shape& shape() const { return shape_; }
+  std::span<const int> world_ranks() const { return world_ranks_; }
+
+  const Method& Choose(std::span<const Rule> tuning, Collective collective, size_t bytes,
+                       Ordering ordering) {
+    for (const Method& method : methods_[static_cast<size_t>(collective)]) {
+      if (method.bytes.Contains(bytes) && method.ordering == ordering) return method;
+    }
+    return ChooseAnew(tuning, collective, bytes, ordering);
+  }
+  void ForgetChoices() { methods_ = {}; }
+
+ private:
+  const Method& ChooseAnew(std::span<const Rule> tuning, Collective collective, size_t bytes,
+                           Ordering ordering);
+  const Ladder& LadderFor(Hierarchy hierarchy);
+
+  int rank_;
+  Shape shape_;
+  std::array<std::vector<Method>, kCollectiveCount> methods_;
+  std::vector<int> world_ranks_;
+  const Layout& layout_;
+  std::array<std::unique_ptr<Ladder>, 3> ladders_;  // By Hierarchy.
+};
+
+Shape ShapeOf(const Layout& layout, std::span<const int> world_ranks);
+
+}  // namespace tutti::core

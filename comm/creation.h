@@ -1,0 +1,34 @@
+// The requests that make communicators. They run on the same scheduler as collectives.
+#pragma once
+
+#include <memory>
+
+#include "base/object_pool.h"
+#include "coll/ml/stream.h"
+#include "coll/sched/scheduled_request.h"
+
+namespace tutti::core {
+
+class Communicator;
+class Engine;
+
+class Creation final : public ScheduledRequest {
+ public:
+  explicit Creation(Engine& engine);
+
+  void StartDuplicate(Stream& parent, std::unique_ptr<Communicator>& child);
+  void StartSplit(Stream& parent, int color, int key, std::unique_ptr<Communicator>& child);
+
+ private:
+  void Launch() override { Begin(); }
+  void Recycle() override;
+
+  Task Duplicate(Stream& parent, std::unique_ptr<Communicator>& child);
+  Task Split(LocalRef<Stream> parent, int color, int key, std::unique_ptr<Communicator>& child);
+
+  Engine& engine_;
+};
+
+using Creations = ObjectPool<Creation>;
+
+}  // namespace tutti::core

@@ -1,0 +1,48 @@
+#include "comm/engine.h"
+
+#include <numeric>
+
+#include "base/error.h"
+
+namespace tutti::core {
+namespace {
+
+constexpr uint64_t kWorldContext = HashText("world");
+
+}  // namespace
+
+Engine::Engine(Settings settings, int rank, std::shared_ptr<const Layout> layout,
+               Threading threading)
+    : settings_(std::move(settings)),
+      layout_(std::move(layout)),
+      scheduler_(threading, layout_->crowded[rank]),
+      messenger_(scheduler_, rank, static_cast<int>(layout_->places.size())),
+      collectives_(messenger_, *layout_, settings_.reproducible),
+      point_to_point_(messenger_, plain_requests_) {
+  std::vector<int> everybody(layout_->places.size());
+  std::iota(everybody.begin(), everybody.end(), 0);
+  world_ = Adopt(everybody, kWorldContext);
+  world_->SetName("world");
+}
+
+Engine::~Engine() {
+  background_thread_.reset();
+  const Visit visit(scheduler_);
+  if (scheduler_.idle()) return;
+  // Schedules own memory, so they are run to their end rather than dropped.
+  messenger_.Fail(Error(Fault::kRequest, "Tutti was shut down with this operation pending"));
+  scheduler_.SetIdleHook(nullptr);
+  scheduler_.WaitUntil([this] { return scheduler_.idle(); });
+}
+
+std::unique_ptr<Communicator> Engine::Adopt(std::span<const int> world_ranks, uint64_t context) {
+  return std::make_unique<Communicator>(*this, collectives_.NewStream(world_ranks, context));
+}
+
+absl::Status Engine::StartBackgroundThread() {
+  auto thread = BackgroundThread::Start(scheduler_, settings_.progress_cpu);
+  if (thread.ok()) background_thread_ = *std::move(thread);
+  return thread.status();
+}
+
+}  // namespace tutti::core

@@ -1,0 +1,166 @@
+#include "comm/point_to_point.h"
+
+#include <type_traits>
+
+#include "absl/strings/str_cat.h"
+#include "base/error.h"
+#include "coll/ml/validation.h"
+
+namespace tutti::core {
+namespace {
+
+enum class Wildcards : bool { kRefused, kAllowed };
+
+absl::Status ValidateEnvelope(const char* call_name, const Stream& stream, int peer, int tag,
+                              Wildcards wildcards) {
+  const bool wild = wildcards == Wildcards::kAllowed;
+  const int ranks = stream.team().size();
+  if ((peer < 0 || peer >= ranks) && peer != kNobody && !(wild && peer == kAnySource)) {
+    return Error(Fault::kRank, absl::StrCat(call_name, wild ? ": source " : ": destination ", peer,
+                                            " is not from 0 to ", ranks - 1));
+  }
+  if (tag < 0 && !(wild && tag == kAnyTag)) {
+    return Error(Fault::kTag, absl::StrCat(call_name, ": tag ", tag, " is negative"));
+  }
+  return absl::OkStatus();
+}
+
+int WorldRankOf(const Stream& stream, int peer) {
+  return peer == kAnySource ? kAnyPeer : stream.team().world_ranks()[peer];
+}
+
+Label LabelFor(const Stream& stream, int tag) {
+  return {PointToPoint::ContextOf(stream), static_cast<uint32_t>(stream.team().rank()),
+          static_cast<uint32_t>(tag)};
+}
+
+Match MatchFor(int tag) { return tag == kAnyTag ? Match::kAnySequenceOrStep : Match::kAnySequence; }
+
+Receipt ReceiptFor(const Label& label, size_t bytes) {
+  return {static_cast<int>(label.sequence), static_cast<int>(label.step), bytes};
+}
+
+}  // namespace
+
+MessageRequest::MessageRequest(PointToPoint& owner)
+    : ScheduledRequest(RequestKind::kPointToPoint, owner.messenger_.scheduler()), owner_(owner) {}
+
+void MessageRequest::Prepare(Stream& stream, const Arguments& arguments, Persistence persistence) {
+  Open(persistence);
+  stream_ = LocalRef<Stream>(&stream);
+  arguments_ = arguments;
+  kept_type_ = Ref<Datatype>(arguments.buffer.type);
+}
+
+void MessageRequest::DropArguments() {
+  stream_ = {};
+  kept_type_ = {};
+}
+
+void SendRequest::Launch() {
+  peer = WorldRankOf(stream(), arguments().peer);
+  label = LabelFor(stream(), arguments().tag);
+  data = arguments().buffer.Whole();
+  one_way = true;
+  Begin();
+  if (owner_.messenger_.TrySend(peer, label, data)) return Finish(absl::OkStatus());
+  owner_.messenger_.Send(*this);
+}
+
+void SendRequest::Finish(const absl::Status& status) {
+  data.Clean();
+  RecordError(status);
+  ScheduledRequest::Finish();
+}
+
+void SendRequest::Recycle() {
+  DropArguments();
+  owner_.sends_.Return(*this);
+}
+
+void ReceiveRequest::Launch() {
+  peer = WorldRankOf(stream(), arguments().peer);
+  label = LabelFor(stream(), arguments().tag);
+  match = MatchFor(arguments().tag);
+  data = arguments().buffer.Whole();
+  SetReceipt({});
+  Begin();
+  owner_.messenger_.Receive(*this);
+}
+
+void ReceiveRequest::TryCancel() {
+  if (!owner_.messenger_.Withdraw(*this)) return;
+  data.Clean();
+  MarkCancelled();
+  ScheduledRequest::Finish();
+}
+
+void ReceiveRequest::Finish(const absl::Status& status) {
+  RecordError(status);
+  if (status.ok()) SetReceipt(ReceiptFor(label, std::min(message_bytes, data.size())));
+  if (status.ok() && message_bytes > data.size()) {
+    RecordError(Error(Fault::kTruncated,
+                      absl::StrCat("receive: rank ", receipt().source, " sent ", message_bytes,
+                                   " bytes, but the buffer holds ", data.size())));
+  }
+  data.Clean();
+  ScheduledRequest::Finish();
+}
+
+void ReceiveRequest::Recycle() {
+  DropArguments();
+  owner_.receives_.Return(*this);
+}
+
+template <class Message>
+absl::StatusOr<Request*> PointToPoint::Post(ObjectPool<Message>& pool, const char* call_name,
+                                            Stream& stream,
+                                            const MessageRequest::Arguments& arguments,
+                                            Persistence persistence) {
+  const auto wildcards = static_cast<Wildcards>(std::is_same_v<Message, ReceiveRequest>);
+  absl::Status refusal =
+      ValidateEnvelope(call_name, stream, arguments.peer, arguments.tag, wildcards);
+  refusal.Update(ValidateBuffer(arguments.buffer, call_name));
+  if (pool.in_use() >= kMostRequests) refusal.Update(TooManyRequests(call_name));
+  if (!refusal.ok()) return refusal;
+
+  Request* request = nullptr;
+  if (arguments.peer == kNobody) {
+    request = &plain_.NewNoop(persistence);
+  } else {
+    Message& message = pool.Take(*this);
+    message.Prepare(stream, arguments, persistence);
+    request = &message;
+  }
+  if (persistence == Persistence::kOnce) request->Start();
+  return request;
+}
+
+absl::StatusOr<Request*> PointToPoint::Send(Stream& stream,
+                                            const MessageRequest::Arguments& arguments,
+                                            Persistence persistence) {
+  return Post(sends_, "send", stream, arguments, persistence);
+}
+
+absl::StatusOr<Request*> PointToPoint::Receive(Stream& stream,
+                                               const MessageRequest::Arguments& arguments,
+                                               Persistence persistence) {
+  return Post(receives_, "receive", stream, arguments, persistence);
+}
+
+absl::StatusOr<std::optional<Receipt>> PointToPoint::Probe(const Stream& stream, int source,
+                                                           int tag) {
+  absl::Status refusal = ValidateEnvelope("probe", stream, source, tag, Wildcards::kAllowed);
+  if (!refusal.ok()) return refusal;
+  if (source == kNobody) return Receipt{};
+  const int peer = WorldRankOf(stream, source);
+  const Label label = LabelFor(stream, tag);
+  messenger_.scheduler().Test();
+  messenger_.Sweep();
+  if (!messenger_.failure().ok()) return messenger_.failure();
+  const Arrival* arrival = messenger_.Probe(peer, label, MatchFor(tag));
+  if (arrival == nullptr) return std::nullopt;
+  return ReceiptFor(arrival->label, arrival->bytes);
+}
+
+}  // namespace tutti::core
