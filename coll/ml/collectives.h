@@ -39,6 +39,8 @@ class Collectives {
  private:
   friend class Descriptor;
   friend class Fragment;
+  friend FragmentSend;
+  friend FragmentReceive;
 
   absl::Status Admit(const Stream& stream, const Call& call) const;
   Descriptor& Describe(Stream& stream, const Call& call, Persistence persistence);

@@ -8,6 +8,8 @@
 #include <cstring>
 #include <random>
 
+#include "base/clock.h"
+
 namespace tutti::core::shm {
 namespace {
 

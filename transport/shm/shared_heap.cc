@@ -49,7 +49,8 @@ void* SharedHeap::Allocate(size_t bytes, size_t alignment) {
   const auto page = static_cast<size_t>(getpagesize());
   bytes = RoundUp(std::max<size_t>(bytes, 1), page);
   const std::lock_guard lock(mutex_);
-  for (const auto [start, length] : free_) {
+  for (const auto& run : free_) {
+    const auto [start, length] = run;
     const auto address = reinterpret_cast<uintptr_t>(start);
     const size_t gap = RoundUp(address, std::max(alignment, page)) - address;
     if (gap + bytes > length) continue;
