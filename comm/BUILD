@@ -1,10 +1,17 @@
 load("//bazel:rules.bzl", "layers_from", "tutti_library")
 
+package(default_visibility = layers_from("comm"))
+
 tutti_library(
-    name = "comm",
-    srcs = glob(["*.cc"]),
-    hdrs = glob(["*.h"]),
-    visibility = layers_from("comm"),
+    name = "engine",
+    srcs = glob(
+        ["*.cc"],
+        exclude = ["startup.cc"],
+    ),
+    hdrs = glob(
+        ["*.h"],
+        exclude = ["startup.h"],
+    ),
     deps = [
         "//base",
         "//coll/ml",
@@ -12,8 +19,19 @@ tutti_library(
         "//request",
         "//topo",
         "//transport",
-        "//transport:out_of_band",
         "//transport/shm",
+    ],
+)
+
+tutti_library(
+    name = "comm",
+    srcs = ["startup.cc"],
+    hdrs = ["startup.h"],
+    deps = [
+        ":engine",
+        "//comm/diagnostics",
+        "//comm/tuning",
+        "//transport:out_of_band",
         "//transport/ucx",
     ],
 )

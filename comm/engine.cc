@@ -28,11 +28,13 @@ Engine::Engine(Settings settings, int rank, std::shared_ptr<const Layout> layout
 Engine::~Engine() {
   background_thread_.reset();
   const Visit visit(scheduler_);
-  if (scheduler_.idle()) return;
-  // Schedules own memory, so they are run to their end rather than dropped.
-  messenger_.Fail(Error(Fault::kRequest, "Tutti was shut down with this operation pending"));
-  scheduler_.SetIdleHook(nullptr);
-  scheduler_.WaitUntil([this] { return scheduler_.idle(); });
+  if (!scheduler_.idle()) {
+    // Schedules own memory, so they are run to their end rather than dropped.
+    messenger_.Fail(Error(Fault::kRequest, "Tutti was shut down with this operation pending"));
+    scheduler_.SetIdleHook(nullptr);
+    scheduler_.WaitUntil([this] { return scheduler_.idle(); });
+  }
+  while (!parts_.empty()) parts_.pop_back();
 }
 
 std::unique_ptr<Communicator> Engine::Adopt(std::span<const int> world_ranks, uint64_t context) {

@@ -48,6 +48,9 @@ class Engine {
   const std::shared_ptr<SharedHeap>& shared_heap() const { return shared_heap_; }
   void SetSharedHeap(std::shared_ptr<SharedHeap> heap) { shared_heap_ = std::move(heap); }
 
+  // Keeps an optional part, such as the watchdog, until no operation is left. Parts go in reverse.
+  void Keep(std::shared_ptr<void> part) { parts_.push_back(std::move(part)); }
+
   absl::Status StartBackgroundThread();
   bool has_background_thread() const { return background_thread_ != nullptr; }
 
@@ -64,6 +67,7 @@ class Engine {
   Creations creations_;
   std::unique_ptr<Communicator> world_;
   std::shared_ptr<SharedHeap> shared_heap_;
+  std::vector<std::shared_ptr<void>> parts_;
   std::unique_ptr<BackgroundThread> background_thread_;
 };
 

@@ -3,6 +3,8 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "base/error.h"
+#include "comm/diagnostics/start.h"
+#include "comm/tuning/load.h"
 #include "transport/shm/connect.h"
 #include "transport/ucx/ucx_transport.h"
 
@@ -68,6 +70,10 @@ absl::Status ConnectTransports(Engine& engine, OutOfBand& out_of_band) {
   return network.status();
 }
 
+absl::Status StartProgress(Engine& engine, OutOfBand& /*out_of_band*/) {
+  return engine.settings().progress_thread ? engine.StartBackgroundThread() : absl::OkStatus();
+}
+
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Engine>> StartEngine(OutOfBand& out_of_band, Threading threading) {
@@ -81,10 +87,10 @@ absl::StatusOr<std::unique_ptr<Engine>> StartEngine(OutOfBand& out_of_band, Thre
       std::make_unique<Engine>(*std::move(settings), out_of_band.rank(),
                                std::make_shared<const Layout>(*std::move(layout)), threading);
   engine->scheduler().OpenDoorbells();
-  absl::Status status = ConnectTransports(*engine, out_of_band);
-  if (status.ok() && engine->settings().progress_thread) status = engine->StartBackgroundThread();
-  status = out_of_band.FailTogether(status);
-  if (!status.ok()) return status;
+  for (const auto stage : {ConnectTransports, LoadTuning, StartDiagnostics, StartProgress}) {
+    absl::Status status = out_of_band.FailTogether(stage(*engine, out_of_band));
+    if (!status.ok()) return status;
+  }
   return engine;
 }
 
