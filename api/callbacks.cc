@@ -1,0 +1,45 @@
+#include "api/callbacks.h"
+
+#include <utility>
+
+#include "api/errors.h"
+
+namespace tutti::detail {
+
+Receipt ReceiptOf(const core::Receipt& receipt) {
+  return {.source = receipt.source, .tag = receipt.tag, .bytes = receipt.bytes};
+}
+
+Receipt ReceiptOf(const core::Request& request) {
+  if (request.state() == core::RequestState::kCancelled) return {.cancelled = true};
+  return ReceiptOf(request.receipt());
+}
+
+void Callbacks::Attach(core::Request& request, Request::Callback callback) {
+  Job& job = jobs_.Take(*this);
+  job.request = &request;
+  job.callback = std::move(callback);
+  if (request.pending()) {
+    request.NotifyOnCompletion(job);
+  } else {
+    job.OnDone();
+  }
+}
+
+void Callbacks::Job::OnDone() {
+  receipt = ReceiptOf(*request);
+  status = request->status();
+  owner.due_.fetch_add(1, std::memory_order_relaxed);
+  owner.scheduler_.Enqueue(*this);
+}
+
+void Callbacks::Job::Run() noexcept {
+  owner.due_.fetch_sub(1, std::memory_order_relaxed);
+  // What it captured goes here too, outside the gate: that may be a request or a communicator.
+  const Request::Callback once = std::exchange(callback, nullptr);
+  if (status.ok()) return once(receipt, nullptr);
+  const Error failure = ErrorOf(status);
+  once(receipt, &failure);
+}
+
+}  // namespace tutti::detail

@@ -1,0 +1,54 @@
+// Completion callbacks, from a request's end inside the engine to the user's code outside it.
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+
+#include "base/object_pool.h"
+#include "coll/sched/scheduler.h"
+#include "request/request.h"
+#include "tutti/tutti.h"
+
+namespace tutti::detail {
+
+Receipt ReceiptOf(const core::Receipt& receipt);
+Receipt ReceiptOf(const core::Request& request);
+
+// Used during a Visit.
+class Callbacks {
+ public:
+  explicit Callbacks(core::Scheduler& scheduler) : scheduler_(scheduler) {}
+
+  void Attach(core::Request& request, Request::Callback callback);
+
+  // Runs the callbacks of the requests that have ended.
+  void RunDue() {
+    if (due()) [[unlikely]] {
+      scheduler_.WaitUntil([this] { return !due(); });
+    }
+  }
+
+ private:
+  // Copies the outcome, so the callback may do anything with the request, even destroy it.
+  struct Job final : core::Listener, core::ApplicationJob {
+    explicit Job(Callbacks& callbacks) : owner(callbacks) {}
+
+    void OnDone() override;
+    void Run() noexcept override;
+    void AfterRun() override { owner.jobs_.Return(*this); }
+
+    Callbacks& owner;
+    const core::Request* request = nullptr;
+    Request::Callback callback;
+    Receipt receipt;
+    absl::Status status;
+  };
+
+  bool due() const { return due_.load(std::memory_order_relaxed) != 0; }
+
+  core::Scheduler& scheduler_;
+  core::ObjectPool<Job> jobs_;
+  std::atomic<size_t> due_ = 0;  // Falls as a job begins, which is outside the gate.
+};
+
+}  // namespace tutti::detail

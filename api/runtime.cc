@@ -1,0 +1,65 @@
+#include "api/runtime.h"
+
+#include <exception>
+#include <utility>
+
+#include "api/access.h"
+#include "api/errors.h"
+#include "base/error.h"
+#include "comm/bootstrap/launcher.h"
+#include "comm/startup.h"
+
+namespace tutti::detail {
+
+Runtime::Runtime(Threads threads)
+    : launcher_(Checked(core::ConnectToLauncher())),
+      engine_(Checked(core::StartEngine(*launcher_, threads == Threads::kConcurrent
+                                                        ? core::Threading::kMultiple
+                                                        : core::Threading::kSerialized))),
+      callbacks_(scheduler()),
+      exceptions_at_start_(std::uncaught_exceptions()) {}
+
+Runtime::~Runtime() {
+  const absl::Status outcome = core::StopEngine(std::move(engine_));
+  if (!outcome.ok() && !unwinding()) core::Notify(core::MessageOf(outcome));
+}
+
+bool Runtime::unwinding() const { return std::uncaught_exceptions() > exceptions_at_start_; }
+
+Request Runtime::NewRequest(core::Request& request, bool receives) {
+  RequestState& state = requests_.Take(*this);
+  state.request = &request;
+  state.receipt = {};
+  state.receives = receives;
+  state.has_callback = false;
+  ++holders_;
+  return Access::Wrap<Request>(state);
+}
+
+Communicator Runtime::NewCommunicator(std::unique_ptr<core::Communicator> owned) {
+  if (owned == nullptr) return {};
+  core::Communicator& communicator = *owned;
+  ++holders_;
+  return Access::Wrap<Communicator>(*new CommunicatorState{*this, std::move(owned), communicator});
+}
+
+Communicator Runtime::NewWorld() {
+  ++holders_;
+  return Access::Wrap<Communicator>(*new CommunicatorState{*this, nullptr, engine_->world()});
+}
+
+Promise Runtime::NewPromise(core::GeneralizedRequest& request) {
+  ++holders_;
+  return Access::Wrap<Promise>(*new PromiseState{*this, &request});
+}
+
+Receipt Await(Runtime& runtime, core::Request& request) {
+  runtime.engine().completion()->Wait(request);
+  const Receipt receipt = ReceiptOf(request);
+  const absl::Status outcome = request.status();
+  request.Retire();
+  Check(outcome);
+  return receipt;
+}
+
+}  // namespace tutti::detail

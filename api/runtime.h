@@ -1,0 +1,81 @@
+// What stands behind a session and the handles that come from it.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+
+#include "api/callbacks.h"
+#include "base/object_pool.h"
+#include "comm/engine.h"
+#include "transport/out_of_band.h"
+#include "tutti/tutti.h"
+
+namespace tutti::detail {
+
+struct CommunicatorState {
+  Runtime& runtime;
+  std::unique_ptr<core::Communicator> owned;  // Null for the world, which is the engine's.
+  core::Communicator& communicator;
+};
+
+struct RequestState {
+  explicit RequestState(Runtime& owner) : runtime(owner) {}
+
+  Runtime& runtime;
+  core::Request* request = nullptr;  // The null request, once a single run has been reported.
+  Receipt receipt;
+  bool receives = false;
+  bool has_callback = false;
+};
+
+struct PromiseState {
+  Runtime& runtime;
+  core::GeneralizedRequest* request;  // Null once it has been kept or broken.
+};
+
+// Lives for as long as the session or any handle does.
+class Runtime {
+ public:
+  explicit Runtime(Threads threads);
+  ~Runtime();
+
+  core::Engine& engine() const { return *engine_; }
+  core::Scheduler& scheduler() const { return engine_->scheduler(); }
+  Callbacks& callbacks() { return callbacks_; }
+
+  // During a Visit. Each handle holds the runtime until it calls Drop.
+  Request NewRequest(core::Request& request, bool receives = false);
+  Communicator NewCommunicator(std::unique_ptr<core::Communicator> owned);
+  Communicator NewWorld();
+  Promise NewPromise(core::GeneralizedRequest& request);
+  void Recycle(RequestState& state) { requests_.Return(state); }
+
+  // Calls `clean_up` during a Visit, and then destroys the runtime if no other holder is left.
+  template <class Function>
+  void Drop(const Function& clean_up) {
+    bool last = false;
+    {
+      const core::Visit visit(scheduler());
+      clean_up();
+      callbacks_.RunDue();
+      last = --holders_ == 0;
+    }
+    if (last) delete this;
+  }
+
+  // Whether an exception that was thrown after the session began is on its way.
+  bool unwinding() const;
+
+ private:
+  std::unique_ptr<core::OutOfBand> launcher_;
+  std::unique_ptr<core::Engine> engine_;
+  Callbacks callbacks_;
+  core::ObjectPool<RequestState> requests_;
+  size_t holders_ = 1;
+  const int exceptions_at_start_;
+};
+
+// Waits for a started request through the completion table, retires it, and throws if it failed.
+Receipt Await(Runtime& runtime, core::Request& request);
+
+}  // namespace tutti::detail
