@@ -1,0 +1,83 @@
+// One rank of a real job that runs the generated cases:
+//   tutti run -n 4 matrix_rank shapes=DRAWS sizes=DRAWS programs=COUNT
+// Options, which hold for the words after them: most_bytes=N, collective=NAME, only=NUMBER.
+#include <cstdio>
+#include <memory>
+#include <string>
+#include <utility>
+
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_split.h"
+#include "base/error.h"
+#include "comm/bootstrap/launcher.h"
+#include "comm/startup.h"
+#include "tests/engine/matrix.h"
+#include "tests/engine/program.h"
+
+namespace tutti::test {
+namespace {
+
+class RealJob final : public Job {
+ public:
+  explicit RealJob(core::Engine& engine) : engine_(&engine) {}
+
+  std::span<core::Engine* const> engines() override { return {&engine_, 1}; }
+
+ private:
+  bool Await(core::Engine& engine, core::Request& request) override {
+    const core::Visit visit(engine.scheduler());
+    engine.completion()->Wait(request);
+    return true;
+  }
+
+  core::Engine* engine_;
+};
+
+size_t RunPrograms(Job& job, const Sweep& sweep) {
+  constexpr size_t kCalls = 64;
+  constexpr size_t kMostElements = 6000;
+  size_t ran = 0;
+  for (size_t seed = 0; seed < static_cast<size_t>(sweep.draws); ++seed) {
+    if (sweep.only.value_or(seed) != seed) continue;
+    RunRandomProgram(job, seed, kCalls, kMostElements);
+    ++ran;
+  }
+  return ran;
+}
+
+// False if a word is not understood or selects nothing.
+bool RunWords(Job& job, std::span<char*> words) {
+  Sweep sweep;
+  size_t most_bytes = size_t{2} << 20;
+  for (const char* word : words) {
+    const auto [key, value] = std::pair<std::string, std::string>(absl::StrSplit(word, '='));
+    if (key == "collective" && (sweep.collective = core::CollectiveNamed(value))) continue;
+    if (key == "only" && absl::SimpleAtoi(value, &sweep.only.emplace())) continue;
+    if (key == "most_bytes" && absl::SimpleAtoi(value, &most_bytes)) continue;
+    size_t ran = 0;
+    if (absl::SimpleAtoi(value, &sweep.draws)) {
+      if (key == "shapes") ran = SweepShapes(job, sweep);
+      if (key == "sizes") ran = SweepSizes(job, sweep, most_bytes);
+      if (key == "programs") ran = RunPrograms(job, sweep);
+    }
+    if (job.engines()[0]->world().rank() == 0) std::fprintf(stderr, "%s: ran %zu\n", word, ran);
+    if (ran == 0) return false;
+  }
+  return !words.empty();
+}
+
+int Main(std::span<char*> words) {
+  const auto launcher = core::ConnectToLauncher().value();
+  auto engine = core::StartEngine(*launcher, core::Threading::kSerialized).value();
+  RealJob job(*engine);
+  const bool understood = RunWords(job, words);
+  job.Announce("stopping the engine");
+  const absl::Status stopped = core::StopEngine(std::move(engine));
+  if (!stopped.ok()) core::Notify(core::MessageOf(stopped));
+  return understood && stopped.ok() && job.faults() == 0 ? 0 : 1;
+}
+
+}  // namespace
+}  // namespace tutti::test
+
+int main(int argc, char** argv) { return tutti::test::Main({argv + 1, argv + argc}); }
