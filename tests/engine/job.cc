@@ -56,8 +56,8 @@ void Job::Judge(core::Engine& engine, Trial& trial) {
 }
 
 void Job::Finish(core::Engine& engine, core::Request& request) {
-  if (!Await(engine, request)) {
-    Fault(engine, "deadlock");
+  if (const absl::Status deadlock = Await(engine, request); !deadlock.ok()) {
+    Fault(engine, core::MessageOf(deadlock));
     std::abort();
   }
   const core::Visit visit(engine.scheduler());

@@ -37,8 +37,8 @@ class Job {
   Job();
 
  private:
-  // False if the request can never complete.
-  virtual bool Await(core::Engine& engine, core::Request& request) = 0;
+  // Fails if the request can never complete.
+  virtual absl::Status Await(core::Engine& engine, core::Request& request) = 0;
 
   size_t faults_ = 0;
 };

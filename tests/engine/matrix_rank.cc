@@ -24,10 +24,10 @@ class RealJob final : public Job {
   std::span<core::Engine* const> engines() override { return {&engine_, 1}; }
 
  private:
-  bool Await(core::Engine& engine, core::Request& request) override {
+  absl::Status Await(core::Engine& engine, core::Request& request) override {
     const core::Visit visit(engine.scheduler());
     engine.completion()->Wait(request);
-    return true;
+    return absl::OkStatus();
   }
 
   core::Engine* engine_;

@@ -1,0 +1,132 @@
+load("//bazel:rules.bzl", "tutti_binary", "tutti_library", "tutti_test")
+load("//tests/engine:job_test.bzl", "job_test")
+
+package(default_testonly = True)
+
+# GoogleTest's macros take several times longer to compile when optimised.
+_UNOPTIMISED = [
+    "-O0",
+    "-U_FORTIFY_SOURCE",
+    "-Wno-dangling-else",
+]
+
+tutti_library(
+    name = "rank",
+    srcs = ["rank.cc"],
+    hdrs = ["rank.h"],
+    copts = _UNOPTIMISED,
+    deps = [
+        "//api",
+        "@gtest",
+    ],
+    alwayslink = True,
+)
+
+tutti_binary(
+    name = "api_rank",
+    srcs = [
+        "behaviour_test.cc",
+        "calls_test.cc",
+        "requests_test.cc",
+    ],
+    copts = _UNOPTIMISED,
+    deps = [":rank"],
+)
+
+job_test(
+    name = "1_rank",
+    program = ":api_rank",
+    ranks = 1,
+)
+
+job_test(
+    name = "2_ranks",
+    program = ":api_rank",
+    ranks = 2,
+    tags = [
+        "asan",
+        "tsan",
+    ],
+)
+
+job_test(
+    name = "3_ranks_with_threads",
+    args = ["concurrent"],
+    program = ":api_rank",
+    ranks = 3,
+    tags = ["tsan"],
+)
+
+job_test(
+    name = "5_ranks_on_3_hosts_with_threads",
+    args = ["concurrent"],
+    env = {"TUTTI_NODE_MAP": "0,1,1,0,2"},
+    program = ":api_rank",
+    ranks = 5,
+    tags = ["asan"],
+)
+
+tutti_binary(
+    name = "memory_rank",
+    srcs = ["memory_test.cc"],
+    copts = _UNOPTIMISED,
+    deps = [":rank"],
+)
+
+job_test(
+    name = "memory",
+    program = ":memory_rank",
+    ranks = 3,
+)
+
+job_test(
+    name = "memory_on_2_hosts",
+    env = {"TUTTI_NODE_MAP": "0,1"},
+    program = ":memory_rank",
+    ranks = 2,
+)
+
+tutti_binary(
+    name = "endings",
+    srcs = ["endings.cc"],
+    deps = ["//api"],
+)
+
+tutti_test(
+    name = "program_test",
+    srcs = ["program_test.cc"],
+    copts = _UNOPTIMISED,
+    data = [
+        ":endings",
+        "//api:libtutti.so",
+        "//examples:allreduce",
+        "//tools:tutti",
+    ],
+    deps = ["//tests/support"],
+)
+
+tutti_binary(
+    name = "huge_rank",
+    srcs = ["huge_test.cc"],
+    tags = ["manual"],
+    deps = [":rank"],
+)
+
+[
+    job_test(
+        name = "huge_" + name,
+        size = "enormous",
+        env = env,
+        program = ":huge_rank",
+        ranks = 2,
+        tags = [
+            "exclusive",
+            "manual",
+        ],
+    )
+    for name, env in {
+        "single_copy": {},
+        "staged": {"TUTTI_SINGLE_COPY": "off"},
+        "on_2_hosts": {"TUTTI_NODE_MAP": "0,1"},
+    }.items()
+]

@@ -1,0 +1,83 @@
+load("//bazel:rules.bzl", "tutti_binary", "tutti_library", "tutti_test")
+load(":job_test.bzl", "job_test")
+
+package(default_testonly = True)
+
+tutti_library(
+    name = "cases",
+    srcs = [
+        "content.cc",
+        "guarded_buffer.cc",
+        "job.cc",
+        "matrix.cc",
+        "program.cc",
+        "trial.cc",
+        "type_model.cc",
+    ],
+    hdrs = [
+        "content.h",
+        "guarded_buffer.h",
+        "job.h",
+        "matrix.h",
+        "program.h",
+        "trial.h",
+        "type_model.h",
+    ],
+    deps = ["//comm"],
+)
+
+tutti_test(
+    name = "simulated_test",
+    size = "medium",
+    srcs = [
+        "determinism_test.cc",
+        "simulated_test.cc",
+        "simulation.cc",
+        "simulation.h",
+    ],
+    deps = [
+        ":cases",
+        "//tests/sim:simulated_job",
+    ],
+)
+
+tutti_binary(
+    name = "matrix_rank",
+    srcs = ["matrix_rank.cc"],
+    deps = [
+        ":cases",
+        "//comm/bootstrap",
+    ],
+)
+
+_PACKAGES = {"TUTTI_TOPOLOGY": "package:2 numa:2 core:2 pu:1"}
+
+# The ranks, their settings, the largest buffer of the sweep over sizes (0 skips it), and the tags.
+_JOBS = {
+    "1_rank": (1, {}, 65536, []),
+    "2_ranks": (2, {}, 2097152, []),
+    "2_hosts_rdma": (2, {"TUTTI_NODE_MAP": "0,1", "TUTTI_RDMA": "on"}, 131072, []),
+    "3_ranks_no_single_copy": (3, {"TUTTI_SINGLE_COPY": "off"}, 1048576, []),
+    "3_ranks_on_2_hosts": (3, {"TUTTI_NODE_MAP": "0,1,0"}, 65536, ["asan"]),
+    "4_ranks": (4, {}, 262144, []),
+    "5_ranks_on_3_hosts": (5, {"TUTTI_NODE_MAP": "0,1,1,0,2"}, 0, []),
+    "6_ranks_reproducible": (6, dict(_PACKAGES, TUTTI_REPRODUCIBLE = "1"), 0, []),
+    "7_ranks_on_2_hosts": (7, dict(_PACKAGES, TUTTI_NODE_MAP = "0,0,1,0,0,1,0"), 0, []),
+    "8_ranks_in_packages": (8, _PACKAGES, 0, []),
+    "9_ranks": (9, {}, 0, []),
+}
+
+[
+    job_test(
+        name = name,
+        args = [
+            "shapes=1",
+            "programs=10",
+        ] + (["most_bytes=%d sizes=1" % most_bytes] if most_bytes else []),
+        env = env,
+        program = ":matrix_rank",
+        ranks = ranks,
+        tags = tags,
+    )
+    for name, (ranks, env, most_bytes, tags) in _JOBS.items()
+]
