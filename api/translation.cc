@@ -18,10 +18,24 @@ using core::Collective;
 static_assert(static_cast<size_t>(Verb::kSend) == core::kCollectiveCount);
 static_assert(static_cast<int>(Operator::kMaxLoc) == static_cast<int>(core::Operator::kMaxLoc));
 
-constexpr std::array kVerbNames = {
-    "Barrier",       "Bcast",     "Reduce",  "Allreduce", "Scan",     "Exscan",    "ReduceScatterBlock",
-    "ReduceScatter", "Gather",    "Gatherv", "Scatter",   "Scatterv", "Allgather", "Allgatherv",
-    "Alltoall",      "Alltoallv", "Send",    "Receive"};
+constexpr std::array kVerbNames = {"Barrier",
+                                   "Bcast",
+                                   "Reduce",
+                                   "Allreduce",
+                                   "Scan",
+                                   "Exscan",
+                                   "ReduceScatterBlock",
+                                   "ReduceScatter",
+                                   "Gather",
+                                   "Gatherv",
+                                   "Scatter",
+                                   "Scatterv",
+                                   "Allgather",
+                                   "Allgatherv",
+                                   "Alltoall",
+                                   "Alltoallv",
+                                   "Send",
+                                   "Receive"};
 
 const char* NameOf(Verb verb) { return kVerbNames[static_cast<size_t>(verb)]; }
 
@@ -65,7 +79,8 @@ const core::Operation* OperationOf(const Arguments& arguments) {
 }  // namespace
 
 core::Buffer TranslateMessage(const Arguments& arguments) {
-  return WholeOf(NameOf(arguments.verb), arguments.verb == Verb::kSend ? "in" : "out", arguments.in);
+  return WholeOf(NameOf(arguments.verb), arguments.verb == Verb::kSend ? "in" : "out",
+                 arguments.in);
 }
 
 CollectiveTranslation::CollectiveTranslation(const Arguments& arguments, int rank, int ranks,
@@ -132,7 +147,8 @@ void CollectiveTranslation::TranslateReduction(const Arguments& arguments, const
 }
 
 void CollectiveTranslation::TakeShares(const Side& input, std::span<const size_t> counts) {
-  TakeCountedBlocks({input.name, input.memory, nullptr, call_.receive, receive_blocks_}, counts, {});
+  TakeCountedBlocks({input.name, input.memory, nullptr, call_.receive, receive_blocks_}, counts,
+                    {});
   size_t total = 0;
   for (const size_t count : counts) total += count;
   if (total != input.memory.count) {
@@ -222,15 +238,15 @@ size_t CollectiveTranslation::EqualShare(const Side& side) const {
 void CollectiveTranslation::CheckOnePerRank(const Side& side, const char* what,
                                             size_t entries) const {
   if (entries == ranks_) return;
-  RefuseWith(call_.name, side.name, " has ", entries, " ", what, ", but must have one for each of the ",
-             ranks_, " ranks");
+  RefuseWith(call_.name, side.name, " has ", entries, " ", what,
+             ", but must have one for each of the ", ranks_, " ranks");
 }
 
 void CollectiveTranslation::CheckOwnBlock(const char* name, size_t bytes, const Side& many) const {
   const size_t block_bytes = many.buffer.Block(rank_).size();
   if (bytes == block_bytes) return;
-  RefuseWith(call_.name, "this rank's block of ", many.name, " has ", block_bytes, " bytes and ", name,
-             " has ", bytes, "; they must be equal");
+  RefuseWith(call_.name, "this rank's block of ", many.name, " has ", block_bytes, " bytes and ",
+             name, " has ", bytes, "; they must be equal");
 }
 
 // Buffers with gaps or blocks may share a range and still lie apart, so they go unchecked.

@@ -105,6 +105,31 @@ tutti_test(
     deps = ["//tests/support"],
 )
 
+genrule(
+    name = "docs_source",
+    srcs = ["//docs:api.md"],
+    outs = ["docs_samples.cc"],
+    cmd = """(
+        printf '#include <%s>\\n' tutti/tutti.h array cstdio vector
+        echo 'int main() {'
+        sed -n '/^```cpp/,/^```$$/{/^```/!p}' $<
+        echo '}'
+    ) >$@""",
+)
+
+tutti_binary(
+    name = "docs_samples",
+    srcs = ["docs_samples.cc"],
+    copts = _UNOPTIMISED,
+    deps = ["//api"],
+)
+
+job_test(
+    name = "docs_samples_run",
+    program = ":docs_samples",
+    ranks = 3,
+)
+
 tutti_binary(
     name = "huge_rank",
     srcs = ["huge_test.cc"],
@@ -123,6 +148,7 @@ tutti_binary(
             "exclusive",
             "manual",
         ],
+        visibility = ["//tests/engine:__pkg__"],
     )
     for name, env in {
         "single_copy": {},

@@ -197,7 +197,8 @@ TEST_P(Calls, UserOperationOnAStructKeepsRankOrder) {
   };
   const Operation<Number> append([](const Number* left, Number* right, size_t count) {
     for (size_t i = 0; i < count; ++i) {
-      right[i] = {left[i].digits * right[i].scale + right[i].digits, left[i].scale * right[i].scale};
+      right[i] = {left[i].digits * right[i].scale + right[i].digits,
+                  left[i].scale * right[i].scale};
     }
   });
   std::vector<Number> numbers(9000, {rank_ + 1, 10});
@@ -261,7 +262,8 @@ TEST_F(BadArguments, Datatypes) {
   const Datatype strided = Datatype::Vector(2, 1, 12, Datatype::Of<int>());
   EXPECT_REFUSED(world_.Run(Bcast(Buffer(three_, 1, strided), 0)), "reach outside its 12 bytes");
   EXPECT_REFUSED(world_.Run(Send(Buffer(four_, size_t{1} << 62, strided), 0)), "reach outside");
-  EXPECT_REFUSED(world_.Run(Allreduce(three_, Buffer(four_, 1, strided), kSum)), "different datatypes");
+  EXPECT_REFUSED(world_.Run(Allreduce(three_, Buffer(four_, 1, strided), kSum)),
+                 "different datatypes");
   EXPECT_REFUSED(world_.Run(Allreduce(kInPlace, Buffer(four_, 1, Datatype::Of<float>()), kBitOr)),
                  "float");
 }

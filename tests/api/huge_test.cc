@@ -12,7 +12,9 @@ using Huge = RankTest;
 // More items than 32 bits count. Each is a function of its whole position.
 constexpr size_t kItems = (size_t{1} << 32) + 4099;
 
-uint8_t ValueAt(size_t position) { return static_cast<uint8_t>(position * 0x9e3779b97f4a7c15 >> 56); }
+uint8_t ValueAt(size_t position) {
+  return static_cast<uint8_t>(position * 0x9e3779b97f4a7c15 >> 56);
+}
 
 void Fill(std::span<uint8_t> data) {
   for (size_t i = 0; i < data.size(); ++i) data[i] = ValueAt(i);

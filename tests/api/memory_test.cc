@@ -21,8 +21,12 @@ void* __libc_memalign(size_t alignment, size_t bytes);
 
 #pragma GCC visibility push(default)
 void* malloc(size_t bytes) noexcept { return ++allocations, __libc_malloc(bytes); }
-void* calloc(size_t count, size_t bytes) noexcept { return ++allocations, __libc_calloc(count, bytes); }
-void* realloc(void* block, size_t bytes) noexcept { return ++allocations, __libc_realloc(block, bytes); }
+void* calloc(size_t count, size_t bytes) noexcept {
+  return ++allocations, __libc_calloc(count, bytes);
+}
+void* realloc(void* block, size_t bytes) noexcept {
+  return ++allocations, __libc_realloc(block, bytes);
+}
 void* aligned_alloc(size_t alignment, size_t bytes) noexcept {
   return ++allocations, __libc_memalign(alignment, bytes);
 }

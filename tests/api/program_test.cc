@@ -25,8 +25,8 @@ TEST(Example, RunsAloneAndOnAnyNumberOfRanks) {
 }
 
 TEST(Settings, ABadOneNamesWhatIsAllowed) {
-  const Outcome outcome = RunJob(
-      2, {.words = {"env", "TUTTI_SINGLE_COPY=maybe", kEndings, "plain"}});
+  const Outcome outcome =
+      RunJob(2, {.words = {"env", "TUTTI_SINGLE_COPY=maybe", kEndings, "plain"}});
   EXPECT_EQ(outcome.status, 1) << outcome;
   EXPECT_HOLDS(outcome.err, "TUTTI_SINGLE_COPY=maybe is not valid; give on or off");
 }

@@ -1,7 +1,7 @@
 #include <array>
-#include <tuple>
 #include <optional>
 #include <thread>
+#include <tuple>
 
 #include "tests/api/rank.h"
 
@@ -12,7 +12,8 @@ using Messages = RankTest;
 
 TEST_F(Messages, MatchByTagAndThenInOrder) {
   const Ints values = {1, 2, 3};
-  std::array sends = {world_.Start(Send(values[0], next_, 5)), world_.Start(Send(values[1], next_, 6)),
+  std::array sends = {world_.Start(Send(values[0], next_, 5)),
+                      world_.Start(Send(values[1], next_, 6)),
                       world_.Start(Send(values[2], next_, 5))};
   Ints got(3);
   world_.Run(Receive(got[0], previous_, 6));
@@ -136,7 +137,8 @@ TEST_F(Requests, ACallbackMaySendAndMayDestroyItsRequest) {
 class Generalized : public RankTest {
  protected:
   Generalized() {
-    for (size_t i = 1; i < 4; ++i) std::tie(requests_[i], promises_[i]) = TheSession().StartGeneralized();
+    for (size_t i = 1; i < 4; ++i)
+      std::tie(requests_[i], promises_[i]) = TheSession().StartGeneralized();
   }
 
   std::array<Request, 4> requests_;  // The first is never active.

@@ -28,17 +28,25 @@ tutti_library(
 
 tutti_test(
     name = "simulated_test",
-    size = "medium",
     srcs = [
         "determinism_test.cc",
         "simulated_test.cc",
         "simulation.cc",
         "simulation.h",
     ],
+    args = ["--gtest_filter=-More/*"],
+    tags = ["asan"],
     deps = [
         ":cases",
         "//tests/sim:simulated_job",
     ],
+)
+
+sh_test(
+    name = "simulated_more_test",
+    size = "medium",
+    srcs = [":simulated_test"],
+    args = ["--gtest_filter=More/*"],
 )
 
 tutti_binary(
@@ -80,4 +88,41 @@ _JOBS = {
         tags = tags,
     )
     for name, (ranks, env, most_bytes, tags) in _JOBS.items()
+]
+
+# What is too large for CI: bazel test //tests/engine:large. It needs 10 GiB of memory.
+test_suite(
+    name = "large",
+    tags = ["manual"],
+    tests = ["large_" + name for name in _JOBS] + [
+        ":large_simulated",
+        "//tests/api:huge_on_2_hosts",
+        "//tests/api:huge_single_copy",
+        "//tests/api:huge_staged",
+    ],
+)
+
+sh_test(
+    name = "large_simulated",
+    size = "enormous",
+    srcs = [":simulated_test"],
+    args = [
+        "--gtest_also_run_disabled_tests",
+        "--gtest_filter=DISABLED_All/*",
+    ],
+    env = {"EFFORT": "3"},
+    tags = ["manual"],
+)
+
+[
+    job_test(
+        name = "large_" + name,
+        size = "enormous",
+        args = ["shapes=3 programs=50 sizes=1"],
+        env = env,
+        program = ":matrix_rank",
+        ranks = ranks,
+        tags = ["manual"],
+    )
+    for name, (ranks, env, _, _tags) in _JOBS.items()
 ]

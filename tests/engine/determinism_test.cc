@@ -14,7 +14,8 @@ Floats TermsOf(int rank, size_t count) {
   Floats terms(count);
   Dice dice(rank);
   for (float& term : terms) {
-    term = std::ldexp(static_cast<float>(dice.Below(1 << 24)) - 8e6F, static_cast<int>(dice.Below(8)));
+    term =
+        std::ldexp(static_cast<float>(dice.Below(1 << 24)) - 8e6F, static_cast<int>(dice.Below(8)));
   }
   return terms;
 }

@@ -34,7 +34,7 @@ GuardedBuffer::GuardedBuffer(std::vector<Part> parts, Arrangement arrangement,
     }
   }
   image_.resize(end);
-  if (void* shared = heap != nullptr ? heap->Allocate(end, core::kCacheLine) : nullptr) {
+  if (void* shared = heap != nullptr ? heap->Allocate(end, alignof(std::max_align_t)) : nullptr) {
     memory_ = {static_cast<std::byte*>(shared), [heap](std::byte* block) { heap->Free(block); }};
   } else {
     memory_ = {new std::byte[end], std::default_delete<std::byte[]>()};
@@ -76,9 +76,10 @@ std::string GuardedBuffer::Difference() const {
   const auto [wanted, found] = std::mismatch(image_.begin(), image_.end(), memory_.get());
   size_t wrong = 0;
   for (size_t i = 0; i < image_.size(); ++i) wrong += image_[i] != memory_.get()[i] ? 1 : 0;
-  return absl::StrFormat("%d of %d bytes differ; byte %d after the guard is %02x, not %02x (guard: %02x)",
-                         wrong, image_.size(), wanted - image_.begin() - kGuardBytes,
-                         static_cast<int>(*found), static_cast<int>(*wanted), static_cast<int>(kGuard));
+  return absl::StrFormat(
+      "%d of %d bytes differ; byte %d after the guard is %02x, not %02x (guard: %02x)", wrong,
+      image_.size(), wanted - image_.begin() - kGuardBytes, static_cast<int>(*found),
+      static_cast<int>(*wanted), static_cast<int>(kGuard));
 }
 
 }  // namespace tutti::test

@@ -47,8 +47,8 @@ void Job::Announce(const std::string& what) {
 
 void Job::Fault(core::Engine& engine, const std::string& problem) {
   if (++faults_ > kMostFaults) return;
-  std::fprintf(stderr, "FAULT %s: rank %d: %s\n", current_case.data(),
-               engine.world().rank(), problem.c_str());
+  std::fprintf(stderr, "FAULT %s: rank %d: %s\n", current_case.data(), engine.world().rank(),
+               problem.c_str());
 }
 
 void Job::Judge(core::Engine& engine, Trial& trial) {

@@ -26,7 +26,8 @@ class Job {
   void Judge(core::Engine& engine, Trial& trial);
   size_t faults() const { return faults_; }
 
-  // Waits for a started request and retires it. A failure is a fault, and a deadlock ends the process.
+  // Waits for a started request and retires it. A failure is a fault, and a deadlock ends the
+  // process.
   void Finish(core::Engine& engine, core::Request& request);
   // A refusal ends the process, since the other ranks would wait for ever.
   core::Request& Accepted(core::Engine& engine, const absl::StatusOr<core::Request*>& request);

@@ -50,9 +50,9 @@ class Runner {
                          .hierarchy = dice.Pick(kHierarchies)};
       shape(dice, test_case, rule);
       const auto form = static_cast<Form>(dice.Below(job_.can_block() ? 3 : 2));
-      job_.Announce(absl::StrCat("case ", number, " on ", job_.ranks(), " ranks: ",
-                                 kFormNames[static_cast<size_t>(form)], " ", Describe(test_case),
-                                 " by ", Describe(rule)));
+      job_.Announce(absl::StrCat("case ", number, " on ", job_.ranks(),
+                                 " ranks: ", kFormNames[static_cast<size_t>(form)], " ",
+                                 Describe(test_case), " by ", Describe(rule)));
       job_.SetTuning({rule});
       Run(test_case, form);
       ++ran_;
@@ -116,7 +116,9 @@ std::vector<size_t> Boundaries() {
   return boundaries;
 }
 
-bool HasBlockPerRank(Collective collective) { return collective >= Collective::kReduceScatterBlock; }
+bool HasBlockPerRank(Collective collective) {
+  return collective >= Collective::kReduceScatterBlock;
+}
 
 }  // namespace
 

@@ -42,8 +42,8 @@ Case RandomCase(Collective collective, int ranks, Dice& dice) {
   return {.collective = collective,
           .root = core::IsRooted(collective) ? static_cast<int>(dice.Below(ranks)) : 0,
           .content = &dice.Pick(Contents()),
-          .spread = dice.OneIn(4) ? Spread::kDense
-                                  : static_cast<Spread>(dice.Below(kSpreadNames.size())),
+          .spread =
+              dice.OneIn(4) ? Spread::kDense : static_cast<Spread>(dice.Below(kSpreadNames.size())),
           .in_place = collective > kBcast && dice.OneIn(3),
           .seed = dice.Next()};
 }
@@ -146,7 +146,8 @@ std::shared_ptr<const TypeModel> Trial::ModelFor(size_t elements, uint64_t salt)
 // No buffer of a case is shared, or all are, or some.
 core::SharedHeap* Trial::HeapFor(bool sends) const {
   const uint64_t habit = Mix(case_.seed, 'h') % 4;
-  const bool shared = habit == 3 ? Mix(case_.seed, 2 * rank_ + (sends ? 1 : 0)) % 2 == 0 : habit == 2;
+  const bool shared =
+      habit == 3 ? Mix(case_.seed, 2 * rank_ + (sends ? 1 : 0)) % 2 == 0 : habit == 2;
   return shared ? heap_ : nullptr;
 }
 
@@ -202,7 +203,8 @@ void Trial::ExpectExchange() {
 
 size_t Trial::ElementsBetween(int sender, int receiver) const {
   if (!Varies(case_.collective)) return case_.elements;
-  uint64_t key = case_.collective == kGatherv || case_.collective == kAllgatherv ? sender : receiver;
+  uint64_t key =
+      case_.collective == kGatherv || case_.collective == kAllgatherv ? sender : receiver;
   if (case_.collective == kAlltoallv) {
     key = case_.in_place ? Mix(sender + receiver, sender ^ receiver) : Mix(sender, receiver);
   }

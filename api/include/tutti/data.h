@@ -129,7 +129,8 @@ struct Datatype::Block {
   Datatype type;
 };
 
-// In place of a call's input: the output holds it. At the root of a scatter, in place of the output.
+// In place of a call's input: the output holds it. At the root of a scatter, in place of the
+// output.
 inline constexpr struct InPlace {
 } kInPlace;
 

@@ -77,9 +77,9 @@ class [[nodiscard]] TUTTI_API Request {
   // Withdraws a receive that has not matched. Test or wait as usual; the receipt tells who won.
   void Cancel();
 
-  // Calls `callback` once, when this run ends, from some blocking, test or wait call of the program:
-  // at the latest from the one that reports the request. It must not throw, and must not start a
-  // collective, since the ranks would not agree on its order.
+  // Calls `callback` once, when this run ends, from some blocking, test or wait call of the
+  // program: at the latest from the one that reports the request. It must not throw, and must not
+  // start a collective, since the ranks would not agree on its order.
   void OnCompletion(Callback callback);
 
  private:

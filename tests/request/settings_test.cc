@@ -1,0 +1,54 @@
+#include "base/settings.h"
+
+#include <string>
+#include <vector>
+
+#include "base/error.h"
+#include "gtest/gtest.h"
+
+namespace tutti::core {
+namespace {
+
+using Strings = std::vector<std::string>;
+
+TEST(Settings, EveryDefaultPrintsAsTheTableGivesIt) {
+  const Settings defaults = DefaultSettings();
+  for (const SettingSpec& spec : SettingSpecs()) EXPECT_EQ(spec.print(defaults), spec.default_text);
+}
+
+TEST(Settings, TakeTheUsualSpellings) {
+  const Settings settings =
+      ParseSettings(Strings{"TUTTI_SINGLE_COPY= OFF ", "TUTTI_REPRODUCIBLE=1", "TUTTI_RDMA=On",
+                            "TUTTI_NODE_MAP=0, 1,1", "TUTTI_WATCHDOG=0.5", "TUTTI_PROGRESS_CPU=3",
+                            "TUTTI_PROGRESS_THREAD=", "TUTTI_TUNING=a=b.toml"})
+          .value();
+  EXPECT_FALSE(settings.single_copy);
+  EXPECT_TRUE(settings.reproducible);
+  EXPECT_EQ(settings.rdma, Toggle::kOn);
+  EXPECT_EQ(settings.node_map, (std::vector{0, 1, 1}));
+  EXPECT_EQ(settings.watchdog_seconds, 0.5);
+  EXPECT_EQ(settings.progress_cpu, 3);
+  EXPECT_TRUE(settings.progress_thread);
+  EXPECT_EQ(settings.tuning, "a=b.toml");
+}
+
+TEST(Settings, ABadValueIsNamedWithWhatIsAllowed) {
+  for (const std::string variable :
+       {"TUTTI_CHECK=2", "TUTTI_RDMA=fast", "TUTTI_NODE_MAP=0,,1", "TUTTI_NODE_MAP=0,-1",
+        "TUTTI_WATCHDOG=-1", "TUTTI_WATCHDOG=nan", "TUTTI_WATCHDOG=1e99",
+        "TUTTI_PROGRESS_CPU=99999999999"}) {
+    const absl::Status status = ParseSettings({&variable, 1}).status();
+    EXPECT_EQ(FaultOf(status), Fault::kSetting) << variable;
+    EXPECT_TRUE(MessageOf(status).starts_with(variable + " is not valid; give ")) << status;
+  }
+}
+
+TEST(Settings, OnlyUnknownVariablesOfOursGetAWarning) {
+  const Strings warnings =
+      UnknownSettingWarnings(Strings{"TUTTI_STATS=1", "TUTTI_STAT=1", "HOME=/"});
+  ASSERT_EQ(warnings.size(), 1U);
+  EXPECT_TRUE(warnings[0].starts_with("warning: TUTTI_STAT is no setting"));
+}
+
+}  // namespace
+}  // namespace tutti::core
