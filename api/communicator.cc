@@ -50,6 +50,12 @@ Request Post(CommunicatorState& state, const Arguments& arguments, core::Persist
                                                : state.communicator.Plan(translation.call())));
 }
 
+std::optional<Receipt> Look(CommunicatorState& state, int source, int tag) {
+  const std::optional<core::Receipt> seen = Checked(state.communicator.Probe(source, tag));
+  if (!seen) return std::nullopt;
+  return detail::ReceiptOf(*seen);
+}
+
 }  // namespace
 
 void detail::Release(CommunicatorState* state) noexcept {
@@ -87,15 +93,16 @@ Request Communicator::Plan(Call&& call) {
 std::optional<Receipt> Communicator::TryProbe(int source, int tag) {
   CommunicatorState& state = StateOf(*this);
   const core::Visit visit(state.runtime.scheduler());
-  const std::optional<core::Receipt> seen = Checked(state.communicator.Probe(source, tag));
-  if (!seen) return std::nullopt;
-  return detail::ReceiptOf(*seen);
+  return Look(state, source, tag);
 }
 
 Receipt Communicator::Probe(int source, int tag) {
-  while (true) {
-    if (const std::optional<Receipt> seen = TryProbe(source, tag)) return *seen;
-  }
+  CommunicatorState& state = StateOf(*this);
+  const core::Visit visit(state.runtime.scheduler());
+  std::optional<Receipt> seen;
+  state.runtime.scheduler().WaitUntil(
+      [&] { return (seen = Look(state, source, tag)).has_value(); });
+  return *seen;
 }
 
 Communicator Communicator::Duplicate() {
