@@ -145,6 +145,54 @@ TEST(Failure, FollowsAPacketThatBreaksTheProtocol) {
   }
 }
 
+// Swallows every packet, and counts how often it is polled.
+struct SilentWire final : Wire {
+  WireTraits traits() const override { return {.packet_bytes = kPacketBytes}; }
+  void Listen(WireListener&) override {}
+  bool Start(Errand&) override { return true; }
+  Exposure* Expose(std::span<std::byte>) override { return nullptr; }
+  void Conceal(Exposure&) override {}
+  bool Poll() override {
+    ++polls;
+    return false;
+  }
+  std::optional<int> Arm() override { return -1; }
+  void Close(const std::function<bool()>&) override {}
+
+  int polls = 0;
+};
+
+TEST(Polling, LeavesTheWireAloneWhileNothingIsExpected) {
+  Recorded<Outgoing> send;
+  Recorded<Incoming> receive;
+  Scheduler scheduler(Threading::kSerialized, /*crowded=*/false);
+  Messenger messenger(scheduler, 0, 2);
+  auto owned_wire = std::make_unique<SilentWire>();
+  const SilentWire& wire = *owned_wire;
+  auto owned_transport = std::make_unique<NetTransport>(messenger, std::move(owned_wire));
+  Transport& transport = *owned_transport;
+  messenger.Attach(std::move(owned_transport));
+  const auto polls_the_wire = [&] {
+    const int before = wire.polls;
+    transport.Poll();
+    return wire.polls != before;
+  };
+
+  send.peer = 1;
+  messenger.Send(send);
+  EXPECT_FALSE(polls_the_wire());
+  for (const int peer : {1, kAnyPeer}) {
+    receive.peer = peer;
+    messenger.Receive(receive);
+    EXPECT_TRUE(polls_the_wire());
+    messenger.Withdraw(receive);
+    EXPECT_FALSE(polls_the_wire());
+  }
+  send.synchronous = true;
+  messenger.Send(send);
+  EXPECT_TRUE(polls_the_wire());
+}
+
 TEST(Simulation, ASeedDecidesEverything) {
   const auto duration_with = [](uint64_t seed) {
     Hosts hosts(2, seed, /*rdma=*/true);

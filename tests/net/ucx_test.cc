@@ -1,6 +1,7 @@
 // The UCX transport between real processes.
 #include <gtest/gtest.h>
 #include <net/if.h>
+#include <poll.h>
 #include <sched.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
@@ -14,6 +15,19 @@
 #include "base/file_descriptor.h"
 #include "tests/net/exchange.h"
 #include "tests/net/forked_ranks.h"
+
+#ifndef __SANITIZE_ADDRESS__
+namespace {
+thread_local size_t allocations = 0;
+}  // namespace
+
+// Plain operator new and UCX both come through here.
+extern "C" void* __libc_malloc(size_t bytes);  // NOLINT(bugprone-reserved-identifier)
+extern "C" [[gnu::visibility("default")]] void* malloc(size_t bytes) noexcept {
+  ++allocations;
+  return __libc_malloc(bytes);
+}
+#endif
 
 namespace tutti::core {
 namespace {
@@ -107,6 +121,46 @@ TEST_P(UcxWithRdma, NamesARankThatIsKilledInMidTransfer) {
     return absl::OkStatus();
   };
   ExpectBlame(RunForked(JobOf(2, "tcp", GetParam()), body)[0], 1);
+}
+
+#ifndef __SANITIZE_ADDRESS__
+TEST(Ucx, AWarmTransferAllocatesNothingInTuttiOrUcx) {
+  const auto body = [](const ForkedRank& self) {
+    const std::array<size_t, 4> sizes = {0, 8, kTcpPacketBytes, kTcpPacketBytes + 1};
+    Exchange exchange(self.messenger(), sizes);
+    // How many objects the pools need depends on timing, so they may take some rounds to fill.
+    size_t fewest = SIZE_MAX;
+    for (int round = 0; round < 10; ++round) {
+      const size_t before = allocations;
+      exchange.StartReceives();
+      exchange.StartSends();
+      self.WaitUntil([&] { return exchange.done(); });
+      fewest = std::min(fewest, allocations - before);
+    }
+    return fewest == 0 ? exchange.Check() : Error(Fault::kLimit, std::to_string(fewest));
+  };
+  EXPECT_EQ(RunForked(JobOf(2, "tcp"), body), Endings(2, "ok"));
+}
+#endif
+
+TEST(Ucx, AMessageWakesASleeper) {
+  const auto body = [](const ForkedRank& self) {
+    self.Barrier().IgnoreError();
+    if (self.rank() == 1) {
+      std::this_thread::sleep_for(100ms);
+      return self.Send(0);
+    }
+    Transport& transport = *self.messenger().mailbox(1)->transport;
+    while (self.messenger().Probe(1, {}, Match::kExact) == nullptr) {
+      if (const std::optional<int> descriptor = transport.Arm()) {
+        pollfd watched = {.fd = *descriptor, .events = POLLIN};
+        if (poll(&watched, 1, 5000) != 1) return Error(Fault::kLimit, "slept through it");
+      }
+      transport.Poll();
+    }
+    return self.Receive(1);
+  };
+  EXPECT_EQ(RunForked(JobOf(2, "tcp"), body), Endings(2, "ok"));
 }
 
 TEST(Ucx, EveryRankNamesAKilledRankThatNoneHasTalkedTo) {
