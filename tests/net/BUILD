@@ -1,4 +1,4 @@
-load("//bazel:rules.bzl", "tutti_library", "tutti_test")
+load("//bazel:rules.bzl", "tutti_binary", "tutti_library", "tutti_test")
 
 tutti_library(
     name = "exchange",
@@ -22,4 +22,24 @@ tutti_test(
         "//transport/sim",
         "//transport/ucx",
     ],
+)
+
+tutti_binary(
+    name = "link_bytes_rank",
+    testonly = True,
+    srcs = ["link_bytes_rank.cc"],
+    deps = [
+        "//comm",
+        "//comm/bootstrap",
+    ],
+)
+
+tutti_test(
+    name = "link_bytes_test",
+    srcs = ["link_bytes_test.cc"],
+    data = [
+        ":link_bytes_rank",
+        "//tests/support:two-hosts",
+    ],
+    deps = ["//tests/support"],
 )

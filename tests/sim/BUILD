@@ -1,4 +1,4 @@
-load("//bazel:rules.bzl", "tutti_library")
+load("//bazel:rules.bzl", "tutti_library", "tutti_test")
 
 tutti_library(
     name = "simulated_job",
@@ -10,4 +10,21 @@ tutti_library(
         "//comm",
         "//transport/sim",
     ],
+)
+
+tutti_test(
+    name = "scale_test",
+    srcs = ["scale_test.cc"],
+    local_defines = ["CORES_PER_PACKAGE=2"],
+    deps = [":simulated_job"],
+)
+
+# 4,096 ranks: bazel run //tests/sim:full_scale
+tutti_test(
+    name = "full_scale",
+    size = "large",
+    srcs = ["scale_test.cc"],
+    local_defines = ["CORES_PER_PACKAGE=32"],
+    tags = ["manual"],
+    deps = [":simulated_job"],
 )

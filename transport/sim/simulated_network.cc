@@ -71,6 +71,13 @@ void SimulatedNetwork::Inject(int to, const Header& header, std::vector<std::byt
   });
 }
 
+void SimulatedNetwork::ResetTraffic() {
+  traffic_ = Traffic(places_);
+  for (const Member& member : members_) {
+    if (member.wire != nullptr) member.wire->ForgetArrivals();
+  }
+}
+
 // Mostly up to twice the least time; now and then far more, so that packets overtake many others.
 Duration SimulatedNetwork::Delay(int from, int to, size_t bytes) {
   constexpr int kStraggleOneIn = 16;

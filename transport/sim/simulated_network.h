@@ -39,7 +39,7 @@ class SimulatedNetwork {
 
   Duration now() const { return now_; }
   const Traffic& traffic() const { return traffic_; }
-  void ResetTraffic() { traffic_ = Traffic(places_); }
+  void ResetTraffic();
 
  private:
   friend class SimulatedWire;

@@ -1,6 +1,7 @@
 #include "transport/sim/simulated_wire.h"
 
 #include <algorithm>
+#include <bit>
 #include <cstdlib>
 #include <cstring>
 #include <string>
@@ -8,6 +9,11 @@
 #include "base/error.h"
 
 namespace tutti::core {
+namespace {
+
+Header HeaderOf(const Errand& packet) { return std::bit_cast<Header>(packet.header); }
+
+}  // namespace
 
 bool SimulatedWire::Start(Errand& errand) {
   const int peer = errand.peer;
@@ -17,35 +23,50 @@ bool SimulatedWire::Start(Errand& errand) {
     network_.Schedule(delay, rank_, [&errand](SimulatedWire& wire) { wire.Access(errand); });
     return false;
   }
+  const Traffic::Depth depth = Count(errand);
   if (network_.random_() % 2 == 0) {
-    Transmit(errand);
+    Transmit(errand, depth);
     return true;
   }
   leaving_.PushBack(errand);
-  network_.Schedule(delay, rank_, [&errand](SimulatedWire& wire) {
+  network_.Schedule(delay, rank_, [&errand, depth](SimulatedWire& wire) {
     errand.Unlink();
-    wire.Transmit(errand);
+    wire.Transmit(errand, depth);
     wire.listener_->OnErrandDone(errand);
   });
   return false;
 }
 
-void SimulatedWire::Transmit(const Errand& errand) {
-  const int peer = errand.peer;
-  const PacketKind kind = std::bit_cast<Header>(errand.header).kind;
-  Traffic& traffic = network_.traffic_;
-  const Traffic::Depth depth =
-      OpensMessage(kind) ? traffic.CountMessage(rank_, peer) : Traffic::Depth{};
+Traffic::Depth SimulatedWire::Count(const Errand& packet) {
+  const PacketKind kind = HeaderOf(packet).kind;
   if (kind == PacketKind::kWhole || kind == PacketKind::kOffer || kind == PacketKind::kData) {
-    traffic.CountBytes(rank_, peer, errand.data.size());
+    network_.traffic_.CountBytes(rank_, packet.peer, packet.data.size());
   }
-  auto arrive = [header = errand.header, depth,
+  if (!OpensMessage(kind)) return {};
+  CountReceipts();
+  return network_.traffic_.CountMessage(rank_, packet.peer);
+}
+
+void SimulatedWire::CountReceipts() {
+  Messenger& messenger = *network_.members_[rank_].messenger;
+  std::erase_if(unreceived_, [&](const Unreceived& message) {
+    if (!network_.traffic_.Deepens(rank_, message.depth)) return true;
+    const Header& header = message.header;
+    if (messenger.Probe(header.sender, header.label, Match::kExact) != nullptr) return false;
+    network_.traffic_.CountReceipt(rank_, message.depth);
+    return true;
+  });
+}
+
+void SimulatedWire::Transmit(const Errand& packet, const Traffic::Depth& depth) {
+  auto arrive = [header = HeaderOf(packet), depth,
                  payload =
-                     std::vector(errand.data.begin(), errand.data.end())](SimulatedWire& wire) {
-    wire.network_.traffic_.CountArrival(wire.rank_, depth);
-    wire.listener_->OnPacket(header, payload);
+                     std::vector(packet.data.begin(), packet.data.end())](SimulatedWire& wire) {
+    if (OpensMessage(header.kind)) wire.unreceived_.push_back({header, depth});
+    wire.listener_->OnPacket(EncodeHeader(header), payload);
   };
-  network_.Schedule(network_.Delay(rank_, peer, errand.data.size()), peer, std::move(arrive));
+  const Duration delay = network_.Delay(rank_, packet.peer, packet.data.size());
+  network_.Schedule(delay, packet.peer, std::move(arrive));
 }
 
 void SimulatedWire::Access(Errand& errand) {
@@ -87,7 +108,7 @@ void SimulatedWire::Close(const std::function<bool()>& /*settled*/) {
   if (network_.members_[rank_].wire == nullptr) return;
   while (!leaving_.empty()) {
     const Errand& errand = leaving_.PopFront();
-    if (std::bit_cast<Header>(errand.header).kind == PacketKind::kFailure) Transmit(errand);
+    if (HeaderOf(errand).kind == PacketKind::kFailure) Transmit(errand, {});
   }
   network_.Unplug(rank_);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <unordered_set>
+#include <vector>
 
 #include "base/object_pool.h"
 #include "transport/net/wire.h"
@@ -26,6 +27,7 @@ class SimulatedWire final : public Wire {
   WireListener& listener() const { return *listener_; }
   bool connected_to(int peer) const { return connections_.contains(peer); }
   void ReportLoss(int peer);
+  void ForgetArrivals() { unreceived_.clear(); }
 
  private:
   struct Region : Exposure {
@@ -33,13 +35,22 @@ class SimulatedWire final : public Wire {
     Region* self = this;          // Its bytes are the key.
   };
 
-  void Transmit(const Errand& errand);
+  // A message that has arrived, and lengthens this rank's chains once a receive takes it.
+  struct Unreceived {
+    Header header;
+    Traffic::Depth depth;
+  };
+
+  Traffic::Depth Count(const Errand& packet);
+  void CountReceipts();
+  void Transmit(const Errand& packet, const Traffic::Depth& depth);
   void Access(Errand& errand);
 
   SimulatedNetwork& network_;
   const int rank_;
   WireListener* listener_ = nullptr;
   std::unordered_set<int> connections_;
+  std::vector<Unreceived> unreceived_;
   IntrusiveList<Errand, Errand> leaving_;
   ObjectPool<Region> regions_;
 };

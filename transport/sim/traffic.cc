@@ -20,6 +20,17 @@ Traffic::Traffic(std::span<const Place> places)
       depths_(places.size()),
       peers_(places.size()) {}
 
+Traffic::HostTally Traffic::busiest_host() const {
+  return {std::ranges::max(hosts_, {}, &HostTally::bytes_in).bytes_in,
+          std::ranges::max(hosts_, {}, &HostTally::bytes_out).bytes_out};
+}
+
+size_t Traffic::most_peers() const {
+  size_t most = 0;
+  for (const auto& peers : peers_) most = std::max(most, peers.size());
+  return most;
+}
+
 Traffic::Depth Traffic::CountMessage(int from, int to) {
   const auto scope = static_cast<size_t>(ScopeBetween(places_[from], places_[to]));
   Depth depth = depths_[from];
@@ -31,7 +42,11 @@ Traffic::Depth Traffic::CountMessage(int from, int to) {
   return depth;
 }
 
-void Traffic::CountArrival(int to, const Depth& depth) {
+bool Traffic::Deepens(int to, const Depth& depth) const {
+  return !std::ranges::equal(depth, depths_[to], std::less_equal());
+}
+
+void Traffic::CountReceipt(int to, const Depth& depth) {
   for (size_t scope = 0; scope < kScopeCount; ++scope) {
     depths_[to][scope] = std::max(depths_[to][scope], depth[scope]);
   }

@@ -20,7 +20,7 @@ inline constexpr size_t kScopeCount = static_cast<size_t>(Scope::kNetwork) + 1;
 
 class Traffic {
  public:
-  // For each scope, the most messages in any chain where each was sent after the last had arrived.
+  // For each scope, the most messages in any chain where each was sent after the last was received.
   using Depth = std::array<uint32_t, kScopeCount>;
 
   struct Tally {
@@ -37,13 +37,13 @@ class Traffic {
   explicit Traffic(std::span<const Place> places);
 
   const Tally& in(Scope scope) const { return tallies_[static_cast<size_t>(scope)]; }
-  std::span<const HostTally> hosts() const { return hosts_; }
-  // The ranks that it has sent to or heard from.
-  size_t peers_of(int rank) const { return peers_[rank].size(); }
+  HostTally busiest_host() const;  // The most into any host, and the most out of any.
+  size_t most_peers() const;       // That any rank has sent to or heard from.
 
-  // A message takes the result along, for CountArrival.
+  // A message takes the result along, for CountReceipt.
   Depth CountMessage(int from, int to);
-  void CountArrival(int to, const Depth& depth);
+  bool Deepens(int to, const Depth& depth) const;
+  void CountReceipt(int to, const Depth& depth);
   void CountBytes(int from, int to, size_t bytes);
 
  private:
