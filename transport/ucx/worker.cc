@@ -19,9 +19,11 @@ namespace {
 using Context = decltype(UcxWorker::context);
 
 // A packet and UCX's headers fit one of its segments, so UCX neither cuts nor reassembles it.
-constexpr size_t kHeadroom = 256;
+constexpr size_t kPacketBytes = (8 << 10) - 256;
 constexpr size_t kTcpPacketBytes = 256 << 10;
-constexpr size_t kDefaultSegmentBytes = 8 << 10;
+// Less headroom would do, but this puts UCX's receive buffer in mid-page. At the start of one,
+// where large user buffers lie too, a transfer took twice as long on an AMD EPYC.
+constexpr size_t kTcpSegmentBytes = kTcpPacketBytes + 1024;
 
 // The kinds of transport that UCX has found and is allowed to use.
 struct Fabric {
@@ -60,7 +62,7 @@ std::vector<Option> OptionsFor(const Fabric& fabric, const Settings& settings) {
     if (settings.link_timeout_seconds > 0) AddTcpKeepalive(settings.link_timeout_seconds, options);
   }
   if (fabric.tcp_alone()) {
-    options.push_back({"TCP_RX_SEG_SIZE", std::to_string(kTcpPacketBytes + kHeadroom)});
+    options.push_back({"TCP_RX_SEG_SIZE", std::to_string(kTcpSegmentBytes)});
     // A copying send counts as complete while part of it may still wait for room in the socket.
     options.push_back({"ZCOPY_THRESH", "1"});
   }
@@ -149,7 +151,7 @@ absl::StatusOr<UcxWorker> OpenUcxWorker(const Settings& settings) {
   if (!fabric.ok()) return fabric.status();
   UcxWorker worker;
   worker.traits = {
-      .packet_bytes = fabric->tcp_alone() ? kTcpPacketBytes : kDefaultSegmentBytes - kHeadroom,
+      .packet_bytes = fabric->tcp_alone() ? kTcpPacketBytes : kPacketBytes,
       .rdma = settings.rdma == Toggle::kAuto ? fabric->rdma : settings.rdma == Toggle::kOn};
   worker.detects_failures = fabric->tcp || fabric->rdma || fabric->datagrams;
 
