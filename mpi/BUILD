@@ -1,0 +1,70 @@
+load("@mpich//:found.bzl", if_mpich = "if_found")
+load("@openmpi//:found.bzl", if_openmpi = "if_found")
+load("//bazel:rules.bzl", "layers_from", "tutti_binary", "tutti_library")
+
+package(default_visibility = layers_from("mpi"))
+
+filegroup(
+    name = "runtime",
+    srcs = [":libtutti_preload.so"] +
+           if_openmpi([":libtutti_openmpi.so"]) +
+           if_mpich([":libtutti_mpich.so"]),
+)
+
+tutti_binary(
+    name = "libtutti_preload.so",
+    srcs = [
+        "entry_points.h",
+        "preload.cc",
+    ],
+    copts = [
+        "-fno-exceptions",
+        # A tail call may write to argument slots that the caller never made.
+        "-fno-optimize-sibling-calls",
+        "-fno-sanitize=all",
+    ],
+    linkopts = ["-Wl,--as-needed"],
+    linkshared = True,
+)
+
+# The parts of an adapter that do not depend on the host's headers.
+_NEUTRAL = [
+    "entry_points.h",
+    "handle_map.cc",
+    "handle_map.h",
+    "loaded_objects.cc",
+    "loaded_objects.h",
+]
+
+tutti_library(
+    name = "neutral",
+    srcs = [name for name in _NEUTRAL if name.endswith(".cc")],
+    hdrs = [name for name in _NEUTRAL if name.endswith(".h")],
+    deps = ["//base"],
+)
+
+# An adapter links no MPI: it uses the one that the program has loaded.
+[tutti_binary(
+    name = "libtutti_%s.so" % family,
+    srcs = glob(
+        [
+            "*.cc",
+            "*.h",
+        ],
+        exclude = _NEUTRAL + ["preload.cc"],
+    ),
+    linkopts = [
+        "-Wl,--version-script,$(location adapter.lds)",
+        "-Wl,--as-needed",
+    ],
+    linkshared = True,
+    deps = [
+        "adapter.lds",
+        ":neutral",
+        "//comm",
+        "@%s//:headers" % family,
+    ],
+) for family in [
+    "mpich",
+    "openmpi",
+]]

@@ -1,0 +1,4 @@
+{
+  global: tutti_attach;
+  local: *;
+};

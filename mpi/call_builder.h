@@ -1,0 +1,112 @@
+// Turns the arguments of an MPI collective into the engine's Call, and checks them on the way.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string_view>
+
+#include "base/block_pool.h"
+#include "coll/ml/call.h"
+#include "mpi/session.h"
+
+namespace tutti::core::mpi {
+
+// An array of counts or displacements, from an ordinary call or a large-count one.
+class Integers {
+ public:
+  Integers(const int* values) : narrow_(values) {}    // NOLINT(google-explicit-constructor)
+  Integers(const int64_t* values) : wide_(values) {}  // NOLINT(google-explicit-constructor)
+
+  bool null() const { return narrow_ == nullptr && wide_ == nullptr; }
+  int64_t operator[](size_t index) const {
+    return narrow_ != nullptr ? narrow_[index] : wide_[index];
+  }
+
+ private:
+  const int* narrow_ = nullptr;
+  const int64_t* wide_ = nullptr;
+};
+
+// After a bad argument it carries on with harmless values, so a translation needs no error paths.
+class CallBuilder {
+ public:
+  CallBuilder(Session& state, const Communicator& communicator, const char* name)
+      : session_(state), communicator_(communicator), name_(name) {}
+
+  int rank() const { return communicator_.rank(); }
+  const absl::Status& error() const { return error_; }
+
+  // `count` items, or that many for each rank.
+  [[gnu::always_inline]] Buffer Items(const void* base, MPI_Count count, MPI_Datatype type) {
+    const Buffer buffer = {base, CountOf(count), &TypeOf(type, count)};
+    CheckAddress(base, buffer.count, *buffer.type);
+    return buffer;
+  }
+
+  // The v forms, whose displacements count items, and the w form, whose count bytes.
+  Buffer Blocks(const void* base, Integers counts, Integers displacements, MPI_Datatype type);
+  Buffer TypedBlocks(const void* base, Integers counts, Integers displacements,
+                     const MPI_Datatype* types);
+
+  // A reduction in which this rank contributes `count` items, or that many for each rank. The
+  // result is `count` items too, if it gets one.
+  [[gnu::always_inline]] Call Reduction(Collective collective, const void* input, void* output,
+                                        bool gets_result, MPI_Count count, MPI_Datatype type,
+                                        MPI_Op operation) {
+    // Some hosts let a program give the same buffer twice.
+    const bool in_place = gets_result && (input == MPI_IN_PLACE || input == output);
+    const Buffer result = {gets_result ? output : nullptr, CountOf(count), &TypeOf(type, count)};
+    if (gets_result) CheckAddress(output, result.count, *result.type);
+    if (!in_place) CheckAddress(input, result.count, *result.type);
+    return {.collective = collective,
+            .in_place = in_place,
+            .send = {.base = in_place ? nullptr : input},
+            .receive = result,
+            .operation = OperationOn(operation, type, *result.type)};
+  }
+
+  // The ranks' shares of a reduce-scatter, end to end.
+  std::span<const Datatype::Block> Shares(Integers counts, MPI_Datatype type);
+
+ private:
+  size_t CountOf(int64_t count) {
+    if (count >= 0) return count;
+    RejectCount(count);
+    return 0;
+  }
+
+  const Datatype& TypeOf(MPI_Datatype handle, int64_t count) {
+    const Datatype* type = session_.datatypes.Find(handle);
+    return type != nullptr ? *type : LearnType(handle, count);
+  }
+
+  const Operation* OperationOn(MPI_Op handle, MPI_Datatype type, const Datatype& decoded) {
+    const Operation* operation = session_.operations.FindPredefined(handle);
+    if (operation != nullptr && decoded.element() != Element::kByte) [[likely]] {
+      return operation;
+    }
+    return BindOperation(handle, type);
+  }
+
+  void CheckAddress(const void* base, size_t count, const Datatype& type) {
+    if (base == nullptr || base == MPI_IN_PLACE) [[unlikely]] {
+      CheckSpecialAddress(base, count, type);
+    }
+  }
+
+  const Datatype& LearnType(MPI_Datatype handle, int64_t count);
+  const Operation* BindOperation(MPI_Op handle, MPI_Datatype type);
+  void CheckSpecialAddress(const void* base, size_t count, const Datatype& type);
+  std::span<Datatype::Block> NewBlocks(bool arrays_given);
+  Buffer Checked(const void* base, std::span<const Datatype::Block> blocks);
+  [[gnu::cold]] void RejectCount(int64_t count);
+  [[gnu::cold]] void Reject(Fault fault, std::string_view reason);
+
+  Session& session_;
+  const Communicator& communicator_;
+  const char* name_;
+  absl::Status error_;
+  std::array<PooledBytes, 2> block_lists_;  // One for each direction.
+};
+
+}  // namespace tutti::core::mpi

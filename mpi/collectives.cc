@@ -1,0 +1,133 @@
+// The entry points of the collectives: every form of each, made from its one translation.
+
+#include <type_traits>
+
+#include "mpi/session.h"
+#include "mpi/translations.h"
+
+namespace tutti::core::mpi {
+namespace {
+
+enum class Form : uint8_t { kBlocking, kNonblocking, kPersistent };
+
+// No MPI error code is negative.
+constexpr int kLeftToHost = -1;
+
+[[gnu::always_inline]] inline int Submit(Session& state, Communicator& communicator,
+                                         const Call& call, Form form, MPI_Comm comm,
+                                         MPI_Request* handle) {
+  if (form == Form::kBlocking) {
+    const absl::Status status = communicator.Run(call);
+    return status.ok() ? MPI_SUCCESS : state.Fail(comm, status);
+  }
+  if (handle == nullptr) return state.Fail(comm, NullArgument(call.name));
+  const absl::StatusOr<Request*> request =
+      form == Form::kNonblocking ? communicator.Start(call) : communicator.Plan(call);
+  if (!request.ok()) return state.Fail(comm, request.status());
+  *handle = state.tokens.Issue(**request, comm);
+  return MPI_SUCCESS;
+}
+
+// Who serves a call depends on its communicator alone, so all ranks choose alike.
+template <auto kTranslate, class... Arguments>
+[[gnu::noinline]] int OfferToEngine(Entry entry, Form form, MPI_Comm comm, MPI_Request* handle,
+                                    Arguments... arguments) {
+  Session& state = *session;
+  const Visit visit(state.scheduler);
+  Communicator* communicator = state.communicators.Find(comm);
+  state.Count(entry, communicator != nullptr);
+  if (communicator == nullptr) return kLeftToHost;
+  CallBuilder builder(state, *communicator, NameOf(entry));
+  Call call = kTranslate(builder, arguments...);
+  if (!builder.error().ok()) return state.Fail(comm, builder.error());
+  call.name = NameOf(entry);
+  return Submit(state, *communicator, call, form, comm, handle);
+}
+
+[[gnu::noinline]] int LeaveToHost(Entry entry) {
+  const Visit visit(session->scheduler);
+  session->Count(entry, false);
+  return kLeftToHost;
+}
+
+// How the program passes what a translation takes.
+template <class T>
+using Ordinary = std::conditional_t<std::is_same_v<T, MPI_Count>, int,
+                                    std::conditional_t<std::is_same_v<T, Integers>, const int*, T>>;
+template <class T>
+using Large = std::conditional_t<std::is_same_v<T, Integers>, const int64_t*, T>;
+
+// The MPI functions of one collective. Those of a neighbourhood collective, which has the
+// arguments of an ordinary one, only count the call.
+template <auto kTranslate, bool kServed, template <class> class Passed>
+struct Functions;
+
+template <class... Arguments, Call (*kTranslate)(CallBuilder&, Arguments...), bool kServed,
+          template <class> class Passed>
+struct Functions<kTranslate, kServed, Passed> {
+  static int Offer(Entry entry, Form form, MPI_Comm comm, MPI_Request* handle,
+                   Passed<Arguments>... arguments) {
+    if constexpr (kServed) {
+      return OfferToEngine<kTranslate, Arguments...>(entry, form, comm, handle, arguments...);
+    } else {
+      return LeaveToHost(entry);
+    }
+  }
+
+  template <Entry kEntry>
+  static int Blocking(Passed<Arguments>... arguments, MPI_Comm comm) {
+    const int code = Offer(kEntry, Form::kBlocking, comm, nullptr, arguments...);
+    return code != kLeftToHost ? code : Next(kEntry, arguments..., comm);
+  }
+
+  template <Entry kEntry>
+  static int Nonblocking(Passed<Arguments>... arguments, MPI_Comm comm, MPI_Request* handle) {
+    const int code = Offer(kEntry, Form::kNonblocking, comm, handle, arguments...);
+    return code != kLeftToHost ? code : Next(kEntry, arguments..., comm, handle);
+  }
+
+  template <Entry kEntry>
+  static int Persistent(Passed<Arguments>... arguments, MPI_Comm comm, MPI_Info info,
+                        MPI_Request* handle) {
+    const int code = Offer(kEntry, Form::kPersistent, comm, handle, arguments...);
+    return code != kLeftToHost ? code : Next(kEntry, arguments..., comm, info, handle);
+  }
+};
+
+template <class Set, Entry kBlocking, Entry kNonblocking, Entry... kPersistent>
+void ServeForms() {
+  Serve(kBlocking, Set::template Blocking<kBlocking>);
+  Serve(kNonblocking, Set::template Nonblocking<kNonblocking>);
+  (Serve(kPersistent, Set::template Persistent<kPersistent>), ...);
+}
+
+template <auto kTranslate, bool kServed, Entry kBlocking, Entry kNonblocking, Entry kPersistent,
+          Entry kExtension, Entry... kLargeCount>
+void ServeCollective() {
+  ServeForms<Functions<kTranslate, kServed, Ordinary>, kBlocking, kNonblocking, kPersistent,
+             kExtension>();
+  if constexpr (sizeof...(kLargeCount) != 0) {
+    ServeForms<Functions<kTranslate, kServed, Large>, kLargeCount...>();
+  }
+}
+
+}  // namespace
+
+#define TUTTI_ARGUMENT(name) , Entry::name
+#define TUTTI_SERVE(X, Name, name) \
+  ServeCollective<translate::Name, true TUTTI_FORMS_WITH_COUNTS(X, Name, name)>();
+#define TUTTI_COUNT(Twin, twin)                                                                   \
+  ServeCollective<translate::Twin, false TUTTI_FORMS_WITH_COUNTS(TUTTI_ARGUMENT, Neighbor_##twin, \
+                                                                 neighbor_##twin)>()
+
+void ServeCollectives() {
+  ServeCollective<translate::Barrier, true TUTTI_FORMS(TUTTI_ARGUMENT, Barrier, barrier)>();
+  TUTTI_COLLECTIVES_WITH_COUNTS(TUTTI_SERVE, TUTTI_ARGUMENT)
+  TUTTI_COUNT(Allgather, allgather);
+  TUTTI_COUNT(Allgatherv, allgatherv);
+  TUTTI_COUNT(Alltoall, alltoall);
+  TUTTI_COUNT(Alltoallv, alltoallv);
+  TUTTI_COUNT(Alltoallw, alltoallw);
+}
+
+}  // namespace tutti::core::mpi

@@ -1,0 +1,94 @@
+// The one list of the MPI functions that Tutti stands in front of. It is the same for every host.
+//
+// To wrap another function, add its name here and Serve it from one of the adapter's Serve*
+// functions (mpi/session.h). Until then it goes straight to the host.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+
+// clang-format off
+#define TUTTI_FORMS(X, Name, name) \
+  X(MPI_##Name) X(MPI_I##name) X(MPI_##Name##_init) X(MPIX_##Name##_init)
+#define TUTTI_FORMS_WITH_COUNTS(X, Name, name) \
+  TUTTI_FORMS(X, Name, name) X(MPI_##Name##_c) X(MPI_I##name##_c) X(MPI_##Name##_init_c)
+
+#define TUTTI_COLLECTIVES_WITH_COUNTS(F, X)        \
+  F(X, Bcast, bcast)                               \
+  F(X, Reduce, reduce)                             \
+  F(X, Allreduce, allreduce)                       \
+  F(X, Scan, scan)                                 \
+  F(X, Exscan, exscan)                             \
+  F(X, Reduce_scatter_block, reduce_scatter_block) \
+  F(X, Reduce_scatter, reduce_scatter)             \
+  F(X, Gather, gather)                             \
+  F(X, Gatherv, gatherv)                           \
+  F(X, Scatter, scatter)                           \
+  F(X, Scatterv, scatterv)                         \
+  F(X, Allgather, allgather)                       \
+  F(X, Allgatherv, allgatherv)                     \
+  F(X, Alltoall, alltoall)                         \
+  F(X, Alltoallv, alltoallv)                       \
+  F(X, Alltoallw, alltoallw)
+
+#define TUTTI_NEIGHBOURHOOD_COLLECTIVES(F, X)    \
+  F(X, Neighbor_allgather, neighbor_allgather)   \
+  F(X, Neighbor_allgatherv, neighbor_allgatherv) \
+  F(X, Neighbor_alltoall, neighbor_alltoall)     \
+  F(X, Neighbor_alltoallv, neighbor_alltoallv)   \
+  F(X, Neighbor_alltoallw, neighbor_alltoallw)
+
+#define TUTTI_ENTRY_POINTS(X)                                                             \
+  TUTTI_FORMS(X, Barrier, barrier)                                                        \
+  TUTTI_COLLECTIVES_WITH_COUNTS(TUTTI_FORMS_WITH_COUNTS, X)                               \
+  TUTTI_NEIGHBOURHOOD_COLLECTIVES(TUTTI_FORMS_WITH_COUNTS, X)                             \
+  /* Communicators */                                                                     \
+  X(MPI_Comm_idup) X(MPI_Comm_idup_with_info) X(MPI_Comm_dup) X(MPI_Comm_dup_with_info)   \
+  X(MPI_Comm_split) X(MPI_Comm_split_type) X(MPI_Comm_create) X(MPI_Comm_create_group)    \
+  X(MPI_Cart_create) X(MPI_Cart_sub) X(MPI_Graph_create) X(MPI_Dist_graph_create)         \
+  X(MPI_Dist_graph_create_adjacent) X(MPI_Intercomm_merge) X(MPI_Comm_free)               \
+  /* Requests */                                                                          \
+  X(MPI_Wait) X(MPI_Waitany) X(MPI_Waitall) X(MPI_Waitsome)                               \
+  X(MPI_Test) X(MPI_Testany) X(MPI_Testall) X(MPI_Testsome)                               \
+  X(MPI_Request_get_status) X(MPI_Request_get_status_any) X(MPI_Request_get_status_all)   \
+  X(MPI_Request_get_status_some) X(MPI_Start) X(MPI_Startall) X(MPI_Request_free)         \
+  X(MPI_Cancel)                                                                           \
+  /* The host's calls that wait or poll */                                                \
+  X(MPI_Send) X(MPI_Ssend) X(MPI_Rsend) X(MPI_Recv) X(MPI_Mrecv) X(MPI_Sendrecv)          \
+  X(MPI_Sendrecv_replace) X(MPI_Send_c) X(MPI_Ssend_c) X(MPI_Rsend_c) X(MPI_Recv_c)       \
+  X(MPI_Mrecv_c) X(MPI_Sendrecv_c) X(MPI_Probe) X(MPI_Mprobe) X(MPI_Iprobe)               \
+  X(MPI_Improbe) X(MPI_Parrived) X(MPI_Win_wait) X(MPI_Win_test)                          \
+  /* Resources */                                                                         \
+  X(MPI_Type_free) X(MPI_Op_free) X(MPI_Alloc_mem) X(MPI_Free_mem)
+// clang-format on
+
+namespace tutti::core::mpi {
+
+#define TUTTI_ENUMERATOR(name) name,
+enum class Entry : uint16_t { TUTTI_ENTRY_POINTS(TUTTI_ENUMERATOR) kEnd };
+#undef TUTTI_ENUMERATOR
+
+inline constexpr size_t kEntryCount = static_cast<size_t>(Entry::kEnd);
+
+#define TUTTI_STRING(name) #name,
+inline constexpr std::array<const char*, kEntryCount> kEntryNames = {
+    TUTTI_ENTRY_POINTS(TUTTI_STRING)};
+#undef TUTTI_STRING
+
+constexpr const char* NameOf(Entry entry) { return kEntryNames[static_cast<size_t>(entry)]; }
+
+using AnyFunction = void (*)();
+using FunctionTable = std::array<AnyFunction, kEntryCount>;
+
+// What the preloaded stub hands to the adapter, once the host is initialised.
+struct Switchboard {
+  FunctionTable& targets;     // Where each exported name jumps to.
+  const FunctionTable& next;  // The definitions behind the stub. Null where the host has none.
+};
+
+// The adapter's only exported symbol.
+inline constexpr char kAttachSymbol[] = "tutti_attach";
+using AttachFunction = void(const Switchboard&);
+
+}  // namespace tutti::core::mpi
