@@ -6,7 +6,11 @@ tutti_library(
     hdrs = glob(["*.h"]),
     # A fused multiply-add rounds differently, and only some CPUs have one.
     copts = ["-ffp-contract=off"],
-    textual_hdrs = ["kernels.cc"],  # Highway includes it again for each instruction set.
+    # Highway includes them again for each instruction set.
+    textual_hdrs = [
+        "copy.cc",
+        "kernels.cc",
+    ],
     visibility = layers_from("datatype"),
     deps = [
         "//base",

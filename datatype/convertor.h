@@ -3,9 +3,9 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <cstring>
 #include <span>
 
+#include "datatype/copy.h"
 #include "datatype/datatype.h"
 
 namespace tutti::core {
@@ -46,15 +46,13 @@ class Convertor {
   }
 
   void Pack(size_t position, std::span<std::byte> packed) const {
-    if (packed.empty()) return;
-    if (!contiguous()) return PackStrided(origin_ + position, packed);
-    std::memcpy(packed.data(), base_ + position, packed.size());
+    if (contiguous()) return CopyBytes(packed.data(), base_ + position, packed.size());
+    if (!packed.empty()) PackStrided(origin_ + position, packed);
   }
 
   void Unpack(size_t position, std::span<const std::byte> packed) const {
-    if (packed.empty()) return;
-    if (!contiguous()) return UnpackStrided(origin_ + position, packed);
-    std::memcpy(base_ + position, packed.data(), packed.size());
+    if (contiguous()) return CopyBytes(base_ + position, packed.data(), packed.size());
+    if (!packed.empty()) UnpackStrided(origin_ + position, packed);
   }
 
   // Copies all of `source`, which is no larger than this window and does not overlap it.

@@ -2,11 +2,9 @@
 #include "datatype/kernels.h"
 
 #include "datatype/arithmetic.h"
+#include "datatype/highway_targets.h"
 #include "datatype/kernel_table.h"
 
-// Reductions are bound by memory, so further instruction sets would only add build time.
-#define HWY_DISABLED_TARGETS \
-  (HWY_SSSE3 | HWY_SSE4 | HWY_AVX3_DL | HWY_SVE | HWY_SVE2 | HWY_SVE_256 | HWY_SVE2_128 | HWY_RVV)
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "datatype/kernels.cc"
 #include <hwy/foreach_target.h>  // Must come before highway.h.

@@ -115,7 +115,7 @@ void Messenger::DeliverWhole(int peer, const Label& label, std::span<const std::
   Arrival& arrival = NewArrival(peer, label, payload.size());
   arrival.offer = nullptr;
   arrival.payload = PooledBytes(scheduler_.blocks(), payload.size());
-  std::ranges::copy(payload, arrival.payload.data());
+  CopyBytes(arrival.payload.data(), payload.data(), payload.size());
 }
 
 void Messenger::DeliverOffer(int peer, const Label& label, size_t bytes, Offer& offer) {

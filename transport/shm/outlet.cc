@@ -42,7 +42,12 @@ bool Outlet::WriteStaged(PacketHeader header, const Convertor& data) {
   header.payload_bytes = static_cast<uint16_t>(data.size());
   staging_.idle_.pop_back();
   if (buffers_held_++ == 0) staging_.holders_.PushBack(*this);
-  data.Pack(0, {staging_.arena_.staging[header.buffer].data(), data.size()});
+  std::byte* buffer = staging_.arena_.staging[header.buffer].data();
+  if (data.contiguous()) {
+    gauge_.Fill(buffer, data.data(), data.size());
+  } else {
+    data.Pack(0, {buffer, data.size()});
+  }
   Publish(header);
   return true;
 }

@@ -9,6 +9,7 @@
 #include "coll/sched/scheduler.h"
 #include "transport/shm/ring.h"
 #include "transport/shm/segment.h"
+#include "transport/shm/store_gauge.h"
 
 namespace tutti::core::shm {
 
@@ -80,6 +81,7 @@ class Outlet : public ListNode<Staging> {
   const Scheduler& scheduler_;
   Presence& peer_presence_;
   Staging& staging_;
+  StoreGauge gauge_;
   size_t buffers_held_ = 0;
   std::array<uint8_t, kLongestRing> buffer_of_slot_{};
 };

@@ -34,7 +34,7 @@ bool Receiver::OnData(const Piece& piece, std::span<const std::byte> payload) {
       return false;
     }
     if (receiving->early.data() == nullptr) receiving->early = PooledBytes(blocks_, capacity);
-    std::ranges::copy(payload, receiving->early.data() + piece.position);
+    CopyBytes(receiving->early.data() + piece.position, payload.data(), payload.size());
   }
   receiving->arrived += payload.size();
   FinishIfDone(*receiving);

@@ -5,7 +5,7 @@ namespace tutti::core {
 Task DirectAllreduce(Level level, Operands data) {
   const PooledBytes inputs = level.fragment().Scratch(level.size() * data.bytes);
   const auto input_of = [&](int member) { return inputs.data() + member * data.bytes; };
-  std::copy_n(data.input, data.bytes, input_of(level.rank()));
+  CopyBytes(input_of(level.rank()), data.input, data.bytes);
   Step step(level.scheduler());
   for (int member = 0; member < level.size(); ++member) {
     if (member == level.rank()) continue;

@@ -23,7 +23,7 @@ Task Doubling(Level level, Operands data) {
     co_await step;
     partial = sum;
   }
-  if (partial != data.output) std::copy_n(partial, data.bytes, data.output);
+  if (partial != data.output) CopyBytes(data.output, partial, data.bytes);
 }
 
 Task HalvingFrom(Level level, Operands data, int distance) {

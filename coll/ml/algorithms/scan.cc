@@ -23,7 +23,7 @@ Task Doubling(Peers peers, Operands data, int first) {
     }
     co_await step;
   }
-  if (partial != data.output) std::copy_n(partial, data.bytes, data.output);
+  if (partial != data.output) CopyBytes(data.output, partial, data.bytes);
 }
 
 Task Chain(Peers peers, Operands data, int first) {

@@ -1,0 +1,28 @@
+// Copies of contiguous bytes.
+#pragma once
+
+#include <cstddef>
+#include <cstring>
+
+namespace tutti::core {
+
+// From about here on, memcpy turns to `rep movsb`. On AMD processors that is several times slower
+// than a loop when the bytes are not in the core's cache and the two addresses are unlike aligned.
+inline constexpr size_t kLeastBulkBytes = 2048;
+
+// Both take at least kLeastBulkBytes.
+void CopyBulk(std::byte* to, const std::byte* from, size_t bytes);
+// Writes past the caches, where the processor can. A release store after it covers the bytes.
+void StreamBulk(std::byte* to, const std::byte* from, size_t bytes);
+
+inline void CopyBytes(std::byte* to, const std::byte* from, size_t bytes) {
+  if (bytes == sizeof(double)) {  // The commonest message, which is not worth a call.
+    std::memcpy(to, from, sizeof(double));
+  } else if (bytes >= kLeastBulkBytes) {
+    CopyBulk(to, from, bytes);
+  } else if (bytes != 0) {
+    std::memcpy(to, from, bytes);
+  }
+}
+
+}  // namespace tutti::core
