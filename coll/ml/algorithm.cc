@@ -5,11 +5,11 @@
 #include "coll/ml/algorithms/allgather.h"
 #include "coll/ml/algorithms/alltoall.h"
 #include "coll/ml/algorithms/chain_bcast.h"
+#include "coll/ml/algorithms/circulant.h"
 #include "coll/ml/algorithms/direct_allreduce.h"
 #include "coll/ml/algorithms/doubling_allreduce.h"
 #include "coll/ml/algorithms/gather_scatter.h"
 #include "coll/ml/algorithms/reduce_scatter.h"
-#include "coll/ml/algorithms/ring_allreduce.h"
 #include "coll/ml/algorithms/scan.h"
 #include "coll/ml/algorithms/trees.h"
 #include "coll/ml/composition.h"
@@ -34,11 +34,11 @@ constexpr Algorithm kAlgorithms[] = {
     {kReduce, "binomial", Reduce<TreeReduce<2>>, Cut::kMessage},
     {kReduce, "knomial", Reduce<TreeReduce<4>>, Cut::kMessage},
     {kReduce, "wide_tree", Reduce<TreeReduce<kWideRadix>>, Cut::kMessage},
-    {kReduce, "ring", Reduce<RingReduce>, Cut::kMessage, kReordersRanks},
+    {kReduce, "circulant", Reduce<CirculantReduce>, Cut::kMessage, kReordersRanks},
 
     {kAllreduce, "recursive_doubling", Allreduce<RecursiveDoubling>, Cut::kMessage},
     {kAllreduce, "halving_doubling", Allreduce<HalvingDoubling>, Cut::kMessage},
-    {kAllreduce, "ring", Allreduce<RingAllreduce>, Cut::kMessage, kReordersRanks},
+    {kAllreduce, "circulant", Allreduce<CirculantAllreduce>, Cut::kMessage, kReordersRanks},
     {kAllreduce, "direct", Allreduce<DirectAllreduce>, Cut::kMessage},
     {kAllreduce, "wide_tree", Allreduce<TreeAllreduce<kWideRadix>>, Cut::kMessage},
 

@@ -57,9 +57,7 @@ void AddCombining(RuleList& list) {
         "a pair moves as much in one step as in two",
         {.bytes = {0, 128 * kKiB}, .ranks = kPair}},
        {"recursive_doubling", "two hosts move as much in one step as in two", {.hosts = kPair}},
-       {"ring",
-        "fewest bytes for any number of hosts",
-        {.bytes = {kMiB}, .hosts = {3, 15}, .fragment_bytes = kMiB}},
+       {"circulant", "fewest bytes for any number of members", {.ranks = {3}}},
        {"halving_doubling", "few bytes in few steps"}});
   list.For({kReduce},
            {{"wide_tree", "few rounds for crowded ranks", {.hosts = kOneHost, .crowded = true}},
