@@ -8,6 +8,7 @@
 #include <sys/socket.h>
 
 #include <algorithm>
+#include <array>
 #include <csignal>
 #include <thread>
 
@@ -37,8 +38,12 @@ using Endings = std::vector<std::string>;
 
 constexpr size_t kTcpPacketBytes = 256 << 10;
 constexpr size_t kOtherPacketBytes = (8 << 10) - 256;
-// More than the sockets hold, so that packets stay in flight.
-constexpr size_t kFloodBytes = 32 << 20;
+
+// More than the sockets hold, so that packets stay in flight. Only the pages written cost memory.
+Convertor Flood() {
+  static std::array<char, 16 << 20> zeros;
+  return {zeros.data(), zeros.size()};
+}
 
 ForkedJob JobOf(int ranks, const char* transports, Toggle rdma = Toggle::kAuto) {
   ForkedJob job = {.ranks = ranks};
@@ -108,19 +113,36 @@ TEST_P(UcxWithRdma, SeesNewMemoryAtAnOldAddress) {
   EXPECT_EQ(RunForked(JobOf(2, "tcp", GetParam()), body), Endings(2, "ok"));
 }
 
-TEST_P(UcxWithRdma, NamesARankThatIsKilledInMidTransfer) {
+TEST_P(UcxWithRdma, NamesASenderThatIsKilledInMidTransfer) {
   const auto body = [](const ForkedRank& self) {
-    std::vector<char> data(kFloodBytes);
-    if (self.rank() == 0)
-      return Timed(0s, 5s, [&] { return self.Send(1, {data.data(), kFloodBytes}); });
+    self.Barrier().IgnoreError();
+    if (self.rank() == 0) {
+      return Timed(0s, 5s, [&] { return self.Receive(1, Flood()); });
+    }
+    Recorded<Outgoing> message;
+    message.data = Flood();
+    self.messenger().Send(message);
+    std::this_thread::sleep_for(50ms);
+    raise(SIGKILL);
+    return absl::OkStatus();
+  };
+  ExpectBlame(RunForked(JobOf(2, "tcp", GetParam()), body)[0], 1);
+}
+
+// Not with RDMA: UCX's emulation of a get can abort when it answers a process that has died.
+TEST(Ucx, NamesAReceiverThatIsKilledInMidTransfer) {
+  const auto body = [](const ForkedRank& self) {
+    if (self.rank() == 0) {
+      return Timed(0s, 5s, [&] { return self.Send(1, Flood()); });
+    }
     Recorded<Incoming> receive;
-    receive.data = {data.data(), kFloodBytes};
+    receive.data = Flood();
     self.messenger().Receive(receive);
     self.WaitUntil([&] { return receive.message_bytes != 0; });
     raise(SIGKILL);
     return absl::OkStatus();
   };
-  ExpectBlame(RunForked(JobOf(2, "tcp", GetParam()), body)[0], 1);
+  ExpectBlame(RunForked(JobOf(2, "tcp"), body)[0], 1);
 }
 
 #ifndef __SANITIZE_ADDRESS__
@@ -177,12 +199,11 @@ TEST(Ucx, AStoppedRankIsNoFailure) {
   ForkedJob job = JobOf(2, "tcp");
   job.settings.link_timeout_seconds = 1;
   const auto body = [](const ForkedRank& self) {
-    std::vector<char> data(kFloodBytes);
     pid_t sleeper = getpid();
     if (self.rank() == 1) {
       self.Send(0, {&sleeper, sizeof sleeper}).IgnoreError();
       Recorded<Incoming> receive;
-      receive.data = {data.data(), kFloodBytes};
+      receive.data = Flood();
       self.messenger().Receive(receive);
       self.WaitUntil([&] { return receive.message_bytes != 0; });
       raise(SIGSTOP);
@@ -194,7 +215,7 @@ TEST(Ucx, AStoppedRankIsNoFailure) {
       std::this_thread::sleep_for(3s);
       kill(sleeper, SIGCONT);
     });
-    return Timed(2500ms, 20s, [&] { return self.Send(1, {data.data(), kFloodBytes}); });
+    return Timed(2500ms, 20s, [&] { return self.Send(1, Flood()); });
   };
   EXPECT_EQ(RunForked(job, body), Endings(2, "ok"));
 }
