@@ -114,7 +114,7 @@ TEST(AtScale, StepsPeersAndMemoryGrowSlowlyWithTheHosts) {
 }
 
 TEST(AtScale, ALargeMessageCrossesTheNetworkOncePerHost) {
-  for (const int hosts : {7, 64}) {
+  for (const int hosts : {7, 23, 64}) {
     Scale scale(hosts);
     const Traffic& bcast = scale.Run(Collective::kBcast, kLargeBytes);
     EXPECT_EQ(bcast.busiest_host().bytes_in, kLargeBytes);
