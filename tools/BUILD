@@ -15,6 +15,10 @@ tutti_binary(
     deps = [
         ":command_line",
         "//base",
+        "//bench:reports",
+        "//bench:sweep",
+        "//comm",
+        "//comm/bootstrap",
         "//comm/bootstrap:local_job",
         "//comm/bootstrap:processes",
         "//topo",

@@ -1,36 +1,73 @@
+#include <algorithm>
 #include <cstdio>
 #include <cstdlib>
+#include <numeric>
 
+#include "absl/strings/str_format.h"
+#include "base/error.h"
 #include "base/settings.h"
+#include "coll/ml/team.h"
 #include "comm/bootstrap/local_job.h"
+#include "comm/tuning/foresee.h"
+#include "comm/tuning/rule_file.h"
+#include "comm/tuning/words.h"
+#include "tools/default_ranks.h"
 #include "tools/subcommand.h"
 #include "topo/draw.h"
-#include "topo/hardware.h"
 #include "topo/survey.h"
 
 namespace tutti::core {
 namespace {
 
-// As many as the node map names, or else as fill the pretend or the real host.
-absl::StatusOr<int> DefaultRanks(const Settings& settings) {
-  if (!settings.node_map.empty()) return std::ssize(settings.node_map);
-  if (!settings.topology.empty()) {
-    const absl::StatusOr<Hardware> pretend = Hardware::Pretend(settings.topology);
-    if (!pretend.ok()) return pretend.status();
-    return std::ssize(pretend->PlacesOfCpus());
+// Each part of the choice, with the rule that gave it.
+std::string DescribeParts(const Selection& selection) {
+  const auto describe = [&](const char* label, const std::string& value, auto part) {
+    const auto giver = std::ranges::find_if(
+        selection.reasons, [part](const Rule* rule) { return static_cast<bool>(rule->*part); });
+    return absl::StrFormat("  %-10s %-19s %s\n", label, value,
+                           giver == selection.reasons.end() ? "default" : (*giver)->origin);
+  };
+  const Choice& choice = selection.choice;
+  return describe("algorithm", choice.algorithm->name, &Rule::algorithm) +
+         describe("hierarchy", NameOf(choice.hierarchy), &Rule::hierarchy) +
+         describe("route", NameOf(choice.route), &Rule::route) +
+         describe("fragment", FormatSize(choice.fragment_bytes), &Rule::fragment_bytes);
+}
+
+absl::StatusOr<std::string> Explain(const std::string& call, const std::string& size,
+                                    const Settings& settings, const Layout& layout) {
+  const absl::StatusOr<Collective> collective = ParseName<Collective>(call);
+  if (!collective.ok()) return Error(Fault::kArgument, "--call: " + MessageOf(collective.status()));
+  if (size.empty() && IsSelectedBySize(*collective)) {
+    return Error(Fault::kArgument, "the choice for " + call + " depends on the size; give --size");
   }
-  const absl::StatusOr<Hardware> hardware = Hardware::OfThisMachine();
-  if (!hardware.ok()) return hardware.status();
-  const absl::StatusOr<CpuList> allowed = AllowedCpus();
-  if (!allowed.ok()) return allowed.status();
-  return std::ssize(hardware->CoresAmong(*allowed));
+  const absl::StatusOr<size_t> bytes = size.empty() ? 0 : ParseSize(size);
+  if (!bytes.ok()) return Error(Fault::kArgument, "--size: " + MessageOf(bytes.status()));
+  const absl::StatusOr<std::vector<Rule>> tuning = ReadTuning(settings);
+  if (!tuning.ok()) return tuning.status();
+
+  std::vector<int> everybody(layout.places.size());
+  std::iota(everybody.begin(), everybody.end(), 0);
+  const Shape shape = ShapeOf(layout, everybody);
+  const Selection selection = Foresee(*tuning, *collective, *bytes, shape, settings.reproducible);
+  const bool pinned = settings.reproducible && Reduces(*collective);
+  return absl::StrFormat("\n%s of %s%s:\n%s%s", NameOf(*collective),
+                         IsSelectedBySize(*collective) ? FormatSize(*bytes) : "any size",
+                         shape.crowded ? ", with more ranks than cores" : "",
+                         DescribeParts(selection),
+                         pinned ? "TUTTI_REPRODUCIBLE keeps it flat and ignores tuning.\n" : "");
 }
 
 int Main(CommandLine& line) {
   std::optional<int> given_ranks;
   line.AddNumber({"-n,--ranks", "N", "How many ranks to place; by default one a core."},
                  given_ranks, 1, kMostLocalRanks);
+  std::string call;
+  std::string size;
+  line.AddText({"--call", "COLLECTIVE", "Also say how this call would run, and why."}, call);
+  line.AddText({"--size", "SIZE", "Its bytes, or those of one rank's block."}, size);
   if (const std::optional<int> status = line.Parse()) return *status;
+  if (call.empty() && !size.empty()) return line.Refuse("--size goes with --call");
 
   const absl::StatusOr<Settings> settings = ParseSettings(TuttiEnvironment());
   if (!settings.ok()) return Fail(settings.status());
@@ -38,9 +75,13 @@ int Main(CommandLine& line) {
   if (!ranks.ok()) return Fail(ranks.status());
   const absl::StatusOr<Layout> layout = LayOutLocally(*settings, *ranks);
   if (!layout.ok()) return Fail(layout.status());
+  const absl::StatusOr<std::string> explanation =
+      call.empty() ? std::string() : Explain(call, size, *settings, *layout);
+  if (!explanation.ok()) return Fail(explanation.status());
 
   const Tree tree(layout->places, Hierarchy::kAll);
   std::fputs(DrawTree(tree, layout->places, layout->host_names).c_str(), stdout);
+  std::fputs(explanation->c_str(), stdout);
   return EXIT_SUCCESS;
 }
 
@@ -52,7 +93,8 @@ extern const Subcommand kTopo = {
     .examples =
         "  tutti topo\n"
         "  TUTTI_TOPOLOGY='package:2 numa:2 core:2 pu:1' tutti topo -n 7\n"
-        "  TUTTI_NODE_MAP=0,1,1,0 tutti topo",
+        "  TUTTI_NODE_MAP=0,1,1,0 tutti topo\n"
+        "  tutti topo --call allreduce --size 64k",
     .main = Main,
 };
 

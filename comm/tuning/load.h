@@ -5,7 +5,8 @@
 
 namespace tutti::core {
 
-// Collective. Called once, when the transports are connected and before the background thread runs.
-inline absl::Status LoadTuning(Engine&, OutOfBand&) { return absl::OkStatus(); }
+// Puts the rules of TUTTI_TUNING in force, unless the ranks' rules differ. Collective. Called once,
+// when the transports are connected and before the background thread runs.
+absl::Status LoadTuning(Engine& engine, OutOfBand& out_of_band);
 
 }  // namespace tutti::core

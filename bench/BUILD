@@ -1,0 +1,104 @@
+load("@mpich//:found.bzl", if_mpich = "if_found")
+load("@openmpi//:found.bzl", if_openmpi = "if_found")
+load("//bazel:rules.bzl", "layers_from", "tutti_binary", "tutti_library")
+
+package(default_visibility = layers_from("bench"))
+
+tutti_library(
+    name = "case",
+    srcs = ["case.cc"],
+    hdrs = [
+        "case.h",
+        "contender.h",
+        "host_mpi.h",
+        "results.h",
+    ],
+    deps = [
+        "//comm/tuning:rule_file",
+        "//transport:out_of_band",
+    ],
+)
+
+tutti_library(
+    name = "sweep",
+    srcs = [
+        "engine_contender.cc",
+        "load_mpi.cc",
+        "machine.cc",
+        "measure.cc",
+        "plan.cc",
+        "sweep.cc",
+    ],
+    hdrs = [
+        "engine_contender.h",
+        "load_mpi.h",
+        "machine.h",
+        "measure.h",
+        "plan.h",
+        "sweep.h",
+    ],
+    linkopts = ["-ldl"],
+    deps = [
+        ":case",
+        ":workload",
+        "//comm:engine",
+    ],
+)
+
+tutti_library(
+    name = "workload",
+    srcs = ["workload.cc"],
+    hdrs = ["workload.h"],
+    # Writing and reading fresh buffers is timed, so it has to run at the speed of memory.
+    copts = ["-O3"],
+    deps = [
+        ":case",
+        "//transport/shm",
+    ],
+)
+
+tutti_library(
+    name = "reports",
+    srcs = [
+        "json.cc",
+        "output_file.cc",
+        "table.cc",
+    ],
+    hdrs = [
+        "json.h",
+        "output_file.h",
+        "table.h",
+    ],
+    # Nothing here is timed, and it takes several times longer to compile when optimised.
+    copts = [
+        "-O0",
+        "-U_FORTIFY_SOURCE",
+    ],
+    deps = [
+        ":case",
+        "@json",
+    ],
+)
+
+[tutti_binary(
+    name = "libtutti_bench_%s.so" % family,
+    srcs = ["mpi_plugin.cc"],
+    linkshared = True,
+    local_defines = [
+        "MPICH_SKIP_MPICXX",
+        "OMPI_SKIP_MPICXX",
+    ],
+    deps = [
+        ":case",
+        "@%s//:headers" % family,
+    ],
+) for family in [
+    "mpich",
+    "openmpi",
+]]
+
+# Installed in lib/tutti/.
+filegroup(
+    name = "runtime",
+    srcs = if_mpich([":libtutti_bench_mpich.so"]) + if_openmpi([":libtutti_bench_openmpi.so"]),
+)

@@ -1,0 +1,46 @@
+#include "bench/case.h"
+
+#include <array>
+
+namespace tutti::core {
+
+const char* NameOf(Form form) {
+  return std::array{"blocking", "nonblocking", "persistent"}.at(static_cast<size_t>(form));
+}
+const char* NameOf(Placement placement) {
+  return placement == Placement::kPacked ? "packed" : "spread";
+}
+const char* NameOf(Data data) { return data == Data::kWarm ? "warm" : "fresh"; }
+const char* NameOf(Memory memory) { return memory == Memory::kPrivate ? "private" : "shared"; }
+
+size_t Case::input_bytes() const {
+  switch (collective) {
+    using enum Collective;
+    case kReduceScatterBlock:
+    case kReduceScatter:
+    case kScatter:
+    case kScatterv:
+    case kAlltoall:
+    case kAlltoallv:
+      return bytes * shape.ranks;
+    default:
+      return bytes;
+  }
+}
+
+size_t Case::output_bytes() const {
+  switch (collective) {
+    using enum Collective;
+    case kGather:
+    case kGatherv:
+    case kAllgather:
+    case kAllgatherv:
+    case kAlltoall:
+    case kAlltoallv:
+      return bytes * shape.ranks;
+    default:
+      return bytes;
+  }
+}
+
+}  // namespace tutti::core

@@ -1,0 +1,52 @@
+// What a sweep varies, besides the engine's own choices.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "coll/ml/selection.h"
+#include "comm/tuning/words.h"
+
+namespace tutti::core {
+
+enum class Form : uint8_t { kBlocking, kNonblocking, kPersistent };
+
+// Which ranks take part, where not all do: neighbours, or those that share the least.
+enum class Placement : uint8_t { kPacked, kSpread };
+
+// Warm buffers are left alone between calls. Fresh ones are written before and read after each.
+enum class Data : uint8_t { kWarm, kFresh };
+
+enum class Memory : uint8_t { kPrivate, kShared };
+
+template <>
+inline constexpr Form kLast<Form> = Form::kPersistent;
+template <>
+inline constexpr Placement kLast<Placement> = Placement::kSpread;
+template <>
+inline constexpr Data kLast<Data> = Data::kFresh;
+template <>
+inline constexpr Memory kLast<Memory> = Memory::kShared;
+
+const char* NameOf(Form form);
+const char* NameOf(Placement placement);
+const char* NameOf(Data data);
+const char* NameOf(Memory memory);
+
+// Messages are made of these, and reductions add them up, which is exact in any order.
+using Item = uint32_t;
+
+struct Case {
+  Collective collective = Collective::kBarrier;
+  Form form = Form::kBlocking;
+  Data data = Data::kWarm;
+  Memory memory = Memory::kPrivate;
+  Placement placement = Placement::kPacked;
+  Shape shape;
+  size_t bytes = 0;  // Of the message, or of a block where each rank has one.
+
+  size_t input_bytes() const;
+  size_t output_bytes() const;
+};
+
+}  // namespace tutti::core

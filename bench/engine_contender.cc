@@ -1,0 +1,95 @@
+#include "bench/engine_contender.h"
+
+#include "comm/engine.h"
+
+namespace tutti::core {
+
+Call EngineContender::Describe(const Arguments& arguments, int root) const {
+  using enum Collective;
+  const Collective collective = arguments.collective;
+  const Datatype* type = &Datatype::Of(Element::kUint32);
+  const auto count = static_cast<size_t>(arguments.count);
+  Call call = {.collective = collective, .root = root, .name = NameOf(collective)};
+  if (collective == kBarrier) return call;
+
+  call.receive = {arguments.output, count, type};
+  if (Reduces(collective)) {
+    call.send.base = arguments.input;
+    call.operation = &Operation::Of(Operator::kSum);
+    if (collective == kReduceScatter) call.receive = {arguments.output, 0, type, blocks_};
+    return call;
+  }
+  if (collective != kBcast) call.send = {arguments.input, count, type};
+  if (collective == kScatterv || collective == kAlltoallv) {
+    call.send = {.base = arguments.input, .blocks = blocks_};
+  }
+  if (collective == kGatherv || collective == kAllgatherv || collective == kAlltoallv) {
+    call.receive = {.base = arguments.output, .blocks = blocks_};
+  }
+  if (team_.rank() != root) {
+    if (collective == kGather || collective == kGatherv) call.receive = {};
+    if (collective == kScatter || collective == kScatterv) call.send = {};
+  }
+  return call;
+}
+
+Request* EngineContender::Accept(const absl::StatusOr<Request*>& request) {
+  if (request.ok()) return *request;
+  first_error_.Update(request.status());
+  return nullptr;
+}
+
+void EngineContender::Prepare(const Arguments& arguments) {
+  const Visit visit(team_.engine().scheduler());
+  team_.engine().collectives().SetTuning(tuning_);
+  form_ = arguments.form;
+  const auto count = static_cast<size_t>(arguments.count);
+  for (int rank = 0; rank < team_.size(); ++rank) {
+    blocks_.push_back({static_cast<ptrdiff_t>(rank * count * sizeof(Item)), count,
+                       &Datatype::Of(Element::kUint32)});
+  }
+  for (const int root : arguments.roots) {
+    calls_.push_back(Describe(arguments, root));
+    if (form_ == Form::kPersistent) plans_.push_back(Accept(team_.Plan(calls_.back())));
+  }
+}
+
+void EngineContender::Release() {
+  const Visit visit(team_.engine().scheduler());
+  for (Request* plan : plans_) {
+    if (plan != nullptr) plan->Free();
+  }
+  plans_.clear();
+  calls_.clear();
+  blocks_.clear();
+  team_.engine().collectives().SetTuning({});
+}
+
+void EngineContender::Start(size_t turn) {
+  const Visit visit(team_.engine().scheduler());
+  switch (form_) {
+    case Form::kBlocking:
+      return first_error_.Update(team_.Run(calls_[turn]));
+    case Form::kNonblocking:
+      started_ = Accept(team_.Start(calls_[turn]));
+      return;
+    case Form::kPersistent:
+      started_ = plans_[turn];
+      if (started_ != nullptr) started_->Start();
+  }
+}
+
+void EngineContender::Wait() {
+  if (started_ == nullptr) return;
+  const Visit visit(team_.engine().scheduler());
+  team_.engine().completion()->Wait(*started_);
+  first_error_.Update(started_->status());
+  std::exchange(started_, nullptr)->Retire();
+}
+
+void EngineContender::Barrier() {
+  const Visit visit(team_.engine().scheduler());
+  first_error_.Update(team_.Run({.name = "barrier"}));
+}
+
+}  // namespace tutti::core

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "bench/host_mpi.h"
+
+namespace tutti::core {
+
+using PluginFinder = absl::StatusOr<std::string> (*)(const std::string& file_name);
+
+// Loads and initialises an MPI. `library` is "openmpi", "mpich" or the path of a libmpi.
+absl::StatusOr<std::unique_ptr<HostMpi>> LoadHostMpi(const std::string& library,
+                                                     PluginFinder find_plugin);
+
+}  // namespace tutti::core

@@ -1,0 +1,52 @@
+#include "bench/machine.h"
+
+#include <sys/utsname.h>
+
+#include <ctime>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
+#include "topo/read_file.h"
+
+namespace tutti::core {
+namespace {
+
+// Not every architecture names its model.
+std::string ProcessorModel(const char* otherwise) {
+  const std::string facts = ReadSmallFile("/proc/cpuinfo").value_or("");
+  for (const absl::string_view line : absl::StrSplit(facts, '\n')) {
+    if (absl::StartsWith(line, "model name")) {
+      return std::string(absl::StripAsciiWhitespace(line.substr(line.find(':') + 1)));
+    }
+  }
+  return otherwise;
+}
+
+}  // namespace
+
+Machine DescribeMachine(const Settings& settings, const Layout& layout) {
+  utsname system{};
+  uname(&system);
+  Machine machine = {
+      .processor = ProcessorModel(system.machine),
+      .system = absl::StrCat(system.sysname, " ", system.release, " ", system.machine),
+      .host_names = layout.host_names,
+      .places = layout.places};
+  const Settings defaults = DefaultSettings();
+  for (const SettingSpec& spec : SettingSpecs()) {
+    const std::string value = spec.print(settings);
+    if (value != spec.print(defaults)) machine.settings.push_back(spec.name + ("=" + value));
+  }
+  return machine;
+}
+
+std::string Now() {
+  const std::time_t now = std::time(nullptr);
+  std::tm parts{};
+  char text[32];
+  return {text, std::strftime(text, sizeof(text), "%FT%TZ", gmtime_r(&now, &parts))};
+}
+
+}  // namespace tutti::core

@@ -1,0 +1,180 @@
+// Compiled once for each MPI family. Errors are left to MPI's default handler, which ends the job.
+#include <dlfcn.h>
+#include <mpi.h>
+
+#include <algorithm>
+#include <cctype>
+#include <numeric>
+#include <vector>
+
+#include "bench/host_mpi.h"
+
+namespace tutti::core {
+namespace {
+
+// By name, since libraries before MPI 4 lack the persistent collectives or call them MPIX_.
+void* FindFunction(Collective collective, Form form) {
+  std::string name = std::string(form == Form::kNonblocking ? "i" : "") + NameOf(collective) +
+                     (form == Form::kPersistent ? "_init" : "");
+  name[0] = static_cast<char>(std::toupper(name[0]));
+  void* function = dlsym(RTLD_DEFAULT, ("MPI_" + name).c_str());
+  return function != nullptr ? function : dlsym(RTLD_DEFAULT, ("MPIX_" + name).c_str());
+}
+
+class MpiContender final : public Contender {
+ public:
+  MpiContender(MPI_Comm team, size_t size) : team_(team), counts_(size), offsets_(size) {}
+  ~MpiContender() override { MPI_Comm_free(&team_); }
+
+  bool Offers(Collective collective, Form form) const override {
+    return FindFunction(collective, form) != nullptr;
+  }
+
+  void Prepare(const Arguments& arguments) override {
+    arguments_ = arguments;
+    function_ = FindFunction(arguments.collective, arguments.form);
+    std::ranges::fill(counts_, arguments.count);
+    std::exclusive_scan(counts_.begin(), counts_.end(), offsets_.begin(), 0);
+    if (arguments.form != Form::kPersistent) return;
+    for (const int root : arguments.roots) {
+      Issue(root);
+      plans_.push_back(request_);
+    }
+  }
+
+  void Release() override {
+    for (MPI_Request& plan : plans_) MPI_Request_free(&plan);
+    plans_.clear();
+  }
+
+  void Start(size_t turn) override {
+    if (plans_.empty()) return Issue(arguments_.roots[turn]);
+    MPI_Start(&plans_[turn]);
+    request_ = plans_[turn];
+  }
+
+  void Wait() override {
+    if (arguments_.form != Form::kBlocking) MPI_Wait(&request_, MPI_STATUS_IGNORE);
+  }
+
+  void Barrier() override { MPI_Barrier(team_); }
+
+ private:
+  template <class... Words>
+  void Invoke(Words... words) const {
+    reinterpret_cast<int (*)(Words...)>(function_)(words...);
+  }
+
+  // The three forms of a collective differ only in their last arguments.
+  template <class... Words>
+  void Call(Words... words) {
+    switch (arguments_.form) {
+      case Form::kBlocking:
+        return Invoke(words..., team_);
+      case Form::kNonblocking:
+        return Invoke(words..., team_, &request_);
+      case Form::kPersistent:
+        return Invoke(words..., team_, MPI_INFO_NULL, &request_);
+    }
+  }
+
+  void Issue(int root) {
+    const void* in = arguments_.input;
+    void* out = arguments_.output;
+    const int count = arguments_.count;
+    const int* counts = counts_.data();
+    const int* offsets = offsets_.data();
+    MPI_Datatype type = MPI_UINT32_T;
+    switch (arguments_.collective) {
+      using enum Collective;
+      case kBarrier:
+        return Call();
+      case kBcast:
+        return Call(out, count, type, root);
+      case kReduce:
+        return Call(in, out, count, type, MPI_SUM, root);
+      case kAllreduce:
+      case kScan:
+      case kExscan:
+      case kReduceScatterBlock:
+        return Call(in, out, count, type, MPI_SUM);
+      case kReduceScatter:
+        return Call(in, out, counts, type, MPI_SUM);
+      case kGather:
+      case kScatter:
+        return Call(in, count, type, out, count, type, root);
+      case kGatherv:
+        return Call(in, count, type, out, counts, offsets, type, root);
+      case kScatterv:
+        return Call(in, counts, offsets, type, out, count, type, root);
+      case kAllgather:
+      case kAlltoall:
+        return Call(in, count, type, out, count, type);
+      case kAllgatherv:
+        return Call(in, count, type, out, counts, offsets, type);
+      case kAlltoallv:
+        return Call(in, counts, offsets, type, out, counts, offsets, type);
+    }
+  }
+
+  MPI_Comm team_;
+  Arguments arguments_{};
+  void* function_ = nullptr;
+  std::vector<int> counts_;
+  std::vector<int> offsets_;
+  std::vector<MPI_Request> plans_;  // By turn.
+  MPI_Request request_ = MPI_REQUEST_NULL;
+};
+
+class Plugin final : public HostMpi {
+ public:
+  Plugin() {
+    MPI_Init(nullptr, nullptr);
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank_);
+    MPI_Comm_size(MPI_COMM_WORLD, &size_);
+  }
+  ~Plugin() override { MPI_Finalize(); }
+
+  int rank() const override { return rank_; }
+  int size() const override { return size_; }
+
+  absl::StatusOr<std::vector<std::string>> Allgather(const std::string& mine) override {
+    const int length = static_cast<int>(mine.size());
+    std::vector<int> lengths(size_);
+    std::vector<int> offsets(size_);
+    MPI_Allgather(&length, 1, MPI_INT, lengths.data(), 1, MPI_INT, MPI_COMM_WORLD);
+    std::exclusive_scan(lengths.begin(), lengths.end(), offsets.begin(), 0);
+    std::string all(offsets.back() + lengths.back(), '\0');
+    MPI_Allgatherv(mine.data(), length, MPI_BYTE, all.data(), lengths.data(), offsets.data(),
+                   MPI_BYTE, MPI_COMM_WORLD);
+    std::vector<std::string> parts;
+    for (int r = 0; r < size_; ++r) parts.push_back(all.substr(offsets[r], lengths[r]));
+    return parts;
+  }
+
+  std::string Version() const override {
+    std::string text(MPI_MAX_LIBRARY_VERSION_STRING, '\0');
+    int length = 0;
+    MPI_Get_library_version(text.data(), &length);
+    text.resize(std::min(text.find_first_of(",\n"), text.find('\0')));
+    std::ranges::replace(text, '\t', ' ');
+    return text;
+  }
+
+  std::unique_ptr<Contender> FormTeam(std::span<const int> members) override {
+    const bool member = std::ranges::binary_search(members, rank_);
+    MPI_Comm team = MPI_COMM_NULL;
+    MPI_Comm_split(MPI_COMM_WORLD, member ? 0 : MPI_UNDEFINED, rank_, &team);
+    return member ? std::make_unique<MpiContender>(team, members.size()) : nullptr;
+  }
+
+ private:
+  int rank_ = 0;
+  int size_ = 0;
+};
+
+}  // namespace
+
+HostMpi* TuttiStartHostMpi() { return new Plugin; }
+
+}  // namespace tutti::core

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+
+#include "absl/status/status.h"
+
+namespace tutti::core {
+
+// Whether WriteFile is likely to work. Leaves the file as it is, or absent.
+absl::Status CheckWritable(const std::string& path);
+
+// A regular file is replaced in one step, so a full disk leaves the old one intact.
+absl::Status WriteFile(const std::string& path, const std::string& text);
+
+bool IsSameFile(const std::string& one, const std::string& other);
+
+}  // namespace tutti::core

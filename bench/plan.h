@@ -1,0 +1,55 @@
+// Which cases and variants a sweep covers.
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "bench/case.h"
+#include "topo/tree.h"
+
+namespace tutti::core {
+
+// Every combination is measured. An empty list of the engine's choices leaves that to the engine.
+struct Plan {
+  std::vector<Collective> collectives;
+  std::vector<Form> forms;
+  std::vector<size_t> sizes;
+  std::vector<Data> data;
+  std::vector<Memory> memories;
+  std::vector<int> rank_counts;  // Rising. Empty for the whole job.
+  std::vector<Placement> placements;
+
+  std::vector<const Algorithm*> algorithms;
+  std::vector<Hierarchy> hierarchies;
+  std::vector<Route> routes;
+  std::vector<size_t> fragment_sizes;
+};
+
+// The same as the user wrote it. "each" stands for all names, and "8..1m" for sizes that double.
+struct PlanWords {
+  std::vector<std::string> collectives = {"bcast", "allreduce"};
+  std::vector<std::string> forms = {"nonblocking"};
+  std::vector<std::string> sizes = {"8", "64", "512", "4k", "32k", "256k", "2m"};
+  std::vector<std::string> data = {"warm", "fresh"};
+  std::vector<std::string> memories = {"private"};
+  std::vector<std::string> rank_counts;
+  std::vector<std::string> placements = {"packed"};
+  std::vector<std::string> algorithms;
+  std::vector<std::string> hierarchies;
+  std::vector<std::string> routes;
+  std::vector<std::string> fragment_sizes;
+};
+
+absl::StatusOr<Plan> ParsePlan(const PlanWords& words);
+
+// The ranks that take part, in rising order. Rank 0 is always among them.
+std::vector<int> PickRanks(const Tree& tree, int count, Placement placement);
+
+std::vector<Case> CasesOf(const Plan& plan, const Shape& shape, Placement placement);
+
+// Each is a rule that forces some choices, with its name as origin. The first forces none.
+std::vector<Rule> VariantsOf(const Plan& plan, Collective collective);
+
+}  // namespace tutti::core

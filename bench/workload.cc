@@ -1,0 +1,108 @@
+#include "bench/workload.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <cstring>
+
+#include "absl/strings/str_cat.h"
+#include "base/error.h"
+
+namespace tutti::core {
+namespace {
+
+using enum Collective;
+
+constexpr int kMostRoots = 4;
+constexpr size_t kAlignment = 4096;
+constexpr Item kStampStep = 0x9e3779b1;
+
+Item FactorOf(int rank) { return 2 * static_cast<Item>(rank) + 1; }
+Item SumOfFactors(int ranks) { return static_cast<Item>(ranks) * static_cast<Item>(ranks); }
+
+}  // namespace
+
+absl::StatusOr<Workload> Workload::Make(const Case& what, int rank, SharedHeap* heap) {
+  Workload workload(what, rank, what.memory == Memory::kShared ? heap : nullptr);
+  if (workload.input_ && workload.output_) return workload;
+  return Error(Fault::kLimit,
+               absl::StrCat("there is too little ", NameOf(what.memory), " memory for ",
+                            NameOf(what.collective), " of ", FormatSize(what.bytes)));
+}
+
+Workload::Workload(const Case& what, int rank, SharedHeap* heap)
+    : what_(what),
+      rank_(rank),
+      count_(what.bytes / sizeof(Item)),
+      input_(Allocate(what.input_bytes(), heap)),
+      output_(Allocate(what.output_bytes(), heap)) {
+  const int roots = IsRooted(what.collective) ? std::min(kMostRoots, what.shape.ranks) : 1;
+  for (int i = 0; i < roots; ++i) roots_.push_back(i * what.shape.ranks / roots);
+}
+
+Workload::Storage Workload::Allocate(size_t bytes, SharedHeap* heap) {
+  const size_t padded = (bytes / kAlignment + 1) * kAlignment;
+  void* block =
+      heap != nullptr ? heap->Allocate(padded, kAlignment) : std::aligned_alloc(kAlignment, padded);
+  if (block != nullptr) std::memset(block, 0, padded);
+  return {static_cast<Item*>(block),
+          [heap](void* old) { heap != nullptr ? heap->Free(old) : std::free(old); }};
+}
+
+Arguments Workload::arguments() const {
+  return {what_.collective,         what_.form, input_.get(), output_.get(),
+          static_cast<int>(count_), roots_};
+}
+
+void Workload::WriteInput(size_t turn) {
+  stamp_ += kStampStep;
+  const Collective collective = what_.collective;
+  const bool from_root = collective == kBcast || collective == kScatter || collective == kScatterv;
+  if (from_root && rank_ != roots_[turn]) return;
+  const Item factor = FactorOf(rank_);
+  Item value = factor * stamp_;
+  Item* const input = collective == kBcast ? output_.get() : input_.get();
+  for (Item& item : std::span(input, what_.input_bytes() / sizeof(Item))) {
+    item = value;
+    value += factor;
+  }
+}
+
+bool Workload::GetsOutput(int root) const {
+  const Collective collective = what_.collective;
+  if (collective == kReduce || collective == kGather || collective == kGatherv)
+    return rank_ == root;
+  return collective != kBarrier && (collective != kExscan || rank_ != 0);
+}
+
+Workload::Ramp Workload::ExpectedBlock(int block, int root) const {
+  // Where an input has a block for each rank, this rank's part comes from its own.
+  const Item start = stamp_ + (what_.input_bytes() > what_.bytes ? rank_ * count_ : 0);
+  switch (what_.collective) {
+    case kBcast:
+    case kScatter:
+    case kScatterv:
+      return {FactorOf(root), start};
+    case kScan:
+      return {SumOfFactors(rank_ + 1), start};
+    case kExscan:
+      return {SumOfFactors(rank_), start};
+    default:
+      return {Reduces(what_.collective) ? SumOfFactors(what_.shape.ranks) : FactorOf(block), start};
+  }
+}
+
+bool Workload::OutputIsRight(size_t turn) const {
+  if (!GetsOutput(roots_[turn])) return true;
+  Item differences = 0;
+  for (int block = 0; block * what_.bytes < what_.output_bytes(); ++block) {
+    const Ramp ramp = ExpectedBlock(block, roots_[turn]);
+    Item value = ramp.factor * ramp.start;
+    for (const Item item : std::span(&output_[block * count_], count_)) {
+      differences |= item ^ value;
+      value += ramp.factor;
+    }
+  }
+  return differences == 0;
+}
+
+}  // namespace tutti::core
