@@ -29,7 +29,7 @@ class Callbacks {
   }
 
  private:
-  // Copies the outcome, so the callback may do anything with the request, even destroy it.
+  // Copies the outcome, since the request may be gone by the time that the callback runs.
   struct Job final : core::Listener, core::ApplicationJob {
     explicit Job(Callbacks& callbacks) : owner(callbacks) {}
 

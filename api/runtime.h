@@ -26,6 +26,7 @@ struct RequestState {
   Receipt receipt;
   bool receives = false;
   bool has_callback = false;
+  bool claimed = false;  // See Claim.
 };
 
 struct PromiseState {

@@ -139,6 +139,23 @@ TEST_F(Progress, AUserOperationWaitsForTheProgramsThread) {
   EXPECT_TRUE(data == Ints(50000, rank_sum_));
 }
 
+TEST_F(Progress, AnInexactSumHasTheSameBitsOnEveryRankWhoeverComesLast) {
+  for (const size_t count : {7, 100000}) {
+    std::vector<float> terms(count);
+    for (size_t i = 0; i < count; ++i)
+      terms[i] = 1.0F / static_cast<float>(3 + i % 97 + 11 * rank_);
+    std::vector<float> reference(count);
+    world_.Run(Allreduce(terms, reference, kSum));
+    world_.Run(Bcast(reference, 0));
+    for (int late = 0; late < size_; ++late) {
+      std::vector<float> sum(count);
+      if (rank_ == late) std::this_thread::sleep_for(std::chrono::milliseconds(2));
+      world_.Run(Allreduce(terms, sum, kSum));
+      EXPECT_TRUE(sum == reference);
+    }
+  }
+}
+
 using Allocators = RankTest;
 
 TEST_F(Allocators, SharedAndPrivateBuffersMix) {

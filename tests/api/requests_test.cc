@@ -134,6 +134,20 @@ TEST_F(Requests, ACallbackMaySendAndMayDestroyItsRequest) {
   while (question == -1 || listening.active()) world_.TryProbe(rank_, 0);
 }
 
+TEST_F(Requests, ACallbackCannotTakeARequestFromTheCallThatItRunsIn) {
+  int never = 0;
+  std::vector<Request> requests;
+  requests.push_back(world_.Start(Receive(never, kAnySource)));
+  requests.push_back(world_.Start(Barrier()));
+  requests[1].OnCompletion([&](const Receipt&, const Error*) {
+    EXPECT_REFUSED(requests[1].Wait(), "has it already");
+    requests.resize(100);  // Moving and cancelling are allowed.
+    requests[0].Cancel();
+  });
+  WaitAll(requests);
+  EXPECT_TRUE(requests[0].receipt().cancelled);
+}
+
 class Generalized : public RankTest {
  protected:
   Generalized() {

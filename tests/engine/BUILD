@@ -47,6 +47,7 @@ sh_test(
     size = "medium",
     srcs = [":simulated_test"],
     args = ["--gtest_filter=More/*"],
+    env = {"EFFORT": "2"},
 )
 
 tutti_binary(

@@ -78,8 +78,9 @@ class [[nodiscard]] TUTTI_API Request {
   void Cancel();
 
   // Calls `callback` once, when this run ends, from some blocking, test or wait call of the
-  // program: at the latest from the one that reports the request. It must not throw, and must not
-  // start a collective, since the ranks would not agree on its order.
+  // program: at the latest from the one that reports the request. It must not throw; nor test, wait
+  // for or destroy that call's requests; nor start a collective, whose order would be left to
+  // chance.
   void OnCompletion(Callback callback);
 
  private:
