@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <cstdio>
+#include <cstdlib>
 #include <numeric>
 #include <string_view>
 
@@ -54,7 +55,9 @@ bool RankTest::AwaitSignal(const std::string& event, int from) const {
 // With the argument "concurrent", the session allows threads, and the tests of those run too.
 int main(int argc, char** argv) {
   testing::GTEST_FLAG(brief) = true;
-  testing::GTEST_FLAG(output) = "";               // The ranks would share one file.
+  // The ranks would share these two files.
+  testing::GTEST_FLAG(output) = "";
+  unsetenv("TEST_PREMATURE_EXIT_FILE");
   testing::GTEST_FLAG(catch_exceptions) = false;  // The other ranks would wait for this one.
   testing::InitGoogleTest(&argc, argv);
   const bool concurrent = argc > 1 && std::string_view(argv[1]) == "concurrent";
