@@ -21,6 +21,7 @@ tutti_binary(
         "//comm/bootstrap",
         "//comm/bootstrap:local_job",
         "//comm/bootstrap:processes",
+        "//comm/diagnostics:status",
         "//topo",
         "@hwloc",
         "@ucx",

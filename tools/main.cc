@@ -11,11 +11,11 @@
 
 namespace tutti::core {
 
-extern const Subcommand kRun, kExec, kBench, kTopo, kConfig;
+extern const Subcommand kRun, kExec, kStatus, kBench, kTopo, kConfig;
 
 namespace {
 
-constexpr const Subcommand* kSubcommands[] = {&kRun, &kExec, &kBench, &kTopo, &kConfig};
+constexpr const Subcommand* kSubcommands[] = {&kRun, &kExec, &kStatus, &kBench, &kTopo, &kConfig};
 
 std::string Help() {
   std::string help =

@@ -1,3 +1,4 @@
+// Gives an engine the diagnostics that its settings ask for.
 #pragma once
 
 #include "comm/engine.h"
@@ -5,7 +6,7 @@
 
 namespace tutti::core {
 
-// Collective. Called once, when the transports are connected and before the background thread runs.
-inline absl::Status StartDiagnostics(Engine&, OutOfBand&) { return absl::OkStatus(); }
+// Called once, when the transports are connected and before the background thread runs.
+absl::Status StartDiagnostics(Engine& engine, OutOfBand& out_of_band);
 
 }  // namespace tutti::core

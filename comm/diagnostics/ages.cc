@@ -1,0 +1,60 @@
+#include "comm/diagnostics/ages.h"
+
+#include <algorithm>
+
+#include "base/hash.h"
+#include "comm/diagnostics/checker.h"
+#include "comm/diagnostics/wording.h"
+
+namespace tutti::core {
+namespace {
+
+// Of collectives and of the rest, so that standing receives cannot hide a stuck collective.
+constexpr size_t kMostOfEach = 32;
+
+uint64_t RunOf(const Descriptor* collective) {
+  return collective == nullptr
+             ? 0
+             : HashCombine(collective->stream().context(), collective->sequence());
+}
+
+uint64_t ProgressOf(const Descriptor* collective) {
+  if (collective == nullptr) return 0;
+  uint64_t progress = collective->fragments_started();
+  for (const Fragment& fragment : collective->running_fragments()) {
+    progress = HashCombine(progress, fragment.transfers_started());
+    for (const Dependency& dependency : fragment.dependencies()) {
+      progress = HashCombine(progress, dependency.transfer().peer);
+    }
+  }
+  return progress;
+}
+
+}  // namespace
+
+Ages::Ages(const Scheduler& scheduler) : scheduler_(scheduler) {
+  entries_.reserve(2 * kMostOfEach);
+  previous_.reserve(2 * kMostOfEach);
+}
+
+void Ages::Look(Instant now) {
+  entries_.swap(previous_);
+  entries_.clear();
+  size_t collectives = 0;
+  size_t others = 0;
+  for (const ScheduledRequest& request : scheduler_.pending()) {
+    const Descriptor* collective = AsCollective(request);
+    if (collective != nullptr && Checker::Started(*collective)) continue;
+    if (++(collective != nullptr ? collectives : others) > kMostOfEach) continue;
+    Entry entry{&request, RunOf(collective), ProgressOf(collective), now, now};
+    const auto before = std::ranges::find(previous_, &request, &Entry::request);
+    if (before != previous_.end() && before->run == entry.run) {
+      entry.first_seen = before->first_seen;
+      if (before->progress == entry.progress) entry.last_moved = before->last_moved;
+    }
+    entries_.push_back(entry);
+  }
+  pending_ = collectives + others;
+}
+
+}  // namespace tutti::core

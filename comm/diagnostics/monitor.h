@@ -1,0 +1,41 @@
+// The chore behind the watchdog, `tutti status` and the gdb command. While calls keep completing,
+// it allocates nothing and makes one system call a turn.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "comm/diagnostics/ages.h"
+#include "comm/diagnostics/snapshot_page.h"
+#include "comm/diagnostics/status_socket.h"
+#include "comm/diagnostics/watchdog.h"
+#include "comm/engine.h"
+
+namespace tutti::core {
+
+class Monitor final : private Chore {
+ public:
+  explicit Monitor(Engine& engine);
+  Monitor(const Monitor&) = delete;
+  Monitor& operator=(const Monitor&) = delete;
+  ~Monitor();
+
+ private:
+  void RunChore(Instant now) override;
+  void UpdatePage(Instant now);
+  void Announce(const std::string& report);
+  std::string SnapshotText(Instant now) const;
+
+  Engine& engine_;
+  Ages ages_;
+  StatusServer server_;
+  SnapshotPage page_;
+  std::optional<Watchdog> watchdog_;
+  Instant next_turn_;
+  uint64_t calls_seen_ = 0;
+  Instant last_call_seen_;
+  Instant next_page_;
+};
+
+}  // namespace tutti::core

@@ -1,0 +1,166 @@
+#include "comm/diagnostics/watchdog.h"
+
+#include <algorithm>
+#include <bit>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "comm/diagnostics/wording.h"
+
+namespace tutti::core {
+namespace {
+
+using namespace std::chrono_literals;
+
+// Each tick takes in what peers have sent, so a patient watchdog ticks seldom.
+constexpr Duration kLongestInterval = 2s;
+constexpr int kTicksPerLimit = 100;
+// An idle rank runs its chores four times a second, and a first message to it takes several turns.
+constexpr Duration kLeastPatience = 3s;
+constexpr int kTicksOfPatience = 5;
+constexpr Duration kLeastGathering = 400ms;
+
+// 0, 1, 2, 4, 8 and so on; and after those, every rank in turn.
+int InvestigatorFor(int attempt, int ranks) {
+  const int doublings = std::bit_width(static_cast<unsigned>(ranks - 1));
+  return attempt <= doublings ? (1 << attempt) / 2 : (attempt - doublings) % ranks;
+}
+
+std::vector<int> Rising(std::vector<int> ranks) {
+  std::ranges::sort(ranks);
+  ranks.erase(std::unique(ranks.begin(), ranks.end()), ranks.end());
+  return ranks;
+}
+
+Note AlarmAbout(const Descriptor& collective, Duration waited) {
+  const std::span<const int> members = collective.team().world_ranks();
+  return {.kind = Note::Kind::kAlarm,
+          .context = collective.stream().context(),
+          .sequence = collective.sequence(),
+          .waited_milliseconds = static_cast<uint32_t>(std::min<int64_t>(waited / 1ms, UINT32_MAX)),
+          .call = TitleOf(collective),
+          .ranks = Rising({members.begin(), members.end()})};
+}
+
+std::vector<int> AwaitedBy(const Descriptor& collective) {
+  std::vector<int> ranks;
+  for (const Fragment& fragment : collective.running_fragments()) {
+    for (const Dependency& dependency : fragment.dependencies()) {
+      ranks.push_back(dependency.transfer().peer);
+    }
+  }
+  return Rising(ranks);
+}
+
+// The oldest pending collective that `wanted` accepts, or null.
+template <class Predicate>
+const Descriptor* FindCollective(const Scheduler& scheduler, const Predicate& wanted) {
+  for (const ScheduledRequest& request : scheduler.pending()) {
+    const Descriptor* collective = AsCollective(request);
+    if (collective != nullptr && wanted(*collective)) return collective;
+  }
+  return nullptr;
+}
+
+std::string OldestWait(const Scheduler& scheduler) {
+  if (scheduler.idle()) return "";
+  const Descriptor* collective = FindCollective(scheduler, [](const Descriptor&) { return true; });
+  if (collective != nullptr) return TitleOf(*collective);
+  const ScheduledRequest& oldest = scheduler.pending().front();
+  return absl::StrCat("a ", TitleOf(oldest), " (", ArgumentsOf(oldest), ")");
+}
+
+Note AnswerTo(const Note& question, Engine& engine) {
+  Note answer{.kind = Note::Kind::kAnswer,
+              .context = question.context,
+              .sequence = question.sequence,
+              .standing = Standing::kStranger};
+  const Descriptor* waiting = FindCollective(engine.scheduler(), [&](const Descriptor& call) {
+    return call.stream().context() == question.context && call.sequence() == question.sequence;
+  });
+  if (waiting != nullptr) {
+    answer.standing = Standing::kWaiting;
+    answer.call = absl::StrCat(waiting->call().name, "(", ArgumentsOf(*waiting), ")");
+    answer.ranks = AwaitedBy(*waiting);
+    return answer;
+  }
+  for (const Stream& stream : engine.collectives().streams()) {
+    if (stream.context() != question.context) continue;
+    answer.standing = stream.sequence > question.sequence ? Standing::kThrough : Standing::kBehind;
+    answer.call = LastCallOn(stream);
+  }
+  answer.other_wait = OldestWait(engine.scheduler());
+  return answer;
+}
+
+}  // namespace
+
+Watchdog::Watchdog(Engine& engine, Duration limit)
+    : engine_(engine),
+      limit_(limit),
+      interval_(std::min(limit / kTicksPerLimit, kLongestInterval)),
+      patience_(std::max(kTicksOfPatience * interval_, kLeastPatience)),
+      post_(engine.messenger()),
+      investigator_(post_, engine.layout(), std::max(interval_, kLeastGathering), patience_) {}
+
+std::optional<std::string> Watchdog::Tick(const Ages& ages, Instant now) {
+  if (now < next_tick_ || !engine_.messenger().failure().ok()) return std::nullopt;
+  next_tick_ = now + interval_;
+  RaiseAlarms(ages, now);
+  for (auto& [sender, note] : post_.Collect()) {
+    switch (note.kind) {
+      case Note::Kind::kAlarm:
+        investigator_.OnAlarm(std::move(note), now);
+        break;
+      case Note::Kind::kQuestion:
+        Answer(sender, note);
+        break;
+      case Note::Kind::kAnswer:
+        investigator_.OnAnswer(sender, std::move(note));
+        break;
+    }
+  }
+  return investigator_.Advance(now);
+}
+
+// One alarm for each communicator, about its oldest stuck call.
+void Watchdog::RaiseAlarms(const Ages& ages, Instant now) {
+  std::map<uint64_t, Alarm> before = std::exchange(alarms_, {});
+  std::vector<std::pair<int, Note>> due;
+  for (const Ages::Entry& entry : ages.oldest()) {
+    const Descriptor* stuck =
+        now - entry.last_moved >= limit_ ? AsCollective(*entry.request) : nullptr;
+    if (stuck == nullptr) continue;
+    const uint64_t context = stuck->stream().context();
+    const auto [slot, is_oldest] = alarms_.try_emplace(context, before[context]);
+    if (!is_oldest || WasQuestioned(context, stuck->sequence())) continue;
+    Alarm& alarm = slot->second;
+    if (alarm.sequence != stuck->sequence()) alarm = {.sequence = stuck->sequence()};
+    if (now < alarm.next_attempt) continue;
+    alarm.next_attempt = now + patience_;
+    due.emplace_back(InvestigatorFor(alarm.attempts++, engine_.messenger().ranks()),
+                     AlarmAbout(*stuck, now - entry.last_moved));
+  }
+  for (const auto& [investigator, alarm] : due) post_.Send(investigator, alarm);
+}
+
+bool Watchdog::WasQuestioned(uint64_t context, uint64_t sequence) const {
+  const auto found = questionings_.find(context);
+  return found != questionings_.end() && sequence <= found->second.sequence;
+}
+
+void Watchdog::Answer(int asker, const Note& question) {
+  if (!WasQuestioned(question.context, question.sequence)) {
+    // A rank that has gone on to a later call waits for the same cause.
+    const Descriptor* own = FindCollective(engine_.scheduler(), [&](const Descriptor& call) {
+      return call.stream().context() == question.context;
+    });
+    const uint64_t covered = std::max(question.sequence, own != nullptr ? own->sequence() : 0);
+    questionings_[question.context] = {covered, asker};
+  }
+  Note answer = AnswerTo(question, engine_);
+  answer.asked_by_another = questionings_[question.context].asker != asker;
+  post_.Send(asker, answer);
+}
+
+}  // namespace tutti::core

@@ -1,0 +1,96 @@
+#include "comm/diagnostics/wording.h"
+
+#include <algorithm>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "comm/point_to_point.h"
+#include "topo/ranges.h"
+
+namespace tutti::core {
+namespace {
+
+constexpr size_t kLongestRankList = 80;
+
+std::string NameBuffer(const Buffer& buffer) {
+  if (buffer.blocks.empty()) {
+    return NameData(buffer.count * buffer.type->size(), buffer.type->element());
+  }
+  size_t bytes = 0;
+  for (const Datatype::Block& block : buffer.blocks) bytes += block.count * block.type->size();
+  return absl::StrCat(bytes, " bytes in ", buffer.blocks.size(), " blocks");
+}
+
+bool IsGiven(const Buffer& buffer) { return buffer.type != nullptr || !buffer.blocks.empty(); }
+
+std::string CallArguments(const Call& call) {
+  std::vector<std::string> words;
+  if (IsRooted(call.collective)) words.push_back(absl::StrCat("root ", call.root));
+  if (Reduces(call.collective)) words.emplace_back(NameOf(call.operation->kind()));
+  if (Reduces(call.collective) || call.collective == Collective::kBcast) {
+    words.push_back(NameBuffer(call.receive));
+  } else {
+    if (IsGiven(call.send)) words.push_back("sends " + NameBuffer(call.send));
+    if (IsGiven(call.receive)) words.push_back("receives " + NameBuffer(call.receive));
+  }
+  if (call.in_place && call.collective != Collective::kBcast) words.emplace_back("in place");
+  return absl::StrJoin(words, ", ");
+}
+
+std::string MessageArguments(const MessageRequest& message) {
+  const auto& [buffer, peer, tag] = message.arguments();
+  const std::string who =
+      peer == kAnySource ? "any rank" : NameRanks({message.stream().team().world_ranks()[peer]});
+  return absl::StrCat(message.is_send() ? "to " : "from ", who, ", ",
+                      tag == kAnyTag ? "any tag" : absl::StrCat("tag ", tag), ", ",
+                      NameBuffer(buffer));
+}
+
+const MessageRequest* AsMessage(const ScheduledRequest& request) {
+  return request.kind() == RequestKind::kPointToPoint ? static_cast<const MessageRequest*>(&request)
+                                                      : nullptr;
+}
+
+}  // namespace
+
+std::string NameRanks(std::vector<int> ranks) {
+  if (ranks.empty()) return "";
+  std::ranges::sort(ranks);
+  ranks.erase(std::unique(ranks.begin(), ranks.end()), ranks.end());
+  std::string list = FormatRanges(ranks);
+  if (list.size() > kLongestRankList) {
+    list.resize(list.rfind(',', kLongestRankList));
+    absl::StrAppend(&list, ",... (", ranks.size(), " in all)");
+  }
+  return (ranks.size() == 1 ? "rank " : "ranks ") + list;
+}
+
+std::string TitleOf(const ScheduledRequest& request) {
+  if (const Descriptor* collective = AsCollective(request)) {
+    return absl::StrCat(collective->call().name, " #", collective->sequence() + 1, " on ",
+                        collective->stream().Name());
+  }
+  if (const MessageRequest* message = AsMessage(request)) {
+    return (message->is_send() ? "send on " : "receive on ") + message->stream().Name();
+  }
+  return "the creation of a communicator";
+}
+
+std::string LastCallOn(const Stream& stream) {
+  return stream.last_call == nullptr ? "" : absl::StrCat(stream.last_call, " #", stream.sequence);
+}
+
+std::string ArgumentsOf(const ScheduledRequest& request) {
+  if (const Descriptor* collective = AsCollective(request))
+    return CallArguments(collective->call());
+  if (const MessageRequest* message = AsMessage(request)) return MessageArguments(*message);
+  return "";
+}
+
+std::string NameData(size_t bytes, Element element) {
+  if (element == Element::kByte || bytes == 0) return absl::StrCat(bytes, " bytes");
+  if (element == Element::kMixed) return absl::StrCat(bytes, " bytes of mixed elements");
+  return absl::StrCat(bytes / Datatype::Of(element).size(), " ", NameOf(element));
+}
+
+}  // namespace tutti::core

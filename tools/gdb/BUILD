@@ -1,0 +1,6 @@
+# Installed in share/tutti/.
+filegroup(
+    name = "gdb",
+    srcs = ["tutti.py"],
+    visibility = ["//visibility:public"],
+)
