@@ -23,6 +23,7 @@ tutti_library(
         "trial.h",
         "type_model.h",
     ],
+    visibility = ["//tests:__subpackages__"],
     deps = ["//comm"],
 )
 
