@@ -1,0 +1,49 @@
+// What the cases of mpi_program share. It is a plain MPI program that knows nothing of Tutti.
+#pragma once
+
+#define MPICH_SKIP_MPICXX 1
+#define OMPI_SKIP_MPICXX 1
+#include <mpi.h>
+
+#include <cstdlib>
+#include <source_location>
+#include <vector>
+
+#if MPI_VERSION >= 4
+#define PERSISTENT(Name) MPI_##Name##_init
+#else
+#include <mpi-ext.h>
+#define PERSISTENT(Name) MPIX_##Name##_init
+#endif
+
+namespace tutti::test {
+
+using Ints = std::vector<int>;
+
+struct Case {
+  const char* name;
+  void (*run)();
+};
+
+std::vector<Case> CollectiveCases();
+std::vector<Case> ArgumentCases();
+std::vector<Case> RequestCases();
+std::vector<Case> CommunicatorCases();
+
+// Ends the job unless `holds`.
+void Check(bool holds, std::source_location where = std::source_location::current());
+
+int Rank(MPI_Comm comm = MPI_COMM_WORLD);
+int Size(MPI_Comm comm = MPI_COMM_WORLD);
+int ClassOf(int code);
+void Wait(MPI_Request& request);
+
+// An allreduce and a gather of the members' world ranks, both checked.
+void Exercise(MPI_Comm comm);
+
+// A user's operation on MPI_INT that does not commute: it joins decimal digits.
+MPI_Op NewJoin();
+inline int DigitOf(int rank) { return rank + 1; }
+int JoinedDigits(int ranks);
+
+}  // namespace tutti::test

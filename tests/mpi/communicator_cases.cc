@@ -1,0 +1,175 @@
+// Communicators from every constructor, and those that go to the host.
+
+#include <array>
+
+#include "tests/mpi/cases.h"
+
+namespace tutti::test {
+namespace {
+
+template <class Constructor, class... Arguments>
+MPI_Comm Make(Constructor constructor, Arguments... arguments) {
+  MPI_Comm comm = MPI_COMM_NULL;
+  constructor(arguments..., &comm);
+  return comm;
+}
+
+void ExerciseAndFree(MPI_Comm comm) {
+  if (comm == MPI_COMM_NULL) return;
+  Exercise(comm);
+  MPI_Comm_free(&comm);
+}
+
+MPI_Comm NewRing() {
+  const int size = Size();
+  const int periodic = 1;
+  return Make(MPI_Cart_create, MPI_COMM_WORLD, 1, &size, &periodic, 1);
+}
+
+MPI_Comm NewBridgeBetweenEvenAndOdd() {
+  MPI_Comm half = Make(MPI_Comm_split, MPI_COMM_WORLD, Rank() % 2, 0);
+  MPI_Comm bridge = Make(MPI_Intercomm_create, half, 0, MPI_COMM_WORLD, 1 - Rank() % 2, 0);
+  MPI_Comm_free(&half);
+  return bridge;
+}
+
+void Constructors() {
+  MPI_Comm world = MPI_COMM_WORLD;
+  Exercise(MPI_COMM_SELF);
+  ExerciseAndFree(Make(MPI_Comm_dup, MPI_COMM_SELF));
+  ExerciseAndFree(Make(MPI_Comm_dup_with_info, world, MPI_INFO_NULL));
+  ExerciseAndFree(Make(MPI_Comm_split, world, Rank() % 2, -Rank()));
+  ExerciseAndFree(Make(MPI_Comm_split, world, Rank() == 0 ? MPI_UNDEFINED : 0, 0));
+  ExerciseAndFree(Make(MPI_Comm_split_type, world, MPI_COMM_TYPE_SHARED, -Rank(), MPI_INFO_NULL));
+
+  MPI_Group everyone = MPI_GROUP_NULL;
+  MPI_Group two = MPI_GROUP_NULL;
+  MPI_Comm_group(world, &everyone);
+  const Ints members = {1, 0};
+  MPI_Group_incl(everyone, 2, members.data(), &two);
+  ExerciseAndFree(Make(MPI_Comm_create, world, two));
+  if (Rank() < 2) ExerciseAndFree(Make(MPI_Comm_create_group, world, two, 0));
+  MPI_Group_free(&two);
+  MPI_Group_free(&everyone);
+
+  const int one = 1;
+  const int self = Rank();
+  const Ints ends = {1, 2};
+  MPI_Comm ring = NewRing();
+  ExerciseAndFree(Make(MPI_Cart_sub, ring, &one));
+  ExerciseAndFree(ring);
+  ExerciseAndFree(Make(MPI_Graph_create, world, 2, ends.data(), members.data(), 0));
+  ExerciseAndFree(Make(MPI_Dist_graph_create, world, 1, &self, &one, &one, &one, MPI_INFO_NULL, 0));
+  ExerciseAndFree(Make(MPI_Dist_graph_create_adjacent, world, 1, &self, &one, 1, &self, &one,
+                       MPI_INFO_NULL, 0));
+  MPI_Comm bridge = NewBridgeBetweenEvenAndOdd();
+  ExerciseAndFree(Make(MPI_Intercomm_merge, bridge, 1 - Rank() % 2));
+  MPI_Comm_free(&bridge);
+}
+
+void IdupKeepsEverything() {
+  MPI_Comm ring = NewRing();
+  int key = MPI_KEYVAL_INVALID;
+  MPI_Comm_create_keyval(MPI_COMM_DUP_FN, MPI_COMM_NULL_DELETE_FN, &key, nullptr);
+  MPI_Comm_set_attr(ring, key, &key);
+  MPI_Comm_set_errhandler(ring, MPI_ERRORS_RETURN);
+  MPI_Comm copy = MPI_COMM_NULL;
+  MPI_Request request = MPI_REQUEST_NULL;
+#if MPI_VERSION >= 4
+  MPI_Comm_idup_with_info(ring, MPI_INFO_NULL, &copy, &request);
+#else
+  MPI_Comm_idup(ring, &copy, &request);
+#endif
+  Wait(request);
+  MPI_Comm_free(&ring);
+  void* value = nullptr;
+  int found = 0;
+  int topology = 0;
+  MPI_Comm_get_attr(copy, key, static_cast<void*>(&value), &found);
+  MPI_Topo_test(copy, &topology);
+  Check(found != 0 && value == &key && topology == MPI_CART);
+  Check(ClassOf(MPI_Bcast(&found, 1, MPI_INT, -1, copy)) == MPI_ERR_ROOT);
+  ExerciseAndFree(copy);
+  MPI_Comm_free_keyval(&key);
+}
+
+// With `head_start`, rank 0 posts all before any other rank posts one.
+void TenIdups(bool head_start) {
+  std::array<MPI_Comm, 10> copies{};
+  std::array<MPI_Request, 20> requests{};
+  Ints sums(copies.size(), 1);
+  if (head_start && Rank() != 0) {
+    MPI_Recv(nullptr, 0, MPI_INT, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+  }
+  for (size_t i = 0; i < copies.size(); ++i) {
+    MPI_Comm_idup(MPI_COMM_WORLD, &copies[i], &requests[2 * i]);
+    MPI_Iallreduce(MPI_IN_PLACE, &sums[i], 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD,
+                   &requests[2 * i + 1]);
+    if (!head_start && i % 3 == 0) Exercise(MPI_COMM_WORLD);
+  }
+  for (int peer = 1; head_start && Rank() == 0 && peer < Size(); ++peer) {
+    MPI_Send(nullptr, 0, MPI_INT, peer, 0, MPI_COMM_WORLD);
+  }
+  if (head_start) Wait(requests[18]);
+  ExerciseAndFree(Make(MPI_Comm_dup, MPI_COMM_WORLD));
+  MPI_Waitall(requests.size(), requests.data(), MPI_STATUSES_IGNORE);
+  Check(sums == Ints(sums.size(), Size()));
+  for (MPI_Comm copy : copies) ExerciseAndFree(copy);
+}
+
+void FreedWhileInUse() {
+  MPI_Comm comm = Make(MPI_Comm_dup, MPI_COMM_WORLD);
+  int sum = 1;
+  MPI_Request request = MPI_REQUEST_NULL;
+  MPI_Iallreduce(MPI_IN_PLACE, &sum, 1, MPI_INT, MPI_SUM, comm, &request);
+  MPI_Comm_free(&comm);
+  ExerciseAndFree(Make(MPI_Comm_split, MPI_COMM_WORLD, Rank() % 2, 0));
+  Wait(request);
+  Check(sum == Size());
+}
+
+// Libraries clean up in this way. The duplicate is never freed.
+void CollectiveInFinalize() {
+  static MPI_Comm comm = Make(MPI_Comm_dup, MPI_COMM_WORLD);
+  const auto clean_up = [](MPI_Comm, int, void*, void*) {
+    Exercise(comm);
+    return MPI_SUCCESS;
+  };
+  int key = MPI_KEYVAL_INVALID;
+  MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, clean_up, &key, nullptr);
+  MPI_Comm_set_attr(MPI_COMM_SELF, key, nullptr);
+}
+
+void LeftToHost() {
+  MPI_Comm bridge = NewBridgeBetweenEvenAndOdd();
+  const int one = 1;
+  int others = 0;
+  MPI_Request request = MPI_REQUEST_NULL;
+  MPI_Iallreduce(&one, &others, 1, MPI_INT, MPI_SUM, bridge, &request);
+  Wait(request);
+  Check(others == (Size() + Rank() % 2) / 2);
+  MPI_Comm_free(&bridge);
+
+  MPI_Comm ring = NewRing();
+  Ints neighbours(2);
+  MPI_Neighbor_allgather(&one, 1, MPI_INT, neighbours.data(), 1, MPI_INT, ring);
+  Check(neighbours == Ints{1, 1});
+  // The host reuses the handle for a communicator that Tutti has not seen.
+  PMPI_Comm_free(&ring);
+  ExerciseAndFree(Make(PMPI_Comm_split, MPI_COMM_WORLD, Rank() % 2, 0));
+  Exercise(MPI_COMM_WORLD);
+}
+
+}  // namespace
+
+std::vector<Case> CommunicatorCases() {
+  return {{"constructors", Constructors},
+          {"idup-keeps-everything", IdupKeepsEverything},
+          {"ten-idups", [] { TenIdups(false); }},
+          {"ten-idups-ahead", [] { TenIdups(true); }},
+          {"freed-while-in-use", FreedWhileInUse},
+          {"collective-in-finalize", CollectiveInFinalize},
+          {"host:", LeftToHost}};
+}
+
+}  // namespace tutti::test
