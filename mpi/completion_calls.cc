@@ -7,7 +7,7 @@
 namespace tutti::core::mpi {
 namespace {
 
-// Only the calls that complete several requests may write MPI_ERROR.
+// MPI_ERROR is for the calls that complete several requests to write.
 void Report(const MPI_Status& outcome, MPI_Status* status) {
   if (status == MPI_STATUS_IGNORE) return;
   const int untouched = status->MPI_ERROR;

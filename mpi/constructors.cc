@@ -1,6 +1,4 @@
-// The entry points that make and free communicators. The host makes every handle.
-
-#include <array>
+// The entry points that make, name and free communicators. The host makes every handle.
 
 #include "mpi/session.h"
 
@@ -114,6 +112,14 @@ int Free(MPI_Comm* comm) {
   return Next(Entry::MPI_Comm_free, comm);
 }
 
+int SetName(MPI_Comm comm, const char* name) {
+  const int code = Next(Entry::MPI_Comm_set_name, comm, name);
+  const Visit visit(session->scheduler);
+  Communicator* communicator = session->communicators.Find(comm);
+  if (code == MPI_SUCCESS && communicator != nullptr) communicator->SetName(name);
+  return code;
+}
+
 // Open MPI's binding would hand over the address of a temporary, which a queued idup outlives.
 int FortranDuplication(MPI_Fint comm, std::optional<MPI_Info> info, MPI_Fint* child,
                        MPI_Fint* request) {
@@ -170,6 +176,7 @@ void ServeConstructors() {
   Serve(Entry::MPI_Comm_idup, Idup);
   Serve(Entry::MPI_Comm_idup_with_info, IdupWithInfo);
   Serve(Entry::MPI_Comm_free, Free);
+  Serve(Entry::MPI_Comm_set_name, SetName);
 }
 
 }  // namespace tutti::core::mpi

@@ -48,6 +48,7 @@
   X(MPI_Comm_split) X(MPI_Comm_split_type) X(MPI_Comm_create) X(MPI_Comm_create_group)    \
   X(MPI_Cart_create) X(MPI_Cart_sub) X(MPI_Graph_create) X(MPI_Dist_graph_create)         \
   X(MPI_Dist_graph_create_adjacent) X(MPI_Intercomm_merge) X(MPI_Comm_free)               \
+  X(MPI_Comm_set_name)                                                                    \
   /* Requests */                                                                          \
   X(MPI_Wait) X(MPI_Waitany) X(MPI_Waitall) X(MPI_Waitsome)                               \
   X(MPI_Test) X(MPI_Testany) X(MPI_Testall) X(MPI_Testsome)                               \

@@ -20,6 +20,13 @@ void ReduceOnHost(const void* left, void* right, size_t count, MPI_Datatype type
   }
 }
 
+// The host reports a predefined operation that it lacks for a type only when asked to apply it.
+bool HostCanApply(MPI_Op handle, MPI_Datatype element) {
+  alignas(kCacheLine) const std::array<std::byte, kCacheLine> left{};
+  alignas(kCacheLine) std::array<std::byte, kCacheLine> right{};
+  return PMPI_Reduce_local(left.data(), right.data(), 1, element, handle) == MPI_SUCCESS;
+}
+
 // Moves out the handles for which `unused` holds.
 template <class Handle, class Predicate>
 std::vector<Handle> Extract(std::vector<Handle>& handles, Predicate unused) {
@@ -55,6 +62,9 @@ absl::StatusOr<const Operation*> Operations::Bind(MPI_Op handle, MPI_Datatype ty
   {
     const Excursion outside(scheduler_);
     if (predefined != nullptr && !IsOpaqueElement(type)) return predefined;
+    if (predefined != nullptr && !HostCanApply(handle, type)) {
+      return Error(Fault::kOperation, "the operation is not defined on the datatype");
+    }
     if (PMPI_Op_commutative(handle, &commutative) != MPI_SUCCESS) {
       return Error(Fault::kOperation, "the operation is invalid");
     }

@@ -166,6 +166,9 @@ void PredefinedTypes() {
   CheckPair<long double>(MPI_LONG_DOUBLE_INT);
   CheckPair<float, float>(MPI_2REAL);
   CheckPair<double, double>(MPI_2DOUBLE_PRECISION);
+#if defined(MPICH) && defined(__SIZEOF_FLOAT128__)
+  Check(Reduced(__float128{3}, MPI_REAL16, MPI_SUM) == 3 * Size());
+#endif
   Check(Reduced(Rank() == 1, MPI_C_BOOL, MPI_LOR));
   Check(Reduced(Rank() == 1 ? 0 : 1, MPI_LOGICAL, MPI_LAND) == 0);
   Check(Reduced(uint8_t{6}, MPI_BYTE, MPI_BXOR) == Size() % 2 * 6);

@@ -128,9 +128,12 @@ void FreedWhileInUse() {
   Check(sum == Size());
 }
 
-// Libraries clean up in this way. The duplicate is never freed.
+// Libraries clean up in this way. The duplicate and the request are never freed.
 void CollectiveInFinalize() {
   static MPI_Comm comm = Make(MPI_Comm_dup, MPI_COMM_WORLD);
+  static MPI_Request request = MPI_REQUEST_NULL;
+  MPI_Comm_set_name(comm, "library");
+  PERSISTENT(Barrier)(comm, MPI_INFO_NULL, &request);
   const auto clean_up = [](MPI_Comm, int, void*, void*) {
     Exercise(comm);
     return MPI_SUCCESS;
