@@ -5,6 +5,9 @@
 namespace tutti::core::mpi {
 namespace {
 
+// Bounded, because the scheduler's chores wait meanwhile.
+constexpr int kEagerPolls = 1000;
+
 bool IsHosts(const Request* request) { return request->kind() == RequestKind::kHost; }
 
 // The scheduler cannot complete these, so a wait for one must keep asking the host.
@@ -136,6 +139,11 @@ bool HostCompletion::Test(Request& request) {
 void HostCompletion::Wait(Request& request) {
   if (!DependsOnHost(&request)) [[likely]] {
     return below().Wait(request);
+  }
+  // An idup takes the host several rounds, and all else between two polls delays each of them.
+  for (int polls = 0; !IsHosts(&request) && request.pending() && polls < kEagerPolls; ++polls) {
+    if (!scheduler_.idle() || scheduler_.crowded()) break;
+    duplications_.Advance();
   }
   while (!Test(request)) {
   }

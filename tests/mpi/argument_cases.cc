@@ -166,8 +166,10 @@ void PredefinedTypes() {
   CheckPair<long double>(MPI_LONG_DOUBLE_INT);
   CheckPair<float, float>(MPI_2REAL);
   CheckPair<double, double>(MPI_2DOUBLE_PRECISION);
-#if defined(MPICH) && defined(__SIZEOF_FLOAT128__)
-  Check(Reduced(__float128{3}, MPI_REAL16, MPI_SUM) == 3 * Size());
+#ifdef MPI_REAL16
+  Ints quadruple(4, Rank());
+  MPI_Bcast(quadruple.data(), 1, MPI_REAL16, 1, MPI_COMM_WORLD);
+  Check(quadruple == Ints(4, 1));
 #endif
   Check(Reduced(Rank() == 1, MPI_C_BOOL, MPI_LOR));
   Check(Reduced(Rank() == 1 ? 0 : 1, MPI_LOGICAL, MPI_LAND) == 0);
