@@ -12,6 +12,10 @@ class RefCounted {
   RefCounted(const RefCounted&) = delete;
   RefCounted& operator=(const RefCounted&) = delete;
 
+  friend bool IsCounted(const RefCounted* object) {
+    return object != nullptr && object->lifetime_ == Lifetime::kCounted;
+  }
+
  protected:
   enum class Lifetime : bool { kCounted, kImmortal };
 
@@ -32,7 +36,7 @@ class Ref {
  public:
   Ref() = default;
   explicit Ref(const T* object) : object_(object) {
-    if (counted()) object_->references_.fetch_add(1, std::memory_order_relaxed);
+    if (IsCounted(object_)) object_->references_.fetch_add(1, std::memory_order_relaxed);
   }
   Ref(const Ref& other) : Ref(other.object_) {}
   Ref(Ref&& other) noexcept : object_(std::exchange(other.object_, nullptr)) {}
@@ -41,7 +45,7 @@ class Ref {
     return *this;
   }
   ~Ref() {
-    if (counted()) Drop();
+    if (IsCounted(object_)) Drop();
   }
 
   const T* get() const { return object_; }
@@ -50,9 +54,6 @@ class Ref {
   explicit operator bool() const { return object_ != nullptr; }
 
  private:
-  bool counted() const {
-    return object_ != nullptr && object_->lifetime_ == RefCounted::Lifetime::kCounted;
-  }
   [[gnu::noinline]] void Drop() {
     if (object_->references_.fetch_sub(1, std::memory_order_acq_rel) == 1) delete object_;
   }

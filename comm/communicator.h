@@ -33,11 +33,15 @@ class Communicator {
   void SetName(std::string name) { stream_->SetName(std::move(name)); }
 
   // Nonblocking: the request has been started.
-  absl::StatusOr<Request*> Start(const Call& call) { return collectives_.Start(*stream_, call); }
+  [[gnu::always_inline]] absl::StatusOr<Request*> Start(const Call& call) {
+    return collectives_.Start(*stream_, call);
+  }
   // Persistent: the request is inactive. It matches the others' by the order of this call.
   absl::StatusOr<Request*> Plan(const Call& call) { return collectives_.Plan(*stream_, call); }
   // Blocking.
-  absl::Status Run(const Call& call) { return collectives_.Run(*stream_, call); }
+  [[gnu::always_inline]] absl::Status Run(const Call& call) {
+    return collectives_.Run(*stream_, call);
+  }
 
   // Both are collective and started. `child` is set by the time that the request completes, unless
   // `color` is kNoColor or the request fails; Duplicate sets it at once.

@@ -13,6 +13,10 @@ absl::Status TooManyRequests(const char* call_name) {
                                            "complete or free some"));
 }
 
+void Request::KeepError(const absl::Status& error) { status_.Update(error); }
+
+void Request::ForgetError() { status_ = absl::OkStatus(); }
+
 const char* NameOf(RequestKind kind) {
   constexpr std::array kNames = {"point-to-point", "collective", "communicator", "generalized",
                                  "no-op",          "null",       "host"};

@@ -31,7 +31,7 @@ const char* NameOf(RequestState state);
 
 // Of one kind, per rank. A program with more has lost track of them.
 inline constexpr size_t kMostRequests = 1 << 20;
-absl::Status TooManyRequests(const char* call_name);
+[[gnu::cold]] absl::Status TooManyRequests(const char* call_name);
 
 enum class Persistence : bool { kOnce, kPersistent };
 
@@ -71,8 +71,7 @@ class Request {
 
   // Only for a request that is not started.
   void Start() {
-    state_ = RequestState::kActive;
-    pending_ = true;
+    Activate();
     Launch();
   }
 
@@ -86,7 +85,7 @@ class Request {
 
   // After completion: a persistent request becomes inactive, any other goes back to its pool.
   void Retire() {
-    if (!status_.ok()) status_ = absl::OkStatus();
+    if (!status_.ok()) ForgetError();
     state_ = RequestState::kInactive;
     if (!persistent()) Dispose();
   }
@@ -107,8 +106,16 @@ class Request {
     state_ = RequestState::kInactive;
   }
 
+  // Start, for a class that calls its own Launch.
+  void Activate() {
+    state_ = RequestState::kActive;
+    pending_ = true;
+  }
+
   // The first error of a run is the one reported.
-  void RecordError(const absl::Status& error) { status_.Update(error); }
+  void RecordError(const absl::Status& error) {
+    if (!error.ok()) KeepError(error);
+  }
   void SetReceipt(const Receipt& receipt) { receipt_ = receipt; }
   void MarkCancelled() { state_ = RequestState::kCancelled; }
 
@@ -125,6 +132,9 @@ class Request {
   virtual void TryCancel() {}
   // Drops what the request refers to, and returns it to its pool.
   virtual void Recycle() = 0;
+
+  [[gnu::cold]] void KeepError(const absl::Status& error);
+  [[gnu::cold]] void ForgetError();
 
   void Dispose() {
     state_ = RequestState::kInvalid;

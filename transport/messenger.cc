@@ -57,20 +57,15 @@ void Messenger::Send(Outgoing& message) {
   MailboxOf(message.peer).transport->Send(message);
 }
 
-void Messenger::Receive(Incoming& receive) {
+void Messenger::MatchOrPost(Incoming& receive) {
   if (!failure_.ok()) return receive.Finish(failure_);
   if (Arrival* arrival = FindArrival(receive.peer, receive.label, receive.match)) {
     return Consume(*arrival, receive);
   }
+  if (receive.peer != kAnyPeer) return Post(MailboxOf(receive.peer), receive);
   receive.posting_order = next_order_++;
-  if (receive.peer == kAnyPeer) {
-    wildcards_.PushBack(receive);
-    for (const auto& transport : transports_) transport->Watch(kAnyPeer);
-  } else {
-    Mailbox& mailbox = MailboxOf(receive.peer);
-    mailbox.posted.PushBack(receive);
-    mailbox.transport->Watch(receive.peer);
-  }
+  wildcards_.PushBack(receive);
+  for (const auto& transport : transports_) transport->Watch(kAnyPeer);
 }
 
 bool Messenger::Withdraw(Incoming& receive) {
@@ -107,11 +102,7 @@ void Messenger::Depart() {
   for (const auto& transport : transports_) transport->Depart();
 }
 
-void Messenger::DeliverWhole(int peer, const Label& label, std::span<const std::byte> payload) {
-  if (Incoming* receive = TakeReceive(peer, label, payload.size())) {
-    receive->Deliver(0, payload);
-    return receive->Finish(absl::OkStatus());
-  }
+void Messenger::KeepWhole(int peer, const Label& label, std::span<const std::byte> payload) {
   Arrival& arrival = NewArrival(peer, label, payload.size());
   arrival.offer = nullptr;
   arrival.payload = PooledBytes(scheduler_.blocks(), payload.size());
@@ -125,8 +116,7 @@ void Messenger::DeliverOffer(int peer, const Label& label, size_t bytes, Offer& 
   NewArrival(peer, label, bytes).offer = &offer;
 }
 
-// The earliest posted receive that takes the message.
-Incoming* Messenger::TakeReceive(int peer, const Label& label, size_t bytes) {
+Incoming* Messenger::SearchReceives(int peer, const Label& label, size_t bytes) {
   Incoming* receive = FirstTaker(MailboxOf(peer).posted, label);
   if (Incoming* wildcard = FirstTaker(wildcards_, label)) {
     if (receive == nullptr || wildcard->posting_order < receive->posting_order) receive = wildcard;

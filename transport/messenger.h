@@ -44,7 +44,13 @@ class Messenger {
     return failure_.ok() && MailboxOf(peer).transport->TrySend(peer, label, data);
   }
   void Send(Outgoing& message);
-  void Receive(Incoming& receive);
+  void Receive(Incoming& receive) {
+    const Mailbox* mailbox = receive.peer == kAnyPeer ? nullptr : mailboxes_[receive.peer].get();
+    if (mailbox != nullptr && mailbox->unexpected.empty() && failure_.ok()) [[likely]] {
+      return Post(*mailboxes_[receive.peer], receive);
+    }
+    MatchOrPost(receive);
+  }
 
   // True if `receive` had not matched yet. Then it is forgotten, and never finished.
   bool Withdraw(Incoming& receive);
@@ -61,7 +67,12 @@ class Messenger {
   void Depart();
 
   // For transports. `payload` need not outlive the call; `offer` must last until Accept or Abandon.
-  void DeliverWhole(int peer, const Label& label, std::span<const std::byte> payload);
+  void DeliverWhole(int peer, const Label& label, std::span<const std::byte> payload) {
+    Incoming* receive = TakeReceive(peer, label, payload.size());
+    if (receive == nullptr) return KeepWhole(peer, label, payload);
+    receive->Deliver(0, payload);
+    receive->Finish(success_);
+  }
   void DeliverOffer(int peer, const Label& label, size_t bytes, Offer& offer);
   bool Expects(int peer) const {
     return mailboxes_[peer] != nullptr && !mailboxes_[peer]->posted.empty();
@@ -77,13 +88,35 @@ class Messenger {
     return mailbox != nullptr ? *mailbox : OpenMailbox(peer);
   }
   Mailbox& OpenMailbox(int peer);
-  Incoming* TakeReceive(int peer, const Label& label, size_t bytes);
+
+  void Post(Mailbox& mailbox, Incoming& receive) {
+    receive.posting_order = next_order_++;
+    mailbox.posted.PushBack(receive);
+    mailbox.transport->Watch(receive.peer);
+  }
+
+  // The earliest posted receive that takes the message. Nearly always that is the peer's first.
+  Incoming* TakeReceive(int peer, const Label& label, size_t bytes) {
+    const IntrusiveList<Incoming, Transfer>& posted = MailboxOf(peer).posted;
+    if (posted.empty() || posted.front().label != label || !wildcards_.empty()) {
+      return SearchReceives(peer, label, bytes);
+    }
+    Incoming& receive = posted.front();
+    receive.Unlink();
+    receive.message_bytes = bytes;
+    return &receive;
+  }
+
+  void MatchOrPost(Incoming& receive);
+  Incoming* SearchReceives(int peer, const Label& label, size_t bytes);
+  void KeepWhole(int peer, const Label& label, std::span<const std::byte> payload);
   Arrival* FindArrival(int peer, const Label& label, Match match);
   Arrival& NewArrival(int peer, const Label& label, size_t bytes);
   void Consume(Arrival& arrival, Incoming& receive);
 
   Scheduler& scheduler_;
   absl::Status failure_;
+  const absl::Status success_;
   std::vector<std::unique_ptr<Mailbox>> mailboxes_;
   IntrusiveList<Incoming, Transfer> wildcards_;
   uint64_t next_order_ = 0;

@@ -79,7 +79,7 @@ struct Call {
   int root = 0;
   Buffer send;
   Buffer receive;
-  const Operation* operation = nullptr;
+  const Operation* operation = nullptr;  // Only in a reduction.
   const char* name = nullptr;  // A literal for reports, such as "MPI_Iallreduce". Required.
 };
 

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "coll/ml/validation.h"
-
 namespace tutti::core {
 
 void Collectives::SetTuning(std::vector<Rule> rules) {
@@ -32,39 +30,15 @@ LocalRef<Stream> Collectives::Register(Team& team, uint64_t context) {
   return stream;
 }
 
-absl::Status Collectives::Admit(const Stream& stream, const Call& call) const {
-  if (descriptors_.in_use() >= kMostRequests) [[unlikely]] {
-    return TooManyRequests(call.name);
-  }
-  return Validate(call, stream.team().rank(), stream.team().size());
-}
-
-Descriptor& Collectives::Describe(Stream& stream, const Call& call, Persistence persistence) {
-  Descriptor& descriptor = descriptors_.Take(*this);
-  descriptor.Prepare(stream, call, persistence);
-  return descriptor;
-}
-
-absl::StatusOr<Request*> Collectives::Start(Stream& stream, const Call& call) {
-  if (absl::Status refusal = Admit(stream, call); !refusal.ok()) return refusal;
-  Descriptor& descriptor = Describe(stream, call, Persistence::kOnce);
-  descriptor.Start();
-  return &descriptor;
-}
-
 // Its starts form a stream of their own, so they may come in any order among other calls.
 absl::StatusOr<Request*> Collectives::Plan(Stream& stream, const Call& call) {
   if (absl::Status refusal = Admit(stream, call); !refusal.ok()) return refusal;
   return &Describe(*DeriveStream(stream, call.name), call, Persistence::kPersistent);
 }
 
-absl::Status Collectives::Run(Stream& stream, const Call& call) {
-  absl::Status status = Admit(stream, call);
-  if (!status.ok()) return status;
-  Descriptor& descriptor = Describe(stream, call, Persistence::kOnce);
-  descriptor.Start();
-  messenger_.scheduler().WaitUntil([&] { return !descriptor.pending(); });
-  if (!descriptor.status().ok()) status = descriptor.status();
+[[gnu::flatten]] absl::Status Collectives::AwaitAndRetire(Descriptor& descriptor) {
+  descriptor.scheduler().WaitUntil([&] { return !descriptor.pending(); });
+  absl::Status status = descriptor.status();
   descriptor.Retire();
   return status;
 }

@@ -10,6 +10,7 @@
 #include "coll/ml/observers.h"
 #include "coll/ml/stream.h"
 #include "coll/ml/team.h"
+#include "coll/ml/validation.h"
 #include "transport/messenger.h"
 
 namespace tutti::core {
@@ -32,9 +33,15 @@ class Collectives {
   const IntrusiveList<Stream, Stream>& streams() const { return streams_; }
 
   // Nonblocking, persistent and blocking: one descriptor serves all three.
-  absl::StatusOr<Request*> Start(Stream& stream, const Call& call);
+  [[gnu::always_inline]] absl::StatusOr<Request*> Start(Stream& stream, const Call& call) {
+    if (absl::Status refusal = Admit(stream, call); !refusal.ok()) return refusal;
+    return &Describe(stream, call, Persistence::kOnce);
+  }
   absl::StatusOr<Request*> Plan(Stream& stream, const Call& call);
-  absl::Status Run(Stream& stream, const Call& call);
+  [[gnu::always_inline]] absl::Status Run(Stream& stream, const Call& call) {
+    if (absl::Status refusal = Admit(stream, call); !refusal.ok()) return refusal;
+    return AwaitAndRetire(Describe(stream, call, Persistence::kOnce));
+  }
 
  private:
   friend class Descriptor;
@@ -42,8 +49,16 @@ class Collectives {
   friend FragmentSend;
   friend FragmentReceive;
 
-  absl::Status Admit(const Stream& stream, const Call& call) const;
-  Descriptor& Describe(Stream& stream, const Call& call, Persistence persistence);
+  [[gnu::always_inline]] absl::Status Admit(const Stream& stream, const Call& call) const {
+    if (descriptors_.in_use() >= kMostRequests) return TooManyRequests(call.name);
+    return Validate(call, stream.team().rank(), stream.team().size());
+  }
+  Descriptor& Describe(Stream& stream, const Call& call, Persistence persistence) {
+    Descriptor& descriptor = descriptors_.Take(*this);
+    descriptor.Prepare(stream, call, persistence);
+    return descriptor;
+  }
+  absl::Status AwaitAndRetire(Descriptor& descriptor);
   LocalRef<Stream> Register(Team& team, uint64_t context);
 
   Messenger& messenger_;

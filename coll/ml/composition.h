@@ -29,8 +29,8 @@ inline Buffer ReductionInput(const Call& call) {
 Convertor ReductionShare(const Call& call, int rank);
 
 template <class Body>
-Task OnRepackedOperands(Fragment& fragment, Convertor input, std::optional<Convertor> output,
-                        Body body) {
+[[gnu::noinline]] Task OnRepackedOperands(Fragment& fragment, Convertor input,
+                                          std::optional<Convertor> output, Body body) {
   const PooledBytes packed = fragment.Scratch(input.size());
   input.Pack(0, {packed.data(), input.size()});
   co_await body(Operands{packed.data(), packed.data(), input.size()});
@@ -52,7 +52,7 @@ Task OnOperands(Fragment& fragment, const Convertor& input, const std::optional<
 // The entries of the table of algorithms.
 
 template <BcastAlgorithm kTop>
-Task Bcast(Fragment& fragment) {
+[[gnu::flatten]] Task Bcast(Fragment& fragment) {
   const Call& call = fragment.descriptor().call();
   const Level level = Level::Innermost(fragment, call.root);
   const Convertor data = fragment.Window(call.receive.Whole());
@@ -60,7 +60,7 @@ Task Bcast(Fragment& fragment) {
 }
 
 template <ReductionAlgorithm kTop>
-Task Reduce(Fragment& fragment) {
+[[gnu::flatten]] Task Reduce(Fragment& fragment) {
   const Call& call = fragment.descriptor().call();
   std::optional<Convertor> output;
   if (fragment.descriptor().team().rank() == call.root)
@@ -80,7 +80,7 @@ Task AllreduceOperands(Fragment& fragment, const Operands& data) {
 }
 
 template <ReductionAlgorithm kTop>
-Task Allreduce(Fragment& fragment) {
+[[gnu::flatten]] Task Allreduce(Fragment& fragment) {
   const Call& call = fragment.descriptor().call();
   return OnOperands(fragment, fragment.Window(ReductionInput(call).Whole()),
                     fragment.Window(call.receive.Whole()), [&fragment](const Operands& data) {
@@ -90,7 +90,7 @@ Task Allreduce(Fragment& fragment) {
 
 // A barrier is an allreduce of nothing.
 template <ReductionAlgorithm kTop>
-Task Barrier(Fragment& fragment) {
+[[gnu::flatten]] Task Barrier(Fragment& fragment) {
   return AllreduceOperands<kTop>(fragment, {});
 }
 

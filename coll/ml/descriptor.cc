@@ -1,6 +1,9 @@
+// A small message's whole way is inlined into Prepare and Fragment::OnDone, so whatever it does not
+// need is marked noinline.
 #include "coll/ml/descriptor.h"
 
 #include <algorithm>
+#include <array>
 
 #include "coll/ml/collectives.h"
 
@@ -11,12 +14,20 @@ constexpr int kFragmentsInFlight = 4;
 constexpr size_t kMostBytesUnconfirmed = 1 << 20;
 constexpr size_t kUnexpectedMessageOverhead = 256;
 
-size_t BytesOf(const Datatype::Block& block) { return block.count * block.type->size(); }
-
 // Ranks can run ahead of their peers in these, since data flows one way.
 constexpr bool LetsSendersRunAhead(Collective collective) {
   return IsRooted(collective) || collective == Collective::kScan ||
          collective == Collective::kExscan;
+}
+
+constexpr bool HasUnequalBlocks(Collective collective) {
+  using enum Collective;
+  return collective == kGatherv || collective == kScatterv || collective == kAllgatherv ||
+         collective == kAlltoallv || collective == kReduceScatter;
+}
+
+size_t BytesOf(const Buffer& buffer) {
+  return buffer.type == nullptr ? 0 : buffer.count * buffer.type->size();
 }
 
 }  // namespace
@@ -24,84 +35,58 @@ constexpr bool LetsSendersRunAhead(Collective collective) {
 Descriptor::Descriptor(Collectives& collectives)
     : ScheduledRequest(RequestKind::kCollective, collectives.messenger_.scheduler()),
       collectives_(collectives),
-      first_(collectives) {}
+      first_(collectives, *this) {}
 
-void Descriptor::Prepare(Stream& stream, const Call& call, Persistence persistence) {
+[[gnu::flatten]] void Descriptor::Prepare(Stream& stream, const Call& call,
+                                          Persistence persistence) {
   Open(persistence);
   call_ = call;
   stream_ = LocalRef<Stream>(&stream);
-  KeepArguments();
+  kept_.Keep(call_);
 
   Ordering ordering = Ordering::kAny;
-  unit_bytes_ = 1;
-  if (Reduces(call.collective)) {
-    kernel_ = call.operation->KernelFor(call.receive.type->element());
-    unit_bytes_ = std::max<size_t>(call.operation->UnitBytes(*call.receive.type), 1);
+  if (call.operation != nullptr) {
     if (!call.operation->commutative()) ordering = Ordering::kRankOrder;
     if (collectives_.reproducible_) ordering = Ordering::kReproducible;
   }
+  length_ = std::max(BytesOf(call.send), BytesOf(call.receive));
+  const size_t bytes = HasUnequalBlocks(call.collective) ? MeasureUnequalBlocks() : length_;
   const Method& method =
-      stream.team().Choose(collectives_.tuning_, call.collective, Measure(), ordering);
+      stream.team().Choose(collectives_.tuning_, call.collective, bytes, ordering);
   choice_ = method.choice;
   ladder_ = method.ladder;
-  piece_bytes_ = length_;
-  if (length_ > choice_.fragment_bytes && choice_.algorithm->cut != Cut::kNone) {
-    piece_bytes_ = std::max(choice_.fragment_bytes / unit_bytes_, size_t{1}) * unit_bytes_;
-  }
-}
-
-void Descriptor::KeepArguments() {
-  kept_operation_ = Ref<Operation>(call_.operation);
-  kept_types_[0] = Ref<Datatype>(call_.send.type);
-  kept_types_[1] = Ref<Datatype>(call_.receive.type);
-  const size_t send_blocks = call_.send.blocks.size();
-  if (send_blocks == 0 && call_.receive.blocks.empty()) return;
-  kept_blocks_.assign(call_.send.blocks.begin(), call_.send.blocks.end());
-  kept_blocks_.insert(kept_blocks_.end(), call_.receive.blocks.begin(), call_.receive.blocks.end());
-  call_.send.blocks = std::span(kept_blocks_).first(send_blocks);
-  call_.receive.blocks = std::span(kept_blocks_).subspan(send_blocks);
-  for (const Datatype::Block& block : kept_blocks_) {
-    if (kept_block_types_.empty() || kept_block_types_.back().get() != block.type) {
-      kept_block_types_.emplace_back(block.type);
-    }
+  const Cut cut = choice_.algorithm->cut;
+  in_one_piece_ = cut == Cut::kNone ||
+                  (cut == Cut::kMessage && length_ != 0 && length_ <= choice_.fragment_bytes);
+  if (persistence == Persistence::kOnce) {
+    Activate();
+    Launch();
   }
 }
 
 // Sets length_, and returns the size to select by: packed bytes that every rank knows alike.
-size_t Descriptor::Measure() {
+[[gnu::noinline]] size_t Descriptor::MeasureUnequalBlocks() {
   length_ = 0;
   size_t total = 0;
   for (const Buffer* buffer : {&call_.send, &call_.receive}) {
-    if (buffer->blocks.empty() && buffer->type != nullptr) {
-      length_ = std::max(length_, buffer->count * buffer->type->size());
+    if (buffer->blocks.empty()) length_ = std::max(length_, BytesOf(*buffer));
+    for (const Datatype::Block& block : buffer->blocks) {
+      length_ = std::max(length_, block.count * block.type->size());
+      total += block.count * block.type->size();
     }
   }
-  for (const Datatype::Block& block : kept_blocks_) {
-    length_ = std::max(length_, BytesOf(block));
-    total += BytesOf(block);
-  }
-  switch (call_.collective) {
-    case Collective::kGatherv:
-    case Collective::kScatterv:
-    case Collective::kAlltoallv:
-      return 0;
-    case Collective::kAllgatherv:
-    case Collective::kReduceScatter:
-      return total / team().size();
-    default:
-      return length_;
-  }
+  const bool all_know_all =
+      call_.collective == Collective::kAllgatherv || call_.collective == Collective::kReduceScatter;
+  return all_know_all ? total / team().size() : 0;
 }
 
-void Descriptor::Launch() {
+[[gnu::flatten]] void Descriptor::Launch() {
   Begin();
   sequence_ = stream_->sequence++;
   stream_->last_call = call_.name;
   synchronous_ = MustConfirm();
-  next_ = {};
-  if (collectives_.tracer_ != nullptr) collectives_.tracer_->OnStart(*this);
-  if (collectives_.inspector_ != nullptr) [[unlikely]] {
-    return InspectFirst().Forget();
+  if (collectives_.tracer_ != nullptr || collectives_.inspector_ != nullptr) [[unlikely]] {
+    return LaunchObserved();
   }
   StartFragments();
 }
@@ -117,6 +102,13 @@ bool Descriptor::MustConfirm() {
   return true;
 }
 
+[[gnu::noinline]] void Descriptor::LaunchObserved() {
+  next_ = {};
+  if (collectives_.tracer_ != nullptr) collectives_.tracer_->OnStart(*this);
+  if (collectives_.inspector_ == nullptr) return StartFragments();
+  InspectFirst().Forget();
+}
+
 Task Descriptor::InspectFirst() {
   co_await collectives_.inspector_->Inspect(*this);
   status().ok() ? StartFragments() : Conclude();
@@ -124,10 +116,17 @@ Task Descriptor::InspectFirst() {
 
 void Descriptor::StartFragments() {
   running_.PushBack(first_);
-  if (piece_bytes_ == length_ && choice_.algorithm->cut != Cut::kBlocks) return Feed(first_);
+  if (!in_one_piece_) return StartPipeline();
+  next_.index = 1;
+  if (Run(first_, {.bytes = length_})) Dismiss(first_);
+}
+
+[[gnu::noinline]] void Descriptor::StartPipeline() {
+  next_ = {};
   std::array<Fragment*, kFragmentsInFlight> fragments = {&first_};
   for (int i = 1; i < kFragmentsInFlight; ++i) {
-    fragments[i] = &collectives_.fragments_.Take(collectives_);
+    fragments[i] = &collectives_.fragments_.Take(collectives_, *this);
+    fragments[i]->descriptor_ = this;
     running_.PushBack(*fragments[i]);
   }
   for (Fragment* fragment : fragments) Feed(*fragment);
@@ -138,38 +137,69 @@ void Descriptor::StartFragments() {
 bool Descriptor::CutNextPiece(Piece& piece) {
   size_t length = length_;
   if (choice_.algorithm->cut == Cut::kBlocks) {
-    while (next_.block < team().size() &&
-           next_.offset >= (length = call_.receive.Block(next_.block).size())) {
-      ++next_.block;
-      next_.offset = 0;
+    for (; next_.block < team().size(); ++next_.block, next_.offset = 0) {
+      length = call_.receive.Block(next_.block).size();
+      if (next_.offset < length) break;
     }
     if (next_.block == team().size()) return false;
-  } else if (next_.offset >= length &&
-             (call_.collective != Collective::kBarrier || next_.index != 0)) {
-    return false;
   }
+  if (next_.offset >= length || !collectives_.messenger_.failure().ok()) return false;
+  const size_t unit = unit_bytes();
   piece = next_;
-  piece.bytes = std::min(piece_bytes_, length - next_.offset);
+  piece.bytes = length - next_.offset;
+  if (piece.bytes > choice_.fragment_bytes) {
+    piece.bytes = std::max<size_t>(choice_.fragment_bytes / unit, 1) * unit;
+  }
   next_.offset += piece.bytes;
   ++next_.index;
-  return collectives_.messenger_.failure().ok();
+  return true;
+}
+
+// True if the piece is done already. Otherwise Fragment::OnDone follows.
+bool Descriptor::Run(Fragment& fragment, const Piece& piece) {
+  fragment.piece_ = piece;
+  // Both numbers may wrap: they need only differ among what is in flight.
+  fragment.label_ = {stream_->context(), static_cast<uint32_t>(sequence_),
+                     static_cast<uint32_t>(piece.index)};
+  fragment.synchronous_ = synchronous_;
+  fragment.scope_ = Scope::kRank;
+  fragment.transfers_started_ = 0;
+  Task task = choice_.algorithm->run(fragment);
+  if (task.done()) {
+    EndPiece(fragment);
+    return true;
+  }
+  task.Detach(fragment);
+  return false;
+}
+
+[[gnu::flatten]] void Fragment::OnDone() {
+  descriptor_->EndPiece(*this);
+  descriptor_->in_one_piece_ ? descriptor_->Dismiss(*this) : descriptor_->Feed(*this);
 }
 
 // Runs pieces on the fragment until one has to wait, or none is left.
-void Descriptor::Feed(Fragment& fragment) {
+[[gnu::noinline]] void Descriptor::Feed(Fragment& fragment) {
   Piece piece;
   while (CutNextPiece(piece)) {
-    if (!fragment.Run(*this, piece)) return;
+    if (!Run(fragment, piece)) return;
   }
+  Dismiss(fragment);
+}
+
+void Descriptor::EndPiece(Fragment& fragment) {
+  if (fragment.spare_.data() != nullptr) fragment.spare_ = {};
+  if (collectives_.tracer_ != nullptr) collectives_.tracer_->OnEnd(fragment);
+}
+
+void Descriptor::Dismiss(Fragment& fragment) {
   fragment.Unlink();
   if (&fragment != &first_) collectives_.fragments_.Return(fragment);
   if (running_.empty()) Conclude();
 }
 
 void Descriptor::Conclude() {
-  if (const absl::Status& failure = collectives_.messenger_.failure(); !failure.ok()) {
-    RecordError(failure);
-  }
+  RecordError(collectives_.messenger_.failure());
   if (call_.in_place && (call_.collective == Collective::kReduceScatter ||
                          call_.collective == Collective::kReduceScatterBlock)) {
     MoveShareToFront();
@@ -180,7 +210,7 @@ void Descriptor::Conclude() {
 
 // In place, a reduce-scatter leaves a rank's share where its input was: the front of the buffer is
 // input too, until all fragments are through.
-void Descriptor::MoveShareToFront() {
+[[gnu::noinline]] void Descriptor::MoveShareToFront() {
   constexpr size_t kBounceBytes = 64 << 10;
   const Convertor share = call_.receive.Block(team().rank());
   if (share.size() == 0) return;
@@ -195,12 +225,9 @@ void Descriptor::MoveShareToFront() {
 }
 
 void Descriptor::Recycle() {
-  kept_operation_ = {};
-  kept_types_ = {};
-  kept_blocks_.clear();
-  kept_block_types_.clear();
-  stream_ = {};
   collectives_.descriptors_.Return(*this);
+  kept_.Drop();
+  stream_ = {};
 }
 
 }  // namespace tutti::core

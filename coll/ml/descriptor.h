@@ -3,11 +3,9 @@
 // takes the next piece when it is through with one: so the levels work at the same time.
 #pragma once
 
-#include <array>
-#include <vector>
-
 #include "coll/ml/call.h"
 #include "coll/ml/fragment.h"
+#include "coll/ml/kept_arguments.h"
 #include "coll/ml/stream.h"
 #include "coll/sched/scheduled_request.h"
 
@@ -19,7 +17,7 @@ class Descriptor final : public ScheduledRequest {
  public:
   explicit Descriptor(Collectives& collectives);
 
-  // Everything that a persistent request does only once.
+  // Everything that a persistent request does only once. Any other is started too.
   void Prepare(Stream& stream, const Call& call, Persistence persistence);
 
   const Call& call() const { return call_; }
@@ -28,7 +26,13 @@ class Descriptor final : public ScheduledRequest {
   uint64_t sequence() const { return sequence_; }
   const Choice& choice() const { return choice_; }
   const Ladder& ladder() const { return *ladder_; }
-  size_t unit_bytes() const { return unit_bytes_; }  // Data is cut only at multiples of this.
+
+  // Null for a user's operation.
+  Kernel kernel() const { return call_.operation->KernelFor(call_.receive.type->element()); }
+  // Data is cut only at multiples of this.
+  size_t unit_bytes() const {
+    return call_.operation == nullptr ? 1 : call_.operation->UnitBytes(*call_.receive.type);
+  }
 
   // For reports.
   const IntrusiveList<Fragment, Fragment>& running_fragments() const { return running_; }
@@ -40,13 +44,17 @@ class Descriptor final : public ScheduledRequest {
   void Launch() override;
   void Recycle() override;
 
-  void KeepArguments();
-  size_t Measure();
+  size_t MeasureUnequalBlocks();
   bool MustConfirm();
+  void LaunchObserved();
   Task InspectFirst();
   void StartFragments();
+  void StartPipeline();
   bool CutNextPiece(Piece& piece);
+  bool Run(Fragment& fragment, const Piece& piece);
   void Feed(Fragment& fragment);
+  void Dismiss(Fragment& fragment);
+  void EndPiece(Fragment& fragment);
   void Conclude();
   void MoveShareToFront();
 
@@ -55,21 +63,15 @@ class Descriptor final : public ScheduledRequest {
   LocalRef<Stream> stream_;
   Choice choice_;
   const Ladder* ladder_ = nullptr;
-  Kernel kernel_ = nullptr;
-  size_t unit_bytes_ = 1;
   size_t length_ = 0;  // Of the message, or of the longest block.
-  size_t piece_bytes_ = 0;
+  bool in_one_piece_ = false;
 
-  uint64_t sequence_ = 0;
   bool synchronous_ = false;
+  uint64_t sequence_ = 0;
   Piece next_;
   IntrusiveList<Fragment, Fragment> running_;
   Fragment first_;
-
-  Ref<Operation> kept_operation_;
-  std::array<Ref<Datatype>, 2> kept_types_;
-  std::vector<Datatype::Block> kept_blocks_;
-  std::vector<Ref<Datatype>> kept_block_types_;
+  KeptArguments kept_;
 };
 
 }  // namespace tutti::core

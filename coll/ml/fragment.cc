@@ -1,7 +1,5 @@
 #include "coll/ml/fragment.h"
 
-#include <bit>
-
 #include "absl/strings/str_cat.h"
 #include "base/error.h"
 #include "coll/ml/collectives.h"
@@ -15,57 +13,24 @@ constexpr size_t kLargestCopyInStartCall = 8 << 10;
 }  // namespace
 
 void FragmentSend::Finish(const absl::Status& status) {
-  data.Clean();
   fragment->collectives_.sends_.Return(*this);
   fragment->Detach(*this, status);
 }
 
-void FragmentReceive::Finish(const absl::Status& status) {
+[[gnu::flatten]] void FragmentReceive::Finish(const absl::Status& status) {
   if (message_bytes != data.size() && status.ok()) [[unlikely]] {
     fragment->ReportSizes(peer, message_bytes, data.size());
   }
-  data.Clean();
   fragment->collectives_.receives_.Return(*this);
   fragment->Detach(*this, status);
 }
 
-Fragment::Fragment(Collectives& collectives)
+Fragment::Fragment(Collectives& collectives, Descriptor& descriptor)
     : collectives_(collectives),
       messenger_(collectives.messenger_),
-      scheduler_(messenger_.scheduler()) {}
-
-bool Fragment::Run(Descriptor& descriptor, const Piece& piece) {
-  descriptor_ = &descriptor;
-  piece_ = piece;
-  // Both numbers may wrap: they need only differ among what is in flight.
-  label_ = {descriptor.stream().context(), static_cast<uint32_t>(descriptor.sequence()),
-            static_cast<uint32_t>(piece.index)};
-  synchronous_ = descriptor.synchronous_;
-  scope_ = Scope::kRank;
-  transfers_started_ = 0;
-  Task task = descriptor.choice().algorithm->run(*this);
-  if (task.done()) {
-    EndPiece();
-    return true;
-  }
-  task.Detach(*this);
-  return false;
-}
-
-void Fragment::OnDone() {
-  EndPiece();
-  descriptor_->Feed(*this);
-}
-
-void Fragment::EndPiece() {
-  if (spare_.data() != nullptr) spare_ = {};
-  if (collectives_.tracer_ != nullptr) collectives_.tracer_->OnEnd(*this);
-}
-
-void Fragment::ChangeLevel(Scope scope) {
-  scope_ = scope;
-  if (collectives_.tracer_ != nullptr) collectives_.tracer_->OnLevel(*this);
-}
+      scheduler_(messenger_.scheduler()),
+      tracer_(collectives.tracer_),
+      descriptor_(&descriptor) {}
 
 void Fragment::StartSend(Step& step, int peer, const Convertor& data, Flow flow) {
   FragmentSend& send = collectives_.sends_.Take();
@@ -89,28 +54,28 @@ inline FragmentReceive& Fragment::NewReceive(Step& step, int peer, const Convert
   return receive;
 }
 
-void Fragment::Receive(Step& step, int peer, const Convertor& data) {
+[[gnu::flatten]] void Fragment::Receive(Step& step, int peer, const Convertor& data) {
   FragmentReceive& receive = NewReceive(step, peer, data);
   receive.kernel = nullptr;
   messenger_.Receive(receive);
 }
 
-void Fragment::ReceiveAndCombine(Step& step, int peer, const std::byte* mine, Side side,
-                                 std::byte* out, size_t bytes) {
+[[gnu::flatten]] void Fragment::ReceiveAndCombine(Step& step, int peer, const std::byte* mine,
+                                                  Side side, std::byte* out, size_t bytes) {
   if (bytes == 0) return Receive(step, peer, {});
   const size_t unit = descriptor_->unit_bytes();
-  if (descriptor_->kernel_ == nullptr || !std::has_single_bit(unit) || unit > kCutAlignment) {
+  if (descriptor_->kernel() == nullptr || (unit & (unit - 1)) != 0 || unit > kCutAlignment) {
     return step.Include(ReceiveThenCombine(peer, mine, side, out, bytes));
   }
   FragmentReceive& receive = NewReceive(step, peer, {out, bytes});
-  receive.kernel = descriptor_->kernel_;
+  receive.kernel = descriptor_->kernel();
   receive.operand = mine;
   receive.operand_first = side == Side::kLeft;
   messenger_.Receive(receive);
 }
 
-Task Fragment::ReceiveThenCombine(int peer, const std::byte* mine, Side side, std::byte* out,
-                                  size_t bytes) {
+[[gnu::noinline]] Task Fragment::ReceiveThenCombine(int peer, const std::byte* mine, Side side,
+                                                    std::byte* out, size_t bytes) {
   const PooledBytes theirs = Scratch(bytes);
   Step step(scheduler_);
   Receive(step, peer, {theirs.data(), bytes});
@@ -124,13 +89,13 @@ Task Fragment::Combine(const std::byte* left, const std::byte* right, std::byte*
                        size_t bytes) {
   // After an error the operands may be anything, which the user's code should not see.
   if (bytes == 0 || !descriptor_->status().ok()) return {};
-  if (descriptor_->kernel_ == nullptr) return CombineByUser(left, right, out, bytes);
-  descriptor_->kernel_(left, right, out, bytes);
+  if (descriptor_->kernel() == nullptr) return CombineByUser(left, right, out, bytes);
+  descriptor_->kernel()(left, right, out, bytes);
   return {};
 }
 
-Task Fragment::CombineByUser(const std::byte* left, const std::byte* right, std::byte* out,
-                             size_t bytes) {
+[[gnu::noinline]] Task Fragment::CombineByUser(const std::byte* left, const std::byte* right,
+                                               std::byte* out, size_t bytes) {
   const Operation& operation = *descriptor_->call().operation;
   const Datatype& type = *descriptor_->call().receive.type;
   const PooledBytes scratch = Scratch(operation.UserScratchBytes(type, bytes));
@@ -149,7 +114,7 @@ Task Fragment::Copy(const Convertor& source, const Convertor& destination) {
   return {};
 }
 
-Task Fragment::CopyLater(Convertor source, Convertor destination) {
+[[gnu::noinline]] Task Fragment::CopyLater(Convertor source, Convertor destination) {
   co_await Defer();
   destination.CopyFrom(source);
 }
@@ -162,14 +127,12 @@ inline void Fragment::Attach(Dependency& dependency, Step& step) {
 }
 
 inline void Fragment::Detach(Dependency& dependency, const absl::Status& status) {
-  if (!status.ok()) [[unlikely]] {
-    descriptor_->RecordError(status);
-  }
   dependency.Unlink();
   dependency.step->OnDone();
+  descriptor_->RecordError(status);
 }
 
-[[gnu::cold]] void Fragment::ReportSizes(int peer, size_t sent, size_t expected) {
+[[gnu::cold, gnu::noinline]] void Fragment::ReportSizes(int peer, size_t sent, size_t expected) {
   descriptor_->RecordError(
       Error(Fault::kTruncated,
             absl::StrCat(descriptor_->call().name, ": rank ", peer, " sent ", sent, " bytes where ",

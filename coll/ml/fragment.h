@@ -7,6 +7,7 @@
 
 #include "base/intrusive_list.h"
 #include "coll/ml/call.h"
+#include "coll/ml/observers.h"
 #include "coll/sched/task.h"
 #include "topo/tree.h"
 #include "transport/messenger.h"
@@ -56,10 +57,7 @@ struct FragmentReceive final : Incoming, Dependency {
 
 class Fragment final : public ListNode<Fragment>, private Listener {
  public:
-  explicit Fragment(Collectives& collectives);
-
-  // True if the piece is done already. Otherwise the fragment asks for the next when it is.
-  bool Run(Descriptor& descriptor, const Piece& piece);
+  Fragment(Collectives& collectives, Descriptor& descriptor);
 
   Scheduler& scheduler() const { return scheduler_; }
   const Descriptor& descriptor() const { return *descriptor_; }
@@ -72,7 +70,7 @@ class Fragment final : public ListNode<Fragment>, private Listener {
   }
 
   // `peer` is a rank of the world. Between two ranks, a piece's messages match in order.
-  void Send(Step& step, int peer, const Convertor& data, Flow flow) {
+  [[gnu::always_inline]] void Send(Step& step, int peer, const Convertor& data, Flow flow) {
     ++transfers_started_;
     if (!synchronous_ && messenger_.TrySend(peer, label_, data)) return;
     StartSend(step, peer, data, flow);
@@ -92,7 +90,7 @@ class Fragment final : public ListNode<Fragment>, private Listener {
   std::byte* Spare(size_t bytes) { return (spare_ = Scratch(bytes)).data(); }
 
   void EnterLevel(Scope scope) {
-    if (scope != scope_) ChangeLevel(scope);
+    if (std::exchange(scope_, scope) != scope && tracer_ != nullptr) tracer_->OnLevel(*this);
   }
 
   // For reports.
@@ -101,12 +99,11 @@ class Fragment final : public ListNode<Fragment>, private Listener {
   const IntrusiveList<Dependency, Dependency>& dependencies() const { return dependencies_; }
 
  private:
+  friend Descriptor;
   friend FragmentSend;
   friend FragmentReceive;
 
   void OnDone() override;
-  void EndPiece();
-  void ChangeLevel(Scope scope);
   void StartSend(Step& step, int peer, const Convertor& data, Flow flow);
   FragmentReceive& NewReceive(Step& step, int peer, const Convertor& data);
   void Attach(Dependency& dependency, Step& step);
@@ -119,7 +116,8 @@ class Fragment final : public ListNode<Fragment>, private Listener {
   Collectives& collectives_;
   Messenger& messenger_;
   Scheduler& scheduler_;
-  Descriptor* descriptor_ = nullptr;
+  Tracer* const& tracer_;
+  Descriptor* descriptor_;
   Piece piece_;
   Label label_;
   bool synchronous_ = false;

@@ -8,7 +8,6 @@
 // So a reduction forms ((0 1)(2 3))((4 5) 6) for every root, and a gather moves contiguous runs.
 #pragma once
 
-#include <algorithm>
 #include <cstdint>
 
 namespace tutti::core {
@@ -24,19 +23,14 @@ class KnomialTree {
   static constexpr int kNoParent = -1;
 
   KnomialTree(int member, int size, int root, int radix)
-      : member_(member),
-        size_(size),
-        root_(root),
-        radix_(std::min(radix, size)),
-        mine_{member, member, 1} {
-    for (int64_t width = 1; width < size; width *= radix_) {
-      const Subtree merged = Around(member, width * radix_);
-      if (merged.leader != member) {
-        parent_ = merged.leader;
-        return;
-      }
-      children_ += PartsOf(merged, width) - 1;
-      mine_ = merged;
+      : member_(member), size_(size), root_(root), radix_(radix), mine_{member, member, 1} {
+    if (!is_star()) {
+      Climb();
+    } else if (member == root) {
+      mine_ = {root, 0, size};
+      children_ = size - 1;
+    } else {
+      parent_ = root;
     }
   }
 
@@ -46,33 +40,21 @@ class KnomialTree {
 
   // Nearest first, so each child's run adjoins this member's and those of the children before it.
   Subtree child(int index) const {
-    for (int64_t width = 1;; width *= radix_) {
-      const Subtree merged = Around(member_, width * radix_);
-      const int siblings = PartsOf(merged, width) - 1;
-      if (index < siblings) {
-        const int before_me = Quotient(member_ - merged.first, width);
-        const int part = index < before_me ? before_me - 1 - index : index + 1;
-        return Around(static_cast<int>(merged.first + part * width), width);
-      }
-      index -= siblings;
-    }
+    if (!is_star()) return FindChild(index);
+    const int leaf = Sibling(root_, index);
+    return {leaf, leaf, 1};
   }
 
  private:
-  // Most trees have one round, in which no division is needed.
-  static int Quotient(int64_t value, int64_t width) {
-    return static_cast<int>(width == 1 ? value : value < width ? 0 : value / width);
-  }
-  static int PartsOf(const Subtree& run, int64_t width) {
-    return Quotient(run.count + width - 1, width);
-  }
+  // A tree of one round, which is the commonest, needs no arithmetic.
+  bool is_star() const { return size_ <= radix_; }
 
-  // The run of `width` members that `member` is in.
-  Subtree Around(int member, int64_t width) const {
-    const auto first = static_cast<int>(Quotient(member, width) * width);
-    const auto count = static_cast<int>(std::min<int64_t>(width, size_ - first));
-    return {root_ >= first && root_ < first + count ? root_ : first, first, count};
-  }
+  // Of the parts of a run other than `own`: first those before it, backwards; then those after.
+  static int Sibling(int own, int index) { return index < own ? own - 1 - index : index + 1; }
+
+  void Climb();
+  Subtree FindChild(int index) const;
+  Subtree Around(int member, int64_t width) const;
 
   int member_;
   int size_;

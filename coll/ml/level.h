@@ -46,24 +46,23 @@ class Level {
 
   Fragment& fragment() const { return *fragment_; }
   Scheduler& scheduler() const { return fragment_->scheduler(); }
-  int size() const { return rung_->group->child_count - paired_; }
-  int rank() const { return Folded(rung_->member); }
+  int size() const { return size_; }
+  int rank() const { return rank_; }
 
   // The member that holds the call's root, or else that leads this group in the level above.
   int root() const {
-    const int anchor = Anchor();
-    const Tree::Node& group = *rung_->group;
-    if (!Holds(group, anchor)) return 0;
-    if (group.count == group.child_count) return Folded(anchor - group.first);
-    const std::span members(rung_->members, group.child_count);
-    const auto after = std::ranges::upper_bound(members, anchor, {}, &Tree::Node::first);
-    return Folded(static_cast<int>(after - members.begin()) - 1);
+    const int anchor = is_top() ? root_position_ : Anchor();
+    if (!Holds(*rung_->group, anchor)) return 0;
+    return rung_->world_ranks != nullptr ? anchor - rung_->group->first : MemberHolding(anchor);
   }
 
   // This level with members 2i and 2i + 1 made one, for each i below `pairs`; the even one stays.
+  // It has no root.
   Level WithPairsFolded(int pairs) const {
     Level folded = *this;
     folded.paired_ = pairs;
+    folded.size_ -= pairs;
+    folded.rank_ = rank_ < 2 * pairs ? rank_ / 2 : rank_ - pairs;
     return folded;
   }
 
@@ -73,14 +72,15 @@ class Level {
     return {rung_->members[first].first, last.first + last.count};
   }
 
-  void Send(Step& step, int member, const Convertor& data, Flow flow) const {
+  [[gnu::always_inline]] void Send(Step& step, int member, const Convertor& data, Flow flow) const {
     fragment_->Send(step, Contact(member), data, flow);
   }
-  void Receive(Step& step, int member, const Convertor& data) const {
+  [[gnu::always_inline]] void Receive(Step& step, int member, const Convertor& data) const {
     fragment_->Receive(step, Contact(member), data);
   }
   // data.output = data.input and what `member` sends, the lower member's on the left.
-  void ReceiveAndCombine(Step& step, int member, const Operands& data) const {
+  [[gnu::always_inline]] void ReceiveAndCombine(Step& step, int member,
+                                                const Operands& data) const {
     fragment_->ReceiveAndCombine(step, Contact(member), data.input,
                                  rank() < member ? Side::kLeft : Side::kRight, data.output,
                                  data.bytes);
@@ -88,42 +88,33 @@ class Level {
 
  private:
   Level(Fragment& fragment, const Ladder::Rung& rung, int root_position)
-      : fragment_(&fragment), rung_(&rung), root_position_(root_position) {}
+      : fragment_(&fragment),
+        rung_(&rung),
+        root_position_(root_position),
+        size_(rung.group->child_count),
+        rank_(rung.member) {}
 
   static bool Holds(const Tree::Node& node, int position) {
     return static_cast<unsigned>(position - node.first) < static_cast<unsigned>(node.count);
   }
 
-  int Folded(int member) const { return member < 2 * paired_ ? member / 2 : member - paired_; }
-
-  int TopLevelLeader(const Tree::Node& member) const {
-    if (Holds(member, root_position_)) return root_position_;
-    return member.first + static_cast<int>(fragment_->piece().index % member.count);
-  }
-
-  // The position that leads every subtree of this level that it is in.
-  int Anchor() const {
-    if (is_top()) return root_position_;
-    const Ladder::Rung& top = fragment_->descriptor().ladder().rungs.back();
-    return TopLevelLeader(top.members[top.member]);
-  }
-
   // The world rank of a member's leader.
-  int Contact(int member) const {
-    const Tree::Node& node = rung_->members[member + std::min(member, paired_)];
-    int position = node.first;
-    if (node.count > 1 && is_top()) {
-      position = TopLevelLeader(node);
-    } else if (node.count > 1 && Holds(node, Anchor())) {
-      position = Anchor();
-    }
+  [[gnu::always_inline]] int Contact(int member) const {
     fragment_->EnterLevel(rung_->group->scope);
-    return fragment_->descriptor().ladder().world_rank_at[position];
+    member += std::min(member, paired_);
+    return rung_->world_ranks != nullptr ? rung_->world_ranks[member] : LeaderOf(member);
   }
+
+  int LeaderOf(int member) const;
+  int TopLevelLeader(const Tree::Node& member) const;
+  int Anchor() const;
+  int MemberHolding(int position) const;
 
   Fragment* fragment_;
   const Ladder::Rung* rung_;
   int root_position_;
+  int size_;
+  int rank_;
   int paired_ = 0;
 };
 
@@ -144,7 +135,7 @@ class Peers {
   int Before(int distance) const { return rank() - distance + (rank() < distance ? size() : 0); }
 
   // Both sides know when a window is empty, and then no message is sent.
-  void Send(Step& step, int rank, const Convertor& data, Flow flow) const {
+  [[gnu::always_inline]] void Send(Step& step, int rank, const Convertor& data, Flow flow) const {
     if (data.size() != 0) fragment_->Send(step, team_->world_ranks()[rank], data, flow);
   }
   void Receive(Step& step, int rank, const Convertor& data) const {

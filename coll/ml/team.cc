@@ -9,13 +9,14 @@ namespace tutti::core {
 Ladder::Ladder(std::span<const Place> places, Hierarchy hierarchy, std::span<const int> world_ranks,
                int rank)
     : tree(places, hierarchy), position(tree.position(rank)) {
+  world_rank_at.reserve(world_ranks.size());
+  for (const int member : tree.order()) world_rank_at.push_back(world_ranks[member]);
   const std::span<const Tree::Node> nodes = tree.nodes();
   for (int node = tree.leaf(rank); nodes[node].parent >= 0; node = nodes[node].parent) {
     const Tree::Node& group = nodes[nodes[node].parent];
-    rungs.push_back({&group, &nodes[group.first_child], node - group.first_child});
+    rungs.push_back({&group, &nodes[group.first_child], node - group.first_child,
+                     group.count == group.child_count ? &world_rank_at[group.first] : nullptr});
   }
-  world_rank_at.reserve(world_ranks.size());
-  for (const int member : tree.order()) world_rank_at.push_back(world_ranks[member]);
 }
 
 Shape ShapeOf(const Layout& layout, std::span<const int> world_ranks) {

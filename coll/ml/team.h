@@ -21,6 +21,7 @@ struct Ladder {
     const Tree::Node* group;
     const Tree::Node* members;  // The group's children.
     int member;                 // Which of them holds this rank.
+    const int* world_ranks;     // By member, if each is a single rank; otherwise null.
   };
 
   Ladder(std::span<const Place> places, Hierarchy hierarchy, std::span<const int> world_ranks,

@@ -3,29 +3,45 @@
 #include "absl/strings/str_cat.h"
 #include "base/error.h"
 
-namespace tutti::core {
+namespace tutti::core::validation {
 namespace {
 
-// Far above any memory, and low enough that sums over ranks' blocks cannot overflow.
-constexpr size_t kMostBytes = size_t{1} << 47;
 // A user's operation gets whole items, laid out in scratch memory.
 constexpr ptrdiff_t kWidestUserItem = ptrdiff_t{1} << 36;
 
 template <class... Words>
-[[gnu::cold, gnu::noinline]] absl::Status Refuse(Fault fault, const char* call_name,
-                                                 Words... words) {
+absl::Status Refuse(Fault fault, const char* call_name, Words... words) {
   return Error(fault, absl::StrCat(call_name, ": ", words...));
 }
 
-[[gnu::always_inline]] inline absl::Status CheckItems(const void* base, size_t count,
-                                                      const Datatype& type, const char* call_name) {
-  size_t bytes = 0;
-  if (__builtin_mul_overflow(count, type.size(), &bytes) || bytes > kMostBytes) [[unlikely]] {
-    return Refuse(Fault::kCount, call_name, "count ", count, " makes more than 2^47 bytes");
+}  // namespace
+
+absl::Status BadRoot(const Call& call, int ranks) {
+  return Refuse(Fault::kRoot, call.name, "root ", call.root, " is not from 0 to ", ranks - 1);
+}
+
+absl::Status InPlaceOffRoot(const Call& call) {
+  return Refuse(Fault::kBuffer, call.name, "only the root may work in place");
+}
+
+absl::Status HugeCount(const char* call_name, size_t count) {
+  return Refuse(Fault::kCount, call_name, "count ", count, " makes more than 2^47 bytes");
+}
+
+absl::Status NullBuffer(const char* call_name, size_t count) {
+  return Refuse(Fault::kBuffer, call_name, "a buffer is null, but its count is ", count);
+}
+
+absl::Status CheckWithoutKernel(const Call& call) {
+  const Datatype& type = *call.receive.type;
+  const Operator kind = call.operation->kind();
+  if (kind != Operator::kUser && type.size() != 0) {
+    return Refuse(Fault::kOperation, call.name, "operation ", NameOf(kind), " is not defined on ",
+                  NameOf(type.element()), " elements");
   }
-  // A type with absolute addresses goes with a null buffer.
-  if (base == nullptr && bytes != 0 && type.true_lower_bound() == 0) [[unlikely]] {
-    return Refuse(Fault::kBuffer, call_name, "a buffer is null, but its count is ", count);
+  if (type.true_extent() > kWidestUserItem) {
+    return Refuse(Fault::kLimit, call.name, "a user's operation takes items that span at most ",
+                  kWidestUserItem, " bytes, not ", type.true_extent());
   }
   return absl::OkStatus();
 }
@@ -49,52 +65,4 @@ absl::Status CheckBlocks(const Buffer& buffer, const Call& call, int rank, int r
   return status;
 }
 
-[[gnu::always_inline]] inline absl::Status CheckBuffer(const Buffer& buffer, const Call& call,
-                                                       int rank, int ranks) {
-  if (!buffer.blocks.empty()) return CheckBlocks(buffer, call, rank, ranks);
-  if (buffer.type == nullptr) return absl::OkStatus();
-  return CheckItems(buffer.base, buffer.count, *buffer.type, call.name);
-}
-
-absl::Status CheckReduction(const Call& call, int rank, int ranks) {
-  const Datatype& type = *call.receive.type;
-  const Operation& operation = *call.operation;
-  if (operation.kind() == Operator::kUser) {
-    if (type.true_extent() > kWidestUserItem) {
-      return Refuse(Fault::kLimit, call.name, "a user's operation takes items that span at most ",
-                    kWidestUserItem, " bytes, not ", type.true_extent());
-    }
-  } else if (operation.KernelFor(type.element()) == nullptr && type.size() != 0) [[unlikely]] {
-    return Refuse(Fault::kOperation, call.name, "operation ", NameOf(operation.kind()),
-                  " is not defined on ", NameOf(type.element()), " elements");
-  }
-  if (!call.receive.blocks.empty()) return CheckBlocks(call.receive, call, rank, ranks);
-  const void* input = call.in_place ? call.receive.base : call.send.base;
-  const bool gets_result = call.collective == Collective::kReduce
-                               ? rank == call.root
-                               : call.collective != Collective::kExscan || rank != 0;
-  const void* either = gets_result && input != nullptr ? call.receive.base : input;
-  return CheckItems(either, call.receive.count, type, call.name);
-}
-
-}  // namespace
-
-absl::Status Validate(const Call& call, int rank, int ranks) {
-  if (IsRooted(call.collective)) {
-    if (call.root < 0 || call.root >= ranks) [[unlikely]] {
-      return Refuse(Fault::kRoot, call.name, "root ", call.root, " is not from 0 to ", ranks - 1);
-    }
-    if (call.in_place && rank != call.root && call.collective != Collective::kBcast) [[unlikely]] {
-      return Refuse(Fault::kBuffer, call.name, "only the root may work in place");
-    }
-  }
-  if (Reduces(call.collective)) return CheckReduction(call, rank, ranks);
-  if (absl::Status status = CheckBuffer(call.send, call, rank, ranks); !status.ok()) return status;
-  return CheckBuffer(call.receive, call, rank, ranks);
-}
-
-absl::Status ValidateBuffer(const Buffer& buffer, const char* call_name) {
-  return CheckItems(buffer.base, buffer.count, *buffer.type, call_name);
-}
-
-}  // namespace tutti::core
+}  // namespace tutti::core::validation

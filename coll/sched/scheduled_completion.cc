@@ -7,7 +7,7 @@ bool ScheduledCompletion::Test(Request& request) {
   return !request.pending();
 }
 
-void ScheduledCompletion::Wait(Request& request) {
+[[gnu::flatten]] void ScheduledCompletion::Wait(Request& request) {
   scheduler_.WaitUntil([&] { return !request.pending(); });
 }
 

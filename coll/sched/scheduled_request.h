@@ -12,13 +12,19 @@ class ScheduledRequest : public Request, public ListNode<Scheduler>, private Lis
  public:
   Scheduler& scheduler() const { return scheduler_; }
 
+  // For reports: tells the uses of a pooled or persistent request apart.
+  uint32_t runs() const { return runs_; }
+
   using Request::RecordError;
 
  protected:
   ScheduledRequest(RequestKind kind, Scheduler& scheduler) : Request(kind), scheduler_(scheduler) {}
 
   // A run lies between Begin and Finish. Meanwhile the request is on the scheduler's list.
-  void Begin() { scheduler_.pending_.PushBack(*this); }
+  void Begin() {
+    ++runs_;
+    scheduler_.pending_.PushBack(*this);
+  }
   void Finish() {
     Unlink();
     Complete();
@@ -46,6 +52,7 @@ class ScheduledRequest : public Request, public ListNode<Scheduler>, private Lis
   void OnDone() final { Finish(); }
 
   Scheduler& scheduler_;
+  uint32_t runs_ = 0;
 };
 
 }  // namespace tutti::core

@@ -11,7 +11,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr unsigned kSpinsBetweenPauses = 128;
+constexpr unsigned kSpinsBetweenPauses = 32;
 constexpr Duration kFirstNudge = 1us;
 constexpr Duration kLongestNudgeInterval = 1ms;
 constexpr Duration kChoreInterval = 100ms;

@@ -10,6 +10,7 @@
 #include "base/block_pool.h"
 #include "base/clock.h"
 #include "base/intrusive_list.h"
+#include "base/processor.h"
 #include "coll/sched/gate.h"
 #include "coll/sched/presence.h"
 #include "coll/sched/progress_source.h"
@@ -70,6 +71,8 @@ class Scheduler {
       } else if (++idle_passes == passes_between_pauses_) {
         idle_passes = 0;
         Pause(patience);
+      } else {
+        RelaxProcessor();
       }
     } while (!done());
   }

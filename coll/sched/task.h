@@ -30,20 +30,20 @@ class [[nodiscard]] Task {
       pool->Return(static_cast<std::byte*>(frame), size + sizeof(void*));
     }
 
+    // A task that never waited stays suspended here, and its Task frees the frame.
     struct End : std::suspend_always {
-      static void await_suspend(std::coroutine_handle<promise_type> coroutine) noexcept {
-        Listener* listener = coroutine.promise().listener;
-        if (listener == nullptr) return;  // It never waited, and its Task still owns the frame.
-        coroutine.destroy();
-        listener->OnDone();
+      bool await_ready() const noexcept {
+        if (listener != nullptr) listener->OnDone();
+        return listener != nullptr;
       }
+      Listener* listener;
     };
 
     Task get_return_object() {
       return Task(std::coroutine_handle<promise_type>::from_promise(*this));
     }
     static std::suspend_never initial_suspend() noexcept { return {}; }
-    static End final_suspend() noexcept { return {}; }
+    End final_suspend() const noexcept { return {{}, listener}; }
     static void return_void() noexcept {}
     static void unhandled_exception() noexcept { std::terminate(); }
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/intrusive_list.h"
+#include "base/processor.h"
 #include "coll/sched/scheduler.h"
 #include "transport/shm/ring.h"
 #include "transport/shm/segment.h"
@@ -33,7 +34,10 @@ class Outlet : public ListNode<Staging> {
  public:
   Outlet(const Segment& segment, int peer, Staging& staging, const Scheduler& scheduler);
 
-  bool HasRoom() { return !writer_.full() || (Recycle(), !writer_.full()); }
+  bool HasRoom() {
+    if (writer_.full()) Recycle();
+    return !writer_.full();
+  }
 
   bool Write(const PacketHeader& header) {
     if (!HasRoom()) return false;
@@ -55,6 +59,10 @@ class Outlet : public ListNode<Staging> {
     if (data.size() > writer_.ring().payload_capacity()) return WriteStaged(header, data);
     if (!HasRoom()) return false;
     WriteInSlot(header, data);
+    // The next message is likely to be like this one, and the reader is not looking for it yet.
+    const std::byte* next = reinterpret_cast<std::byte*>(&writer_.next());
+    for (size_t at = 0; at < sizeof(Slot) + data.size(); at += kCacheLine)
+      PrefetchForWriting(next + at);
     return true;
   }
 

@@ -61,7 +61,7 @@ bool ShmTransport::Reaches(int peer) const {
   return std::ranges::binary_search(world_ranks_, peer);
 }
 
-bool ShmTransport::TrySend(int peer, const Label& label, const Convertor& data) {
+[[gnu::flatten]] bool ShmTransport::TrySend(int peer, const Label& label, const Convertor& data) {
   return ChannelTo(peer).sender.TrySend(label, data);
 }
 
@@ -83,19 +83,24 @@ void ShmTransport::Watch(int peer) {
 
 // One packet from each peer per pass: the step that it readies then posts the next receive before
 // the next packet is looked at, which so need not be copied aside.
-bool ShmTransport::Poll() {
+[[gnu::flatten]] bool ShmTransport::Poll() {
   bool moved = messenger_.expects_any_peer() && TakePacketFromEach();
   for (Channel& channel : polled_) {
-    const bool transferring = channel.sender.busy() || channel.receiver.busy();
-    if (!transferring && !messenger_.Expects(channel.peer)) {
+    if (channel.sender.busy() || channel.receiver.busy()) {
+      moved |= AdvanceTransfers(channel);
+    } else if (messenger_.Expects(channel.peer)) {
+      moved |= TakePacket(channel);
+    } else {
       channel.Unlink();
-      continue;
     }
-    moved |= TakePacket(channel);
-    if (!transferring) continue;
-    if (channel.sender.busy()) moved |= channel.sender.Advance();
-    if (channel.receiver.busy()) moved |= channel.receiver.Advance();
   }
+  return moved;
+}
+
+[[gnu::noinline]] bool ShmTransport::AdvanceTransfers(Channel& channel) {
+  bool moved = TakePacket(channel);
+  moved |= channel.sender.Advance();
+  moved |= channel.receiver.Advance();
   return moved;
 }
 
@@ -104,7 +109,7 @@ void ShmTransport::Sweep() {
   }
 }
 
-bool ShmTransport::TakePacketFromEach() {
+[[gnu::noinline]] bool ShmTransport::TakePacketFromEach() {
   bool taken = false;
   for (const auto& channel : all_channels_) taken |= TakePacket(*channel);
   return taken;
@@ -113,30 +118,37 @@ bool ShmTransport::TakePacketFromEach() {
 bool ShmTransport::TakePacket(Channel& channel) {
   const Slot* slot = channel.inlet.Peek();
   if (slot == nullptr || abandoned_) return false;
-  const PacketHeader header = slot->header();  // Checked and used from one copy.
+  Consume(channel, *slot);
+  return true;
+}
+
+[[gnu::flatten, gnu::noinline]] void ShmTransport::Consume(Channel& channel, const Slot& slot) {
+  const PacketHeader header = slot.header();  // Checked and used from one copy.
   const bool in_slot = header.buffer == kNoBuffer;
   const bool in_bounds =
       in_slot ? header.payload_bytes <= channel.inlet.ring().payload_capacity()
               : header.buffer < kStagingBuffers && header.payload_bytes <= kStagingBufferBytes;
-  if (!in_bounds ||
-      !Dispatch(channel, header,
-                {in_slot ? slot->payload() : channel.theirs.staging[header.buffer].data(),
-                 header.payload_bytes})) [[unlikely]] {
-    messenger_.Fail(
-        Error(Fault::kPeerFailed,
-              absl::StrCat("rank ", channel.peer, " sent a damaged shared-memory packet")));
+  if (!in_bounds) return Reject(channel);
+  const std::span payload(in_slot ? slot.payload() : channel.theirs.staging[header.buffer].data(),
+                          header.payload_bytes);
+  if (header.kind == PacketKind::kWhole) {
+    messenger_.DeliverWhole(channel.peer, header.label, payload);
+  } else if (!Dispatch(channel, header, payload)) {
+    return Reject(channel);
   }
   channel.inlet.Pop();
   messenger_.scheduler().WakeIfAsleep(channel.theirs.presence);  // It may be waiting for room.
-  return true;
 }
 
-bool ShmTransport::Dispatch(Channel& channel, const PacketHeader& header,
-                            std::span<const std::byte> payload) {
+[[gnu::cold, gnu::noinline]] void ShmTransport::Reject(const Channel& channel) {
+  messenger_.Fail(Error(Fault::kPeerFailed, absl::StrCat("rank ", channel.peer,
+                                                         " sent a damaged shared-memory packet")));
+}
+
+// The packets of an offered message. False for one that makes no sense.
+[[gnu::noinline]] bool ShmTransport::Dispatch(Channel& channel, const PacketHeader& header,
+                                              std::span<const std::byte> payload) {
   switch (header.kind) {
-    case PacketKind::kWhole:
-      messenger_.DeliverWhole(channel.peer, header.label, payload);
-      return true;
     case PacketKind::kOffer: {
       const auto offer = Decode<OfferPayload>(payload);
       Receiving* receiving = offer ? channel.receiver.OnOffer(*offer) : nullptr;
@@ -154,8 +166,9 @@ bool ShmTransport::Dispatch(Channel& channel, const PacketHeader& header,
     }
     case PacketKind::kPulled:
       return channel.sender.OnPulled(header.piece);
+    default:
+      return false;
   }
-  return false;
 }
 
 void ShmTransport::Nudge(Duration held_up) {

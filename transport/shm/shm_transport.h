@@ -49,7 +49,10 @@ class ShmTransport final : public Transport, private Chore {
   void KeepPolling(Channel& channel) {
     if (!channel.linked()) polled_.PushBack(channel);
   }
+  bool AdvanceTransfers(Channel& channel);
   bool TakePacket(Channel& channel);
+  void Consume(Channel& channel, const Slot& slot);
+  void Reject(const Channel& channel);
   bool TakePacketFromEach();
   bool Dispatch(Channel& channel, const PacketHeader& header, std::span<const std::byte> payload);
   void RunChore(Instant now) override;

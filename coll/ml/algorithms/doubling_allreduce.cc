@@ -47,7 +47,7 @@ Task HalvingFrom(Level level, Operands data, int distance) {
 Task Halving(Level level, Operands data) { return HalvingFrom(level, data, 1); }
 
 // Seven members become four: (0 1) (2 3) (4 5) 6. The odd one of a pair sits out.
-Task WithPairsFolded(Level level, Operands data, ReductionAlgorithm core) {
+[[gnu::noinline]] Task WithPairsFolded(Level level, Operands data, ReductionAlgorithm core) {
   const int pairs = level.size() - static_cast<int>(std::bit_floor(unsigned(level.size())));
   if (level.rank() >= 2 * pairs) co_return co_await core(level.WithPairsFolded(pairs), data);
   const int mate = level.rank() ^ 1;
@@ -67,13 +67,15 @@ Task WithPairsFolded(Level level, Operands data, ReductionAlgorithm core) {
 
 template <ReductionAlgorithm kCore>
 Task ForAnySize(const Level& level, const Operands& data) {
-  if (std::has_single_bit(static_cast<unsigned>(level.size()))) return kCore(level, data);
+  if ((level.size() & (level.size() - 1)) == 0) return kCore(level, data);
   return WithPairsFolded(level, data, kCore);
 }
 
 }  // namespace
 
-Task RecursiveDoubling(Level level, Operands data) { return ForAnySize<Doubling>(level, data); }
+[[gnu::flatten]] Task RecursiveDoubling(Level level, Operands data) {
+  return ForAnySize<Doubling>(level, data);
+}
 
 Task HalvingDoubling(Level level, Operands data) { return ForAnySize<Halving>(level, data); }
 

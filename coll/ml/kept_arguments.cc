@@ -1,0 +1,24 @@
+#include "coll/ml/kept_arguments.h"
+
+namespace tutti::core {
+
+void KeptArguments::KeepAll(Call& call) {
+  operation_ = Ref<Operation>(call.operation);
+  types_.emplace_back(call.send.type);
+  types_.emplace_back(call.receive.type);
+  const size_t send_blocks = call.send.blocks.size();
+  blocks_.assign(call.send.blocks.begin(), call.send.blocks.end());
+  blocks_.insert(blocks_.end(), call.receive.blocks.begin(), call.receive.blocks.end());
+  call.send.blocks = std::span(blocks_).first(send_blocks);
+  call.receive.blocks = std::span(blocks_).subspan(send_blocks);
+  for (const Datatype::Block& block : blocks_) {
+    if (types_.back().get() != block.type) types_.emplace_back(block.type);
+  }
+}
+
+void KeptArguments::DropAll() {
+  operation_ = {};
+  types_.clear();
+}
+
+}  // namespace tutti::core

@@ -1,0 +1,29 @@
+#include "coll/ml/level.h"
+
+namespace tutti::core {
+
+int Level::LeaderOf(int member) const {
+  const Tree::Node& node = rung_->members[member];
+  const int leader = is_top() ? TopLevelLeader(node) : Anchor();
+  return fragment_->descriptor().ladder().world_rank_at[Holds(node, leader) ? leader : node.first];
+}
+
+int Level::TopLevelLeader(const Tree::Node& member) const {
+  if (Holds(member, root_position_)) return root_position_;
+  return member.first + static_cast<int>(fragment_->piece().index % member.count);
+}
+
+// The position that speaks for this rank at the top level. Below, it leads every subtree that it is
+// in, and the others are led by their first rank.
+int Level::Anchor() const {
+  const Ladder::Rung& top = fragment_->descriptor().ladder().rungs.back();
+  return TopLevelLeader(top.members[top.member]);
+}
+
+int Level::MemberHolding(int position) const {
+  const std::span members(rung_->members, size_);
+  const auto after = std::ranges::upper_bound(members, position, {}, &Tree::Node::first);
+  return static_cast<int>(after - members.begin()) - 1;
+}
+
+}  // namespace tutti::core
