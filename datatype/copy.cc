@@ -17,9 +17,6 @@ namespace tutti::core::HWY_NAMESPACE {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
-// The processor's own prefetcher stops at the end of each page.
-constexpr size_t kPrefetchBytes = 1024;
-
 template <bool kStreaming>
 HWY_INLINE void CopyLine(std::byte* to, const std::byte* from) {
   constexpr hn::CappedTag<uint8_t, kCacheLine> kVector;
@@ -38,6 +35,7 @@ template <bool kStreaming>
 HWY_INLINE void CopyLines(std::byte* to, const std::byte* from, size_t bytes) {
   size_t at = -reinterpret_cast<uintptr_t>(to) % kCacheLine;
   if (at != 0) std::memcpy(to, from, kCacheLine);
+  for (size_t ahead = 0; ahead < kPrefetchBytes; ahead += kCacheLine) hwy::Prefetch(from + ahead);
   for (; at + kPrefetchBytes < bytes; at += kCacheLine) {
     hwy::Prefetch(from + at + kPrefetchBytes);
     CopyLine<kStreaming>(to + at, from + at);
@@ -73,6 +71,9 @@ HWY_EXPORT(Copy);
 HWY_EXPORT(CopyPastCaches);
 
 void CopyBulk(std::byte* to, const std::byte* from, size_t bytes) {
+  // So much would only push everything else out of the caches, and then itself.
+  constexpr size_t kLeastUncachedBytes = 12 << 20;
+  if (bytes >= kLeastUncachedBytes) return StreamBulk(to, from, bytes);
   HWY_DYNAMIC_DISPATCH(Copy)(to, from, bytes);
 }
 

@@ -10,6 +10,9 @@ namespace tutti::core {
 // than a loop when the bytes are not in the core's cache and the two addresses are unlike aligned.
 inline constexpr size_t kLeastBulkBytes = 2048;
 
+// How far a loop looks ahead. The processor's own prefetcher stops at the end of each page.
+inline constexpr size_t kPrefetchBytes = 1024;
+
 // Both take at least kLeastBulkBytes.
 void CopyBulk(std::byte* to, const std::byte* from, size_t bytes);
 // Writes past the caches, where the processor can. A release store after it covers the bytes.

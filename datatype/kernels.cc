@@ -2,11 +2,13 @@
 #include "datatype/kernels.h"
 
 #include "datatype/arithmetic.h"
+#include "datatype/copy.h"
 #include "datatype/highway_targets.h"
 #include "datatype/kernel_table.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "datatype/kernels.cc"
+#include <hwy/cache_control.h>
 #include <hwy/foreach_target.h>  // Must come before highway.h.
 #include <hwy/highway.h>
 
@@ -139,6 +141,10 @@ void VectorKernel(const std::byte* left, const std::byte* right, std::byte* out,
   size_t at = 0;
   for (; at + 2 * Vector::kBytes <= bytes; at += 2 * Vector::kBytes) {
     const size_t next = at + Vector::kBytes;
+    if (at + kPrefetchBytes < bytes) {
+      hwy::Prefetch(left + at + kPrefetchBytes);
+      hwy::Prefetch(right + at + kPrefetchBytes);
+    }
     const auto first = Combine(Op(), Vector::Load(left + at), Vector::Load(right + at));
     const auto second = Combine(Op(), Vector::Load(left + next), Vector::Load(right + next));
     Vector::Store(first, out + at);

@@ -53,6 +53,10 @@ struct Outgoing : Transfer {
   // The sender has little else to do, so it may as well share the copying.
   bool one_way = false;
   Route route = Route::kAuto;
+  // Messages of one purpose and size are expected to find the caches in the same state.
+  uint8_t purpose = 0;
+  // Unless it is 0, all messages of this rank that ever have this number hold the same bytes.
+  uint64_t content = 0;
 
  protected:
   ~Outgoing() = default;

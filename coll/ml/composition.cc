@@ -12,10 +12,16 @@ int InnerRadix(const Level& level, size_t bytes) {
   return bytes <= kSmallBytes ? 4 : 2;
 }
 
+// Within a host, a large fragment is staged once for all children.
+int InnerBcastRadix(const Level& level, size_t bytes) {
+  constexpr size_t kLargeBytes = 8 << 10;
+  return bytes > kLargeBytes ? kWideRadix : InnerRadix(level, bytes);
+}
+
 Task BcastThroughLevels(Level level, Convertor data, BcastAlgorithm top) {
   if (level.is_top()) co_return co_await top(level, data);
   if (level.rank() == level.root()) co_await BcastThroughLevels(level.Above(), data, top);
-  co_await TreeBcast(level, data, InnerRadix(level, data.size()));
+  co_await TreeBcast(level, data, InnerBcastRadix(level, data.size()));
 }
 
 Task ReduceThroughLevels(Level level, Operands data, ReductionAlgorithm top) {
@@ -26,12 +32,11 @@ Task ReduceThroughLevels(Level level, Operands data, ReductionAlgorithm top) {
 
 Task AllreduceThroughLevels(Level level, Operands data, ReductionAlgorithm top) {
   if (level.is_top()) co_return co_await top(level, data);
-  const int radix = InnerRadix(level, data.bytes);
-  co_await TreeReduce(level, data, radix);
+  co_await TreeReduce(level, data, InnerRadix(level, data.bytes));
   if (level.rank() == level.root()) {
     co_await AllreduceThroughLevels(level.Above(), data.Result(), top);
   }
-  co_await TreeBcast(level, {data.output, data.bytes}, radix);
+  co_await TreeBcast(level, {data.output, data.bytes}, InnerBcastRadix(level, data.bytes));
 }
 
 Convertor ReductionShare(const Call& call, int rank) {

@@ -17,6 +17,7 @@ Task AllreduceThroughLevels(Level level, Operands data, ReductionAlgorithm top);
 
 // For the trees below the top level.
 int InnerRadix(const Level& level, size_t bytes);
+int InnerBcastRadix(const Level& level, size_t bytes);
 
 // The input of a reduction: the send buffer or, in place, the receive buffer.
 inline Buffer ReductionInput(const Call& call) {

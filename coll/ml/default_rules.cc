@@ -14,7 +14,7 @@ constexpr Range<int> kOneHost = {1, 1};
 constexpr Range<int> kPair = {2, 2};
 
 struct Entry {
-  const char* algorithm;
+  const char* algorithm;  // Null if the entry gives only other parts.
   const char* why;
   Rule rule = {};
 };
@@ -27,7 +27,7 @@ class RuleList {
       for (const Entry& entry : entries) {
         Rule& rule = rules.emplace_back(entry.rule);
         rule.collective = collective;
-        rule.algorithm = FindAlgorithm(collective, entry.algorithm);
+        if (entry.algorithm != nullptr) rule.algorithm = FindAlgorithm(collective, entry.algorithm);
         rule.origin = std::string("built in: ") + entry.why;
       }
     }
@@ -53,9 +53,7 @@ void AddCombining(RuleList& list) {
         "least copying for crowded ranks",
         {.ranks = {3}, .hosts = kOneHost, .crowded = true}},
        {"recursive_doubling", "fewest steps", {.bytes = {0, 8 * kKiB}}},
-       {"recursive_doubling",
-        "a pair moves as much in one step as in two",
-        {.bytes = {0, 128 * kKiB}, .ranks = kPair}},
+       {"recursive_doubling", "a pair moves as much in one step as in two", {.ranks = kPair}},
        {"recursive_doubling", "two hosts move as much in one step as in two", {.hosts = kPair}},
        {"circulant", "fewest bytes for any number of members", {.ranks = {3}}},
        {"halving_doubling", "few bytes in few steps"}});
@@ -63,6 +61,10 @@ void AddCombining(RuleList& list) {
            {{"wide_tree", "few rounds for crowded ranks", {.hosts = kOneHost, .crowded = true}},
             {"knomial", "few steps", {.bytes = {0, kKiB}}},
             {"binomial", "least work for the root"}});
+  list.For({kReduce, kAllreduce, kReduceScatterBlock},
+           {{nullptr,
+             "a pair needs no pipeline",
+             {.ranks = kPair, .hosts = kOneHost, .fragment_bytes = 4 * kMiB}}});
   list.For({kScan, kExscan}, {{"chain",
                                "fragments fill the pipeline",
                                {.bytes = {kMiB}, .ranks = {1, 64}, .fragment_bytes = 64 * kKiB}},
@@ -78,9 +80,7 @@ void AddMoving(RuleList& list) {
   list.For({kBcast},
            {{"wide_tree", "few rounds for crowded ranks", {.hosts = kOneHost, .crowded = true}},
             {"knomial", "few steps", {.bytes = {0, 8 * kKiB}}},
-            {"binomial",
-             "a pair needs no pipeline",
-             {.ranks = kPair, .hosts = kOneHost, .fragment_bytes = 64 * kMiB}},
+            {"wide_tree", "staged once for all children", {.hosts = kOneHost}},
             {"chain", "each host sends the message once", {.bytes = {4 * kMiB}, .hosts = {3, 16}}},
             {"binomial", "least work for the root"}});
   list.For({kGather, kScatter},
@@ -96,6 +96,10 @@ void AddMoving(RuleList& list) {
                           "one message for each pair of hosts",
                           {.bytes = {0, 256}, .hosts = {2}, .hierarchy = Hierarchy::kHosts}},
                          {"pairwise", "no block is copied twice"}});
+  list.For({kBcast, kGather, kScatter, kAllgather, kAlltoall},
+           {{nullptr,
+             "a pair needs no pipeline",
+             {.ranks = kPair, .hosts = kOneHost, .fragment_bytes = 64 * kMiB}}});
   list.For({kAlltoallv}, {{"pairwise", "only each pair knows its sizes"}});
 }
 

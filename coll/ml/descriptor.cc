@@ -164,6 +164,7 @@ bool Descriptor::Run(Fragment& fragment, const Piece& piece) {
   fragment.synchronous_ = synchronous_;
   fragment.scope_ = Scope::kRank;
   fragment.transfers_started_ = 0;
+  fragment.fan_out_content_ = 0;
   Task task = choice_.algorithm->run(fragment);
   if (task.done()) {
     EndPiece(fragment);

@@ -40,6 +40,9 @@ void Fragment::StartSend(Step& step, int peer, const Convertor& data, Flow flow)
   send.synchronous = synchronous_;
   send.one_way = flow == Flow::kOneWay;
   send.route = descriptor_->choice().route;
+  send.purpose = static_cast<uint8_t>(descriptor_->call().collective);
+  if (flow == Flow::kFanOut && fan_out_content_ == 0) fan_out_content_ = ++collectives_.fan_outs_;
+  send.content = flow == Flow::kFanOut ? fan_out_content_ : 0;
   Attach(send, step);
   messenger_.Send(send);
 }

@@ -25,8 +25,12 @@ struct Piece {
   size_t bytes = 0;
 };
 
-// Whether the sender has copying of its own to do meanwhile.
-enum class Flow : bool { kBothWays, kOneWay };
+// What else the sender does meanwhile, which tells a transport who had best do the copying.
+enum class Flow : uint8_t {
+  kBothWays,  // It has copying of its own to do.
+  kOneWay,    // It only waits.
+  kFanOut,    // It sends the same to others. All of a piece's fan-outs carry the same bytes.
+};
 
 // Which operand of `left op right` a rank's own data is.
 enum class Side : bool { kLeft, kRight };
@@ -123,6 +127,7 @@ class Fragment final : public ListNode<Fragment>, private Listener {
   bool synchronous_ = false;
   Scope scope_ = Scope::kRank;
   uint32_t transfers_started_ = 0;
+  uint64_t fan_out_content_ = 0;
   IntrusiveList<Dependency, Dependency> dependencies_;
   PooledBytes spare_;
 };

@@ -17,7 +17,10 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr Duration kTick = 2ms;
+// A tick takes some microseconds from the application. The quick one is for a program that has
+// lately left an operation for longer than a tick; the other, for one that has always come back.
+constexpr Duration kQuickTick = 900us;
+constexpr Duration kTick = 4ms;
 constexpr Duration kQuietSpell = 100ms;
 // Chores need a turn now and then even in an idle program.
 constexpr Duration kDeepestSleep = 250ms;
@@ -70,6 +73,8 @@ void BackgroundThread::Run() {
   uint32_t departures_seen = 0;
   Instant last_departure;
   Instant last_turn;
+  Instant last_desertion;
+  bool was_unattended = false;
   Duration nap = kTick;
   std::vector<int> descriptors;
   while (!stopping_.load()) {
@@ -79,8 +84,9 @@ void BackgroundThread::Run() {
     if (freshly_posted) last_departure = now;
 
     descriptors.clear();
-    const bool needed = scheduler_.presence_->unattended.load(std::memory_order_relaxed) ||
-                        now - last_turn >= kDeepestSleep;
+    const bool unattended = scheduler_.presence_->unattended.load(std::memory_order_relaxed);
+    if (std::exchange(was_unattended, unattended) && !freshly_posted) last_desertion = now;
+    const bool needed = unattended || now - last_turn >= kDeepestSleep;
     if (needed && scheduler_.gate_.TryEnterFromBackground()) {
       last_turn = now;
       Drive(freshly_posted, descriptors);
@@ -90,7 +96,8 @@ void BackgroundThread::Run() {
     // Naps lengthen step by step, so a start call that just missed the flag waits for a short one.
     const bool quiet = now - last_departure > kQuietSpell;
     scheduler_.background_in_deep_sleep_.store(quiet, std::memory_order_relaxed);
-    nap = quiet ? std::min(2 * nap, kDeepestSleep) : kTick;
+    const Duration tick = now - last_desertion < kQuietSpell ? kQuickTick : kTick;
+    nap = quiet ? std::min(2 * nap, kDeepestSleep) : tick;
     scheduler_.Sleep(kBackground, descriptors, nap);
   }
 }

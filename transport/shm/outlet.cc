@@ -1,7 +1,5 @@
 #include "transport/shm/outlet.h"
 
-#include <numeric>
-
 namespace tutti::core::shm {
 namespace {
 
@@ -10,53 +8,60 @@ constexpr size_t kBuffersPerPeer = 8;
 
 }  // namespace
 
-Staging::Staging(Arena& mine) : arena_(mine), idle_(kStagingBuffers) {
-  std::iota(idle_.rbegin(), idle_.rend(), 0);
-}
-
-Outlet::Outlet(const Segment& segment, int peer, Staging& staging, const Scheduler& scheduler)
+Outlet::Outlet(const Segment& segment, int peer, Outlets& all, const Scheduler& scheduler)
     : writer_(segment.RingBetween(segment.rank(), peer)),
       scheduler_(scheduler),
       peer_presence_(segment.arena(peer).presence),
-      staging_(staging) {}
+      all_(all) {}
 
-size_t Outlet::WriteSome(const PacketHeader& header, const Convertor& data) {
-  const Convertor chunk = data.Slice(0, std::min(data.size(), kStagingBufferBytes));
-  if (WriteWhole(header, chunk)) return chunk.size();
-  if (buffers_held_ != 0 || !HasRoom()) return 0;
-  // Peers that are not listening hold every buffer. Waiting for them could be a deadlock.
+size_t Outlet::WriteSome(const PacketHeader& header, const Convertor& chunk, uint64_t content) {
+  const size_t slot_bytes = writer_.ring().payload_capacity();
+  if (chunk.size() > slot_bytes) {
+    if (WriteStaged(header, chunk, {content, header.piece.position, chunk.size()})) {
+      return chunk.size();
+    }
+    // If peers that are not listening hold every buffer, waiting for one could be a deadlock.
+    if (buffers_held_ != 0) return 0;
+  }
+  if (!HasRoom()) return 0;
   const size_t bytes =
-      std::min(chunk.size(), writer_.ring().payload_capacity() / kCutAlignment * kCutAlignment);
+      chunk.size() <= slot_bytes ? chunk.size() : slot_bytes / kCutAlignment * kCutAlignment;
   WriteInSlot(header, chunk.Slice(0, bytes));
   return bytes;
 }
 
-bool Outlet::WriteStaged(PacketHeader header, const Convertor& data) {
+bool Outlet::WriteStaged(PacketHeader header, const Convertor& data, const Content& content) {
   if (buffers_held_ == kBuffersPerPeer) Recycle();
   if (buffers_held_ == kBuffersPerPeer || !HasRoom()) return false;
-  if (staging_.idle_.empty()) {
-    for (Outlet& holder : staging_.holders_) holder.Recycle();
-    if (staging_.idle_.empty()) return false;
-  }
-  header.buffer = staging_.idle_.back();
+  header.buffer = all_.staging.Share(content);
+  if (header.buffer == kNoBuffer) header.buffer = Fill(data, content);
+  if (header.buffer == kNoBuffer) return false;
   header.payload_bytes = static_cast<uint16_t>(data.size());
-  staging_.idle_.pop_back();
-  if (buffers_held_++ == 0) staging_.holders_.PushBack(*this);
-  std::byte* buffer = staging_.arena_.staging[header.buffer].data();
-  if (data.contiguous()) {
-    gauge_.Fill(buffer, data.data(), data.size());
-  } else {
-    data.Pack(0, {buffer, data.size()});
-  }
+  if (buffers_held_++ == 0) all_.holding_buffers.PushBack(*this);
   Publish(header);
   return true;
+}
+
+uint8_t Outlet::Fill(const Convertor& data, const Content& content) {
+  uint8_t buffer = all_.staging.Take(content);
+  if (buffer == kNoBuffer) {
+    for (Outlet& holder : all_.holding_buffers) holder.Recycle();
+    buffer = all_.staging.Take(content);
+    if (buffer == kNoBuffer) return kNoBuffer;
+  }
+  if (data.contiguous()) {
+    gauge_.Fill(all_.staging.data(buffer), data.data(), data.size());
+  } else {
+    data.Pack(0, {all_.staging.data(buffer), data.size()});
+  }
+  return buffer;
 }
 
 void Outlet::Recycle() {
   writer_.Recycle([this](uint32_t count) {
     const uint8_t buffer = buffer_of_slot_[count % kLongestRing];
     if (buffer == kNoBuffer) return;
-    staging_.idle_.push_back(buffer);
+    all_.staging.Release(buffer);
     if (--buffers_held_ == 0) Unlink();
   });
 }

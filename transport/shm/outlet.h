@@ -3,36 +3,31 @@
 
 #include <array>
 #include <cstring>
-#include <vector>
 
 #include "base/intrusive_list.h"
 #include "base/processor.h"
 #include "coll/sched/scheduler.h"
 #include "transport/shm/ring.h"
 #include "transport/shm/segment.h"
+#include "transport/shm/staging.h"
 #include "transport/shm/store_gauge.h"
 
 namespace tutti::core::shm {
 
 class Outlet;
 
-// This rank's staging buffers, which serve all its peers.
-class Staging {
- public:
-  explicit Staging(Arena& mine);
+// What the outlets to all peers share.
+struct Outlets {
+  explicit Outlets(Arena& mine) : staging(mine) {}
 
- private:
-  friend class Outlet;
-
-  Arena& arena_;
-  std::vector<uint8_t> idle_;
-  IntrusiveList<Outlet, Staging> holders_;
+  Staging staging;
+  IntrusiveList<Outlet, Outlet> holding_buffers;
 };
 
 // Each Write returns false, or 0, if there is no room now.
-class Outlet : public ListNode<Staging> {
+class Outlet : public ListNode<Outlet> {
  public:
-  Outlet(const Segment& segment, int peer, Staging& staging, const Scheduler& scheduler);
+  Outlet(const Segment& segment, int peer, Outlets& all, const Scheduler& scheduler);
 
   bool HasRoom() {
     if (writer_.full()) Recycle();
@@ -56,7 +51,7 @@ class Outlet : public ListNode<Staging> {
 
   // All of `data`, which fits a staging buffer.
   bool WriteWhole(const PacketHeader& header, const Convertor& data) {
-    if (data.size() > writer_.ring().payload_capacity()) return WriteStaged(header, data);
+    if (data.size() > writer_.ring().payload_capacity()) return WriteStaged(header, data, {});
     if (!HasRoom()) return false;
     WriteInSlot(header, data);
     // The next message is likely to be like this one, and the reader is not looking for it yet.
@@ -66,8 +61,8 @@ class Outlet : public ListNode<Staging> {
     return true;
   }
 
-  // As many bytes from the start of `data` as one packet can take now.
-  size_t WriteSome(const PacketHeader& header, const Convertor& data);
+  // As much of `chunk`, which fits a staging buffer, as one packet can take now.
+  size_t WriteSome(const PacketHeader& header, const Convertor& chunk, uint64_t content);
 
  private:
   void WriteInSlot(PacketHeader header, const Convertor& data) {
@@ -82,13 +77,14 @@ class Outlet : public ListNode<Staging> {
     scheduler_.WakeIfAsleep(peer_presence_);
   }
 
-  bool WriteStaged(PacketHeader header, const Convertor& data);
+  bool WriteStaged(PacketHeader header, const Convertor& data, const Content& content);
+  uint8_t Fill(const Convertor& data, const Content& content);
   void Recycle();
 
   RingWriter writer_;
   const Scheduler& scheduler_;
   Presence& peer_presence_;
-  Staging& staging_;
+  Outlets& all_;
   StoreGauge gauge_;
   size_t buffers_held_ = 0;
   std::array<uint8_t, kLongestRing> buffer_of_slot_{};

@@ -58,6 +58,8 @@ struct OfferPayload {
   bool sender_helps;
 };
 
+// The payload of kPulled is the Duration that the copy took.
+
 struct AcceptPayload {
   RemoteAddress destination;
   bool wants_staging;

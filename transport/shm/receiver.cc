@@ -5,7 +5,7 @@
 namespace tutti::core::shm {
 namespace {
 
-constexpr size_t kLargestPull = 512 << 10;
+constexpr size_t kLargestPull = 1 << 20;
 // What cannot land in place goes through a buffer, which should stay in the cache.
 constexpr size_t kLargestBouncedPull = 128 << 10;
 
@@ -111,6 +111,7 @@ bool Receiver::Pull(Receiving& receiving) {
     receiving.pulling = false;
     return false;
   }
+  const Instant start = Clock::now();
   if (!memory_.Pull(peer_, offer.source, range, *receiving.receive)) {
     // The kernel cannot pin every kind of memory.
     claims.ReturnBack(key, range);
@@ -119,7 +120,8 @@ bool Receiver::Pull(Receiving& receiving) {
     return true;
   }
   outlet_.Write({.kind = PacketKind::kPulled,
-                 .piece = {range.position, static_cast<uint32_t>(range.bytes), offer.offer}});
+                 .piece = {range.position, static_cast<uint32_t>(range.bytes), offer.offer}},
+                Clock::now() - start);
   receiving.arrived += range.bytes;
   FinishIfDone(receiving);
   return true;

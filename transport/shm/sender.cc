@@ -1,23 +1,19 @@
 #include "transport/shm/sender.h"
 
+#include <bit>
 #include <numeric>
 
 namespace tutti::core::shm {
 namespace {
 
-constexpr size_t kChunkBytes = 16 << 10;
+// A message is staged in at least two chunks, so that the two copies overlap.
+constexpr size_t kLeastChunkBytes = 8 << 10;
 // A claim is an atomic operation, which waits for the last chunk's stores; so stage a few on each.
 constexpr size_t kStagedClaimBytes = 64 << 10;
-constexpr size_t kLargestPush = 512 << 10;
+constexpr size_t kLargestPush = 1 << 20;
 // Below this, the system call costs more than the second copy.
-constexpr size_t kLeastSingleCopyBytes = 128 << 10;
+constexpr size_t kLeastSingleCopyBytes = 32 << 10;
 constexpr size_t kLeastSharedWorkBytes = 32 << 10;
-
-bool ShouldStage(const Outgoing& message, RemoteAddress::Space source) {
-  if (source == RemoteAddress::kUnreachable || message.route == Route::kStaged) return true;
-  if (source == RemoteAddress::kSharedHeap || message.route == Route::kSingleCopy) return false;
-  return message.data.size() < kLeastSingleCopyBytes;
-}
 
 }  // namespace
 
@@ -28,7 +24,7 @@ SenderPools::SenderPools(Arena& mine) : arena(mine), idle_tickets(kTickets) {
 void Sender::Send(Outgoing& message) {
   Sending& sending = pools_.sendings.Take();
   sending.message = &message;
-  sending.claims = nullptr;
+  sending.record = nullptr;
   sending.offer.ticket = kNoTicket;
   ++unfinished_;
   unannounced_.PushBack(sending);
@@ -74,7 +70,7 @@ void Sender::PrepareOffer(Sending& sending) {
                    .source = source,
                    .offer = pools_.next_offer++,
                    .ticket = kNoTicket,
-                   .staged = ShouldStage(message, source.space),
+                   .staged = ChooseStaging(sending, source.space),
                    .synchronous = message.synchronous,
                    .sender_helps = message.one_way && bytes >= kLeastSharedWorkBytes};
   sending.claims = &sending.private_claims;
@@ -88,6 +84,21 @@ void Sender::PrepareOffer(Sending& sending) {
   sending.moved = 0;
   sending.destination = {};
   sending.accepted = false;
+}
+
+bool Sender::ChooseStaging(Sending& sending, RemoteAddress::Space source) {
+  const Outgoing& message = *sending.message;
+  if (source == RemoteAddress::kUnreachable || message.route == Route::kStaged) return true;
+  if (source == RemoteAddress::kSharedHeap || message.route == Route::kSingleCopy) return false;
+  if (message.content != 0 || message.data.size() < kLeastSingleCopyBytes) return true;
+  RouteGauge::Record& record = gauge_.For(message.purpose, message.data.size());
+  const RouteGauge::Record::Plan plan = record.Next();
+  if (plan.timed) {
+    sending.record = &record;
+    sending.spent = {};
+    sending.bytes_timed = 0;
+  }
+  return plan.staged;
 }
 
 // Whether there is something for this side to move.
@@ -108,7 +119,6 @@ bool Sender::Claim(Sending& sending) const {
 bool Sender::Move(Sending& sending) {
   if (!outlet_.HasRoom()) return false;
   ByteRange& claimed = sending.claimed;
-  const Convertor& data = sending.message->data;
   Piece piece{claimed.position, static_cast<uint32_t>(claimed.bytes), sending.offer.offer};
   size_t bytes = claimed.bytes;
   if (sending.destination.space == RemoteAddress::kUnreachable) {
@@ -118,10 +128,9 @@ bool Sender::Move(Sending& sending) {
       waiting_.PushBack(sending);
       return true;
     }
-    bytes = outlet_.WriteSome({.kind = PacketKind::kData, .piece = piece},
-                              data.Slice(claimed.position, std::min(bytes, kChunkBytes)));
+    bytes = Stage(sending, piece);
     if (bytes == 0) return false;
-  } else if (memory_.Push(peer_, sending.destination, claimed, data)) {
+  } else if (memory_.Push(peer_, sending.destination, claimed, sending.message->data)) {
     outlet_.Write({.kind = PacketKind::kPushed, .piece = piece});
   } else {
     sending.destination = {};
@@ -132,6 +141,22 @@ bool Sender::Move(Sending& sending) {
   sending.moved += bytes;
   FinishIfDone(sending);
   return true;
+}
+
+size_t Sender::Stage(Sending& sending, const Piece& piece) {
+  const Outgoing& message = *sending.message;
+  const size_t chunk_bytes =
+      std::clamp(std::bit_floor(message.data.size() / 2), kLeastChunkBytes, kStagingBufferBytes);
+  const Instant start = sending.record != nullptr ? Clock::now() : Instant();
+  const size_t bytes = outlet_.WriteSome(
+      {.kind = PacketKind::kData, .piece = piece},
+      message.data.Slice(piece.position, std::min<size_t>(piece.bytes, chunk_bytes)),
+      message.content);
+  if (sending.record != nullptr && bytes != 0) {
+    sending.spent += Clock::now() - start;
+    sending.bytes_timed += bytes;
+  }
+  return bytes;
 }
 
 bool Sender::OnAccept(uint32_t offer, const AcceptPayload& accept) {
@@ -146,11 +171,15 @@ bool Sender::OnAccept(uint32_t offer, const AcceptPayload& accept) {
   return accept.destination.space <= RemoteAddress::kSharedHeap;
 }
 
-bool Sender::OnPulled(const Piece& piece) {
+bool Sender::OnPulled(const Piece& piece, Duration spent) {
   Sending* sending = Find(piece.offer);
   if (sending == nullptr || piece.bytes > sending->offer.bytes - sending->moved) return false;
   sending->accepted = true;
   sending->moved += piece.bytes;
+  if (!sending->offer.staged) {
+    sending->spent += spent;
+    sending->bytes_timed += piece.bytes;
+  }
   FinishIfDone(*sending);
   return true;
 }
@@ -171,6 +200,9 @@ void Sender::FinishIfDone(Sending& sending) {
 }
 
 void Sender::Finish(Sending& sending, const absl::Status& status) {
+  if (sending.record != nullptr && sending.bytes_timed != 0) {
+    sending.record->Report(sending.offer.staged, sending.spent, sending.bytes_timed);
+  }
   if (sending.offer.ticket != kNoTicket) pools_.idle_tickets.push_back(sending.offer.ticket);
   sending.Unlink();
   --unfinished_;

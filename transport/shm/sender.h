@@ -6,6 +6,7 @@
 #include "base/object_pool.h"
 #include "transport/shm/outlet.h"
 #include "transport/shm/peer_memory.h"
+#include "transport/shm/route_gauge.h"
 
 namespace tutti::core::shm {
 
@@ -20,6 +21,10 @@ struct Sending : ListNode<Sending> {
   size_t moved = 0;   // By either side.
   RemoteAddress destination;
   bool accepted = false;
+  // Only if the message is being timed.
+  RouteGauge::Record* record = nullptr;
+  Duration spent{};
+  size_t bytes_timed = 0;
 };
 
 // What the senders to all peers share.
@@ -50,13 +55,15 @@ class Sender {
 
   // False if the packet makes no sense.
   bool OnAccept(uint32_t offer, const AcceptPayload& accept);
-  bool OnPulled(const Piece& piece);
+  bool OnPulled(const Piece& piece, Duration spent);
 
   void Abandon(const absl::Status& cause);
 
  private:
   bool Announce();
   void PrepareOffer(Sending& sending);
+  bool ChooseStaging(Sending& sending, RemoteAddress::Space source);
+  size_t Stage(Sending& sending, const Piece& piece);
   bool Claim(Sending& sending) const;
   bool Move(Sending& sending);
   Sending* Find(uint32_t offer) const;
@@ -71,6 +78,7 @@ class Sender {
   SenderPools& pools_;
   const PeerMemory& memory_;
   int peer_;
+  RouteGauge gauge_;
 };
 
 }  // namespace tutti::core::shm

@@ -32,7 +32,7 @@ ShmTransport::Channel::Channel(ShmTransport& transport, int local_rank)
       peer(transport.world_ranks_[local_rank]),
       local_peer(local_rank),
       theirs(transport.segment_->arena(local_rank)),
-      outlet(*transport.segment_, local_rank, transport.staging_, transport.messenger_.scheduler()),
+      outlet(*transport.segment_, local_rank, transport.outlets_, transport.messenger_.scheduler()),
       sender(local_rank, outlet, transport.sender_pools_, transport.memory_),
       receiver(local_rank, theirs, outlet, transport.receivings_, transport.memory_,
                transport.messenger_.scheduler().blocks()) {}
@@ -44,7 +44,7 @@ ShmTransport::ShmTransport(Messenger& messenger, std::vector<int> world_ranks,
       world_ranks_(std::move(world_ranks)),
       segment_(std::move(segment)),
       memory_(std::move(memory)),
-      staging_(segment_->mine()),
+      outlets_(segment_->mine()),
       sender_pools_(segment_->mine()) {
   for (int distance = 1; distance < segment_->ranks(); ++distance) {
     const int local_rank = (segment_->rank() + distance) % segment_->ranks();
@@ -98,10 +98,9 @@ void ShmTransport::Watch(int peer) {
 }
 
 [[gnu::noinline]] bool ShmTransport::AdvanceTransfers(Channel& channel) {
-  bool moved = TakePacket(channel);
-  moved |= channel.sender.Advance();
-  moved |= channel.receiver.Advance();
-  return moved;
+  // Packets come before pulling: they may hold bytes that then need not be pulled.
+  const bool received = TakePacket(channel) || channel.receiver.Advance();
+  return channel.sender.Advance() || received;
 }
 
 void ShmTransport::Sweep() {
@@ -164,8 +163,10 @@ bool ShmTransport::TakePacket(Channel& channel) {
       const auto accept = Decode<AcceptPayload>(payload);
       return accept && channel.sender.OnAccept(header.piece.offer, *accept);
     }
-    case PacketKind::kPulled:
-      return channel.sender.OnPulled(header.piece);
+    case PacketKind::kPulled: {
+      const auto spent = Decode<Duration>(payload);
+      return spent && channel.sender.OnPulled(header.piece, *spent);
+    }
     default:
       return false;
   }

@@ -64,7 +64,7 @@ class ShmTransport final : public Transport, private Chore {
   std::vector<int> world_ranks_;
   std::unique_ptr<Segment> segment_;
   PeerMemory memory_;
-  Staging staging_;
+  Outlets outlets_;
   SenderPools sender_pools_;
   ObjectPool<Receiving> receivings_;
   std::vector<std::unique_ptr<Channel>> all_channels_;  // Starting with the next rank's.

@@ -22,9 +22,6 @@ class StoreGauge {
     (streaming_ ? StreamBulk : CopyBulk)(buffer, data, bytes);
   }
 
-  // Lines are dear to take from this peer.
-  bool streaming() const { return streaming_; }
-
  private:
   void FillAndTime(std::byte* buffer, const std::byte* data, size_t bytes);
 

@@ -45,7 +45,7 @@ Task AllgatherThroughLevels(Level level, const PackedBlocks& blocks) {
   co_await GatherBlocks(level, blocks);
   if (level.rank() == level.root()) co_await AllgatherThroughLevels(level.Above(), blocks);
   const Convertor all = blocks.Run({0, level.fragment().descriptor().team().size()});
-  co_await TreeBcast(level, all, InnerRadix(level, all.size()));
+  co_await TreeBcast(level, all, InnerBcastRadix(level, all.size()));
 }
 
 }  // namespace
@@ -57,7 +57,8 @@ Task PairwiseAllgather(Fragment& fragment) {
   Step step(fragment.scheduler());
   for (int distance = 1; distance < peers.size(); ++distance) {
     const int from = peers.Before(distance);
-    peers.Send(step, peers.After(distance), mine, Flow::kBothWays);
+    peers.Send(step, peers.After(distance), mine,
+               peers.size() > 2 ? Flow::kFanOut : Flow::kBothWays);
     peers.Receive(step, from, fragment.Window(call.receive.Block(from)));
     if (distance % kPeersAtOnce == 0) co_await step;
   }

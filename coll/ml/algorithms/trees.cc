@@ -12,8 +12,8 @@ Task BcastFrom(Level level, Convertor data, int root, int radix) {
     level.Receive(step, tree.parent(), data);
     co_await step;
   }
-  // The farthest child has the longest way to go. With several, each does its own copying.
-  const Flow flow = tree.children() == 1 ? Flow::kOneWay : Flow::kBothWays;
+  // The farthest child has the longest way to go.
+  const Flow flow = tree.children() == 1 ? Flow::kOneWay : Flow::kFanOut;
   for (int i = tree.children() - 1; i >= 0; --i) level.Send(step, tree.child(i).leader, data, flow);
   co_await step;
 }

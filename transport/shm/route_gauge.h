@@ -1,0 +1,51 @@
+// Chooses between staging and a single copy for the large messages to one peer, by timing both.
+//
+// Neither wins by size alone. The kernel's copy is the quicker when the receiver's cache still has
+// the bytes, or when they lie in huge pages; staging is when they have just been written, or where
+// pinning pages is dear. The sender decides and the offer tells, so the ranks always agree.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+
+#include "base/clock.h"
+
+namespace tutti::core::shm {
+
+class RouteGauge {
+ public:
+  // What is known about messages of one purpose and of about one size.
+  class Record {
+   public:
+    struct Plan {
+      bool staged;
+      bool timed;
+    };
+
+    Plan Next();
+    // The time that one side spent on `bytes` of a timed message: the sender's if it was staged.
+    void Report(bool staged, Duration spent, size_t bytes);
+
+   private:
+    friend RouteGauge;
+    enum class Phase : uint8_t { kTimingStaged, kTryingSingleCopy, kStaged };
+
+    void Enter(Phase phase, uint32_t messages);
+
+    uint32_t key_ = 0;
+    Phase phase_ = Phase::kTimingStaged;
+    uint32_t messages_left_ = 0;  // In this phase.
+    uint32_t rest_ = 0;           // The length of the next kStaged phase.
+    float staging_cost_ = 0;      // Per byte.
+  };
+
+  // A record may be taken over for other messages at any time. That costs only a wrong guess.
+  Record& For(uint8_t purpose, size_t bytes);
+
+ private:
+  std::array<Record, 8> records_;
+  size_t oldest_ = 0;
+};
+
+}  // namespace tutti::core::shm

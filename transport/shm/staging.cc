@@ -1,0 +1,33 @@
+#include "transport/shm/staging.h"
+
+#include <numeric>
+
+namespace tutti::core::shm {
+
+Staging::Staging(Arena& mine) : arena_(mine), idle_(kStagingBuffers) {
+  std::iota(idle_.rbegin(), idle_.rend(), 0);
+}
+
+uint8_t Staging::Share(const Content& content) {
+  for (uint8_t buffer = 0; content.id != 0 && buffer < kStagingBuffers; ++buffer) {
+    if (readers_[buffer] == 0 || contents_[buffer] != content) continue;
+    ++readers_[buffer];
+    return buffer;
+  }
+  return kNoBuffer;
+}
+
+uint8_t Staging::Take(const Content& content) {
+  if (idle_.empty()) return kNoBuffer;
+  const uint8_t buffer = idle_.back();
+  idle_.pop_back();
+  readers_[buffer] = 1;
+  contents_[buffer] = content;
+  return buffer;
+}
+
+void Staging::Release(uint8_t buffer) {
+  if (--readers_[buffer] == 0) idle_.push_back(buffer);
+}
+
+}  // namespace tutti::core::shm
