@@ -60,14 +60,23 @@ tutti_library(
 tutti_library(
     name = "reports",
     srcs = [
+        "chart.cc",
+        "html.cc",
         "json.cc",
+        "markup.h",
         "output_file.cc",
+        "plots.cc",
         "table.cc",
+        "tune.cc",
     ],
     hdrs = [
+        "chart.h",
+        "html.h",
         "json.h",
         "output_file.h",
+        "plots.h",
         "table.h",
+        "tune.h",
     ],
     # Nothing here is timed, and it takes several times longer to compile when optimised.
     copts = [
@@ -77,6 +86,15 @@ tutti_library(
     deps = [
         ":case",
         "@json",
+    ],
+)
+
+tutti_binary(
+    name = "micro",
+    srcs = ["micro.cc"],
+    deps = [
+        "//comm:engine",
+        "@benchmark",
     ],
 )
 

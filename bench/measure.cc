@@ -54,26 +54,44 @@ class Trial {
   Trial(Communicator& team, Workload& workload, Contender& contender)
       : team_(team), workload_(workload), contender_(contender) {}
 
-  // Finds out how many calls fill a sample.
+  // Finds out how many laps fill a sample, and how much computation lasts as long as a call.
   absl::Status Calibrate() {
-    for (laps_ = 1;; laps_ *= 4) {
-      if (absl::Status status = Round(); !status.ok()) return status;
-      const double lap_us = call_us_.back() * static_cast<double>(workload_.turns());
-      if (lap_us * laps_ < kSampleUs / 8) continue;
-      // A second look, since a single interruption would make all samples too short.
-      if (absl::Status status = Round(); !status.ok()) return status;
-      const double call_us = std::min(call_us_.rbegin()[0], call_us_.rbegin()[1]);
-      laps_ =
-          static_cast<int>(std::ceil(kSampleUs / call_us / static_cast<double>(workload_.turns())));
-      if (workload_.what().form != Form::kBlocking && workload_.what().data == Data::kWarm) {
-        compute_steps_ = static_cast<size_t>(call_us * StepsPerMicrosecond()) + 1;
-      }
-      call_us_.clear();
-      return absl::OkStatus();
+    constexpr int kGrowth = 8;
+    double best_us = HUGE_VAL;
+    while (call_us_.size() < 2 || laps_ < LapsFor(best_us)) {
+      if (absl::Status status = Sample(); !status.ok()) return status;
+      best_us = std::min(best_us, call_us_.back());
+      laps_ = std::min(laps_ * kGrowth, LapsFor(best_us));
     }
+    if (workload_.what().form != Form::kBlocking && workload_.what().data == Data::kWarm) {
+      compute_steps_ = static_cast<size_t>(best_us * StepsPerMicrosecond()) + 1;
+    }
+    call_us_.clear();
+    return absl::OkStatus();
   }
 
+  // Samples keep their length in time, so that a machine which gets busy does not stall the sweep.
   absl::Status Round() {
+    absl::Status status = Sample();
+    laps_ = LapsFor(Quantile(call_us_, 0.5));
+    return status;
+  }
+
+  Timing Summary() const {
+    Timing timing = {.median_us = Quantile(call_us_, 0.5),
+                     .spread_us = Quantile(call_us_, 0.75) - Quantile(call_us_, 0.25),
+                     .correct = correct_};
+    if (!overlaps_.empty()) timing.overlap = std::clamp(Quantile(overlaps_, 0.5), 0.0, 1.0);
+    return timing;
+  }
+
+ private:
+  int LapsFor(double call_us) const {
+    return static_cast<int>(
+        std::ceil(kSampleUs / call_us / static_cast<double>(workload_.turns())));
+  }
+
+  absl::Status Sample() {
     contender_.Prepare(workload_.arguments());
     CheckedLap();
     std::array<double, 4> found = {TimeCalls()};
@@ -96,15 +114,6 @@ class Trial {
     return status;
   }
 
-  Timing Summary() const {
-    Timing timing = {.median_us = Quantile(call_us_, 0.5),
-                     .spread_us = Quantile(call_us_, 0.75) - Quantile(call_us_, 0.25),
-                     .correct = correct_};
-    if (!overlaps_.empty()) timing.overlap = std::clamp(Quantile(overlaps_, 0.5), 0.0, 1.0);
-    return timing;
-  }
-
- private:
   void RunCall(size_t turn, size_t compute_steps = 0) {
     contender_.Start(turn);
     Compute(compute_steps);

@@ -1,7 +1,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <cstdio>
 #include <cstdlib>
 #include <filesystem>
@@ -9,10 +8,12 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_split.h"
 #include "base/error.h"
+#include "bench/html.h"
 #include "bench/json.h"
 #include "bench/load_mpi.h"
 #include "bench/machine.h"
 #include "bench/output_file.h"
+#include "bench/plots.h"
 #include "bench/sweep.h"
 #include "bench/table.h"
 #include "comm/bootstrap/launcher.h"
@@ -44,6 +45,8 @@ struct Options {
   std::vector<Output> outputs = {
       {{"--csv", "FILE", "Write the rows as CSV."}, FormatCsv},
       {{"--json", "FILE", "Write the rows and the machine as JSON, for `tutti tune`."}, FormatJson},
+      {{"--html", "FILE", "Write a report with charts, as one page."}, FormatHtml},
+      {{"--svg", "FILE", "Write the latency charts as an image."}, FormatSvg},
   };
 };
 
@@ -192,6 +195,10 @@ int Main(CommandLine& line) {
   std::erase_if(options.outputs, [](const Output& output) { return output.path.empty(); });
   const absl::StatusOr<Plan> plan = ParsePlan(options.words);
   if (!plan.ok()) return line.Refuse(MessageOf(plan.status()));
+  if (plan->collectives == std::vector{Collective::kBarrier} &&
+      std::ranges::count(options.outputs, &FormatSvg, &Output::format) != 0) {
+    return line.Refuse("--svg plots over sizes, and a barrier has none");
+  }
   const Sweep sweep = {*plan, options.rounds.value_or(kDefaultRounds)};
   if (!options.mpi.empty()) return RunBesideMpi(sweep, options, line);
 

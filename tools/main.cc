@@ -11,11 +11,12 @@
 
 namespace tutti::core {
 
-extern const Subcommand kRun, kExec, kStatus, kBench, kTopo, kConfig;
+extern const Subcommand kRun, kExec, kStatus, kBench, kTune, kTopo, kConfig;
 
 namespace {
 
-constexpr const Subcommand* kSubcommands[] = {&kRun, &kExec, &kStatus, &kBench, &kTopo, &kConfig};
+constexpr const Subcommand* kSubcommands[] = {&kRun,  &kExec, &kStatus, &kBench,
+                                              &kTune, &kTopo, &kConfig};
 
 std::string Help() {
   std::string help =
@@ -28,6 +29,7 @@ std::string Help() {
   }
   return help +
          "\nExamples:\n"
+         "  tutti bench\n"
          "  tutti run -n 4 ./program\n"
          "  mpirun -n 4 tutti exec ./mpi_program\n"
          "  tutti run --help\n";

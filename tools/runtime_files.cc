@@ -13,8 +13,9 @@ absl::StatusOr<std::string> FindRuntimeFile(const std::string& name) {
 
   const std::filesystem::path prefix = command.parent_path().parent_path();
   const std::filesystem::path installed = prefix / "lib/tutti" / name;
-  const std::filesystem::path in_build_tree = prefix / "mpi" / name;
-  for (const std::filesystem::path& path : {installed, in_build_tree}) {
+  // The other two are in a build tree.
+  for (const std::filesystem::path& path :
+       {installed, prefix / "mpi" / name, prefix / "bench" / name}) {
     if (std::filesystem::exists(path, error)) return path.string();
   }
   return Error(Fault::kSystem,

@@ -1,4 +1,5 @@
-// The libraries that come with the command: the preload stub and the MPI adapters.
+// The libraries that come with the command: the preload stub, and the adapters and plug-ins for
+// MPI.
 #pragma once
 
 #include <string>

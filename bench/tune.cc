@@ -1,0 +1,160 @@
+#include "bench/tune.h"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <tuple>
+
+#include "absl/strings/escaping.h"
+#include "absl/strings/str_format.h"
+#include "base/error.h"
+#include "comm/tuning/foresee.h"
+#include "comm/tuning/rule_file.h"
+
+namespace tutti::core {
+namespace {
+
+constexpr int kLeastRounds = 5;  // Fewer say too little about the spread.
+constexpr double kLeastGain = 0.05;
+
+// A rule can tell calls apart by their kind and their size, but not by their scene.
+using Kind = std::tuple<Collective, int, int, bool>;
+using Scene = std::tuple<Form, Data, Memory, Placement, size_t>;
+using Scenes = std::map<Scene, const Row*>;
+using Contest = std::map<std::string, Scenes>;  // By variant.
+using Contests = std::map<size_t, Contest>;     // By size.
+
+struct Winner {
+  Choice choice;
+  double gain;  // As a share of the default's time.
+};
+
+auto PartsOf(const Choice& choice) {
+  return std::tuple(choice.algorithm, choice.hierarchy, choice.route, choice.fragment_bytes);
+}
+
+std::map<Kind, Contests> Arrange(std::span<const Row> rows) {
+  std::map<Kind, Contests> kinds;
+  for (const Row& row : rows) {
+    const Case& c = row.what;
+    Contests& contests = kinds[{c.collective, c.shape.ranks, c.shape.hosts, c.shape.crowded}];
+    Contest& contest = contests[IsSelectedBySize(c.collective) ? c.bytes : 0];
+    contest[row.variant][{c.form, c.data, c.memory, c.placement, c.bytes}] = &row;
+  }
+  return kinds;
+}
+
+// The mean over the scenes, if it stands clear of the noise.
+std::optional<double> ClearGain(const Scenes& variant, const Scenes& standard) {
+  double gains = 0;
+  double noises = 0;
+  for (const auto& [scene, row] : standard) {
+    if (!variant.contains(scene)) return std::nullopt;
+    const Timing& before = row->tutti;
+    const Timing& after = variant.at(scene)->tutti;
+    const double gain = 1 - after.median_us / before.median_us;
+    const double noise =
+        std::max((before.spread_us + after.spread_us) / before.median_us, kLeastGain);
+    if (!after.correct || gain < -noise) return std::nullopt;
+    gains += gain;
+    noises += noise;
+  }
+  if (gains <= noises) return std::nullopt;
+  return gains / static_cast<double>(standard.size());
+}
+
+std::optional<Winner> Judge(const Contest& contest) {
+  const auto standard = contest.find(kDefaultVariant);
+  if (standard == contest.end()) return std::nullopt;
+  std::optional<Winner> best;
+  for (const auto& [name, scenes] : contest) {
+    const std::optional<double> gain = ClearGain(scenes, standard->second);
+    if (gain && (!best || *gain > best->gain)) best = {scenes.begin()->second->choice, *gain};
+  }
+  return best;
+}
+
+// The geometric mean, which is where a rule for the smaller size ends.
+size_t Between(size_t smaller, size_t larger) {
+  const double mean = std::sqrt(static_cast<double>(smaller) * static_cast<double>(larger));
+  return std::clamp(static_cast<size_t>(mean), smaller, larger - 1);
+}
+
+// Never beyond the sizes that were measured.
+Range<size_t> SizesAround(const Contests& contests, Contests::const_iterator at) {
+  const size_t bytes = at->first;
+  const auto next = std::next(at);
+  return {at == contests.begin() ? bytes : Between(std::prev(at)->first, bytes) + 1,
+          next == contests.end() ? bytes : Between(bytes, next->first)};
+}
+
+Rule RuleFor(const Kind& kind, const Choice& choice, const Range<size_t>& sizes) {
+  const auto [collective, ranks, hosts, crowded] = kind;
+  Rule rule;
+  rule.collective = collective;
+  if (IsSelectedBySize(collective)) rule.bytes = sizes;
+  rule.ranks = {ranks, ranks};
+  rule.hosts = {hosts, hosts};
+  rule.crowded = crowded;
+  std::tie(rule.algorithm, rule.hierarchy, rule.route, rule.fragment_bytes) = PartsOf(choice);
+  return rule;
+}
+
+void AddRules(const Kind& kind, const Contests& contests, std::vector<Rule>& rules) {
+  std::optional<Winner> previous;
+  for (auto at = contests.begin(); at != contests.end(); ++at) {
+    const std::optional<Winner> winner = Judge(at->second);
+    const std::optional<Winner> neighbour = std::exchange(previous, winner);
+    if (!winner) continue;
+    const Range<size_t> sizes = SizesAround(contests, at);
+    if (neighbour && PartsOf(neighbour->choice) == PartsOf(winner->choice)) {
+      rules.back().bytes.most = sizes.most;
+      rules.back().origin += ",";
+    } else {
+      rules.push_back(RuleFor(kind, winner->choice, sizes));
+      rules.back().origin = "Time saved:";
+    }
+    absl::StrAppendFormat(&rules.back().origin, " %.0f%%%s", 100 * winner->gain,
+                          at->first == 0 ? "" : " at " + FormatSize(at->first));
+  }
+}
+
+absl::Status CheckFitness(const Results& results) {
+  const auto refuse = [](const std::string& why) { return Error(Fault::kArgument, why); };
+  if (std::ranges::all_of(results.rows, &Row::is_default)) {
+    return refuse("the sweep compares no choices; repeat it with, say, --algorithm each");
+  }
+  if (results.rounds < kLeastRounds) {
+    return refuse(absl::StrFormat(
+        "the sweep cannot tell gain from noise; repeat it with --rounds %d or more", kLeastRounds));
+  }
+  for (const std::string& setting : results.machine.settings) {
+    if (!setting.starts_with("TUTTI_TUNING=")) continue;
+    return refuse("the sweep's default was already tuned; repeat it without TUTTI_TUNING");
+  }
+  return absl::OkStatus();
+}
+
+std::string Comment(const std::string& text) {
+  constexpr size_t kMostBytes = 200;
+  return "# " + absl::CHexEscape(text.substr(0, kMostBytes)) + "\n";
+}
+
+}  // namespace
+
+absl::StatusOr<std::vector<Rule>> DeriveRules(const Results& results) {
+  if (absl::Status status = CheckFitness(results); !status.ok()) return status;
+  std::vector<Rule> rules;
+  for (const auto& [kind, contests] : Arrange(results.rows)) AddRules(kind, contests, rules);
+  return rules;
+}
+
+std::string FormatTuningFile(const Results& results, std::span<const Rule> rules) {
+  std::string text =
+      Comment("From the sweep of " + results.date + " on " + results.machine.processor);
+  absl::StrAppendFormat(&text, "version = %d\n", kTuningVersion);
+  for (const Rule& rule : rules) text += "\n" + Comment(rule.origin) + FormatRule(rule);
+  return text;
+}
+
+}  // namespace tutti::core

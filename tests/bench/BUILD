@@ -1,0 +1,23 @@
+load("//bazel:rules.bzl", "tutti_test")
+
+tutti_test(
+    name = "bench_test",
+    size = "medium",
+    srcs = [
+        "command_test.cc",
+        "report_test.cc",
+        "sweep_test.cc",
+        "tuning_test.cc",
+    ],
+    data = [
+        "sweep-v1.json",
+        "tuning-v1.toml",
+        "//bench:runtime",
+        "//tools:tutti",
+    ],
+    deps = [
+        "//bench:reports",
+        "//bench:sweep",
+        "//tests/support",
+    ],
+)

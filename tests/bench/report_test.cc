@@ -1,0 +1,111 @@
+#include <gtest/gtest.h>
+
+#include <fstream>
+
+#include "absl/strings/str_replace.h"
+#include "base/error.h"
+#include "bench/html.h"
+#include "bench/json.h"
+#include "bench/plots.h"
+#include "bench/tune.h"
+#include "comm/tuning/rule_file.h"
+#include "topo/read_file.h"
+
+namespace tutti::core {
+namespace {
+
+constexpr char kFixture[] = "tests/bench/sweep-v1.json";
+
+bool Has(const std::string& text, const std::string& part) { return text.find(part) != text.npos; }
+
+absl::StatusOr<Results> ReadText(const std::string& text) {
+  const std::string path = testing::TempDir() + "text.json";
+  std::ofstream(path) << text;
+  return ReadJson(path);
+}
+
+TEST(Json, Version1StaysReadableAndLosesNothing) {
+  EXPECT_EQ(FormatJson(ReadJson(kFixture).value()), ReadSmallFile(kFixture).value());
+}
+
+TEST(Json, RefusesWhatIsNoSweep) {
+  const auto changed = [](const char* from, const char* to) {
+    return absl::StrReplaceAll(ReadSmallFile(kFixture).value(), {{from, to}});
+  };
+  const std::pair<std::string, const char*> cases[] = {
+      {"{\n\n,", "line 3"},
+      {"[]", "no sweep"},
+      {std::string(100000, '['), "too deeply"},
+      {changed("\"version\": 1", "\"version\": 2"), "version 2"},
+      {changed("\"ranks\": ", "\"ranks\": -"), "row 1: ranks must be"},
+      {changed("\"route\"", "\"road\""), "'route' not found"}};
+  for (const auto& [text, reason] : cases) {
+    EXPECT_PRED2(Has, MessageOf(ReadText(text).status()), reason);
+  }
+}
+
+TEST(Reports, TextStaysText) {
+  Results results = ReadJson(kFixture).value();
+  Machine& machine = results.machine;
+  const std::string odd = "=1+1,\"<b>&\n\xff";
+  results.date = machine.processor = machine.system = machine.mpi = odd;
+  machine.host_names = machine.software = machine.settings = {odd};
+  results.rows[0].mpi = results.rows[0].tutti;
+
+  for (const std::string& markup : {FormatHtml(results), FormatSvg(results)}) {
+    EXPECT_PRED2(Has, markup, "&quot;&lt;b&gt;&amp;");
+    EXPECT_FALSE(Has(markup, "<b>"));
+  }
+  EXPECT_PRED2(Has, FormatCsv(results), ",\"'=1+1,\"\"<b>&\n\xff\"\n");
+  EXPECT_TRUE(ReadText(FormatJson(results)).ok());
+  EXPECT_TRUE(ParseRules(FormatTuningFile(results, {}), "t").ok());
+}
+
+class Tune : public testing::Test {
+ protected:
+  // The default takes 100 us with a spread of 4.
+  void Add(size_t bytes, Timing rival, Data data = Data::kWarm) {
+    const Case what = {
+        .collective = Collective::kAllreduce, .data = data, .shape = {8, 2}, .bytes = bytes};
+    const auto choice = [&](const char* name) {
+      return Choice{.algorithm = FindAlgorithm(what.collective, name), .fragment_bytes = 4096};
+    };
+    results_.rows.push_back({what, kDefaultVariant, choice("direct"), {100, 4}});
+    results_.rows.push_back({what, "halving_doubling", choice("halving_doubling"), rival});
+  }
+
+  Results results_ = {.rounds = 9};
+};
+
+TEST_F(Tune, NeighboursWithOneWinnerShareARule) {
+  Add(16, {100, 4});
+  Add(64, {80, 4});
+  Add(256, {50, 4});
+  const std::string file = FormatTuningFile(results_, DeriveRules(results_).value());
+  const std::vector<Rule> rules = ParseRules(file, "t").value();
+  ASSERT_EQ(rules.size(), 1);
+  EXPECT_STREQ(rules[0].algorithm->name, "halving_doubling");
+  EXPECT_EQ(std::tuple(rules[0].bytes.least, rules[0].bytes.most), std::tuple(33, 256));
+  EXPECT_EQ(std::tuple(rules[0].ranks.most, rules[0].hosts.least), std::tuple(8, 2));
+}
+
+TEST_F(Tune, NoRuleForNoiseAWrongResultOrALossElsewhere) {
+  Add(16, {80, 17});
+  Add(64, {96, 0});
+  Add(256, {.median_us = 10, .correct = false});
+  Add(1024, {10, 1});
+  Add(1024, {120, 1}, Data::kFresh);
+  EXPECT_TRUE(DeriveRules(results_).value().empty());
+}
+
+TEST_F(Tune, RefusesASweepThatCannotTell) {
+  EXPECT_PRED2(Has, MessageOf(DeriveRules(results_).status()), "--algorithm");
+  Add(64, {50, 0});
+  results_.machine.settings = {"TUTTI_TUNING=old.toml"};
+  EXPECT_PRED2(Has, MessageOf(DeriveRules(results_).status()), "TUTTI_TUNING");
+  results_.rounds = 1;
+  EXPECT_PRED2(Has, MessageOf(DeriveRules(results_).status()), "--rounds");
+}
+
+}  // namespace
+}  // namespace tutti::core

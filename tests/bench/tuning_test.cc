@@ -1,0 +1,83 @@
+#include <gtest/gtest.h>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_replace.h"
+#include "base/error.h"
+#include "comm/tuning/rule_file.h"
+#include "comm/tuning/words.h"
+#include "topo/read_file.h"
+
+namespace tutti::core {
+namespace {
+
+std::string Fixture() { return ReadSmallFile("tests/bench/tuning-v1.toml").value(); }
+
+// The rules in their one spelling, or the error.
+std::string Reading(const std::string& text) {
+  const absl::StatusOr<std::vector<Rule>> rules = ParseRules(text, "t");
+  if (!rules.ok()) return MessageOf(rules.status());
+  std::string all;
+  for (const Rule& rule : *rules) all += FormatRule(rule);
+  return all;
+}
+
+TEST(Sizes, TakeEverySpelling) {
+  for (const char* text : {"65536", "64k", "64K", "64 KiB", " 64kb ", "65536 B"}) {
+    EXPECT_EQ(ParseSize(text).value_or(0), 65536) << text;
+  }
+  for (const char* text : {"", "k", "-1", "1.5m", "64 kilo", "1,024", "0x10", "99999999t"}) {
+    EXPECT_FALSE(ParseSize(text).ok()) << text;
+  }
+  for (const size_t bytes : {0UL, 1UL, 1025UL, 3UL << 20, 1UL << 60, ~0UL}) {
+    EXPECT_EQ(ParseSize(FormatSize(bytes)).value(), bytes);
+  }
+}
+
+TEST(TuningFile, Version1StaysReadable) {
+  const std::vector<Rule> rules = ParseRules(Fixture(), "t").value();
+  ASSERT_EQ(rules.size(), 2);
+  const Rule& rule = rules[0];
+  EXPECT_EQ(rule.origin, "t:4");
+  EXPECT_EQ(std::tuple(rule.bytes.least, rule.bytes.most), std::tuple(64 << 10, 2 << 20));
+  EXPECT_EQ(std::tuple(rule.ranks.least, rule.ranks.most, rule.hosts.most), std::tuple(2, 64, 4));
+  EXPECT_EQ(rule.algorithm, FindAlgorithm(Collective::kAllreduce, "halving_doubling"));
+  EXPECT_TRUE(rule.hierarchy == Hierarchy::kFlat && rule.fragment_bytes == 32768 && !rule.route);
+  EXPECT_TRUE(rules[1].crowded == false && rules[1].route == Route::kSingleCopy);
+}
+
+TEST(TuningFile, MeansTheSameHoweverItIsSaved) {
+  const std::string plain = Reading(Fixture());
+  const std::string capitals = absl::AsciiStrToUpper(Fixture());
+  EXPECT_EQ(Reading("\xef\xbb\xbf" + absl::StrReplaceAll(Fixture(), {{"\n", "\r\n"}})), plain);
+  EXPECT_EQ(Reading(absl::StrReplaceAll(capitals, {{"FALSE", "'FALSE'"}})), plain);
+  EXPECT_EQ(Reading("version = 1\n" + plain), plain);
+}
+
+TEST(TuningFile, ErrorsNameTheLineAndWhatIsAllowed) {
+  const std::string start = "version = 1\n[[rule]]\ncollective = 'bcast'\n";
+  const std::tuple<std::string, const char*, const char*> cases[] = {
+      {"", "t:1: ", "version = 1"},
+      {"\nversion = 2\nnew_key = 1", "t:2: ", "only version = 1"},
+      {"version = 1\n[rule]\n", "t:2: ", "[[rule]]"},
+      {"version = 1\n[[rule]]\nroute = 'auto'", "t:2: ", "no collective"},
+      {start, "t:2: ", "chooses nothing"},
+      {start + "algoritm = 'chain'", "t:4: ", "algorithm, hierarchy"},
+      {start + "algorithm = 'direct'", "t:4: ", "binomial"},
+      {start + "min_size = 64k", "t:4: ", "in quotes"},
+      {start + "min_size = -1", "t:4: ", "not a size"},
+      {start + "fragment = 8", "t:4: ", "64 B"},
+      {start + "min_ranks = 0", "t:4: ", "from 1"},
+      {start + "route = ['auto']", "t:4: ", "one value"},
+      {start + "ROUTE = 'auto'\nroute = 'auto'", "t:5: ", "two ways"},
+      {start + "min_size = 9\nmax_size = 8", "t:2: ", "above max_size"},
+      {start + "#" + std::string(1000, 'x'), "t:4: ", "1000 bytes"},
+      {start + std::string(1 << 20, '\n'), "t ", "1 MiB"},
+      {"version = 1\n[[rule]]\ncollective = 'gatherv'\nmin_size = 8", "t:2: ", "leave out"}};
+  for (const auto& [text, place, advice] : cases) {
+    const std::string error = Reading(text);
+    EXPECT_TRUE(error.starts_with(place) && error.find(advice) != error.npos) << error;
+  }
+}
+
+}  // namespace
+}  // namespace tutti::core
