@@ -6,7 +6,10 @@ package(default_visibility = layers_from("mpi"))
 
 filegroup(
     name = "runtime",
-    srcs = [":libtutti_preload.so"] +
+    srcs = [
+               ":libtutti_heap.so",
+               ":libtutti_preload.so",
+           ] +
            if_openmpi([":libtutti_openmpi.so"]) +
            if_mpich([":libtutti_mpich.so"]),
 )
@@ -27,11 +30,33 @@ tutti_binary(
     linkshared = True,
 )
 
+tutti_binary(
+    name = "libtutti_heap.so",
+    srcs = [
+        "heap_interface.h",
+        "heap_preload.cc",
+    ],
+    copts = [
+        "-fno-exceptions",
+        "-fno-sanitize=all",
+    ],
+    linkopts = [
+        "-Wl,--as-needed",
+        "-Wl,-z,initfirst",
+    ],
+    linkshared = True,
+)
+
 # The parts of an adapter that do not depend on the host's headers.
 _NEUTRAL = [
     "entry_points.h",
     "handle_map.cc",
     "handle_map.h",
+    "heap_blocks.cc",
+    "heap_blocks.h",
+    "heap_interface.h",
+    "heap_snapshot.cc",
+    "heap_snapshot.h",
     "loaded_objects.cc",
     "loaded_objects.h",
 ]
@@ -40,7 +65,10 @@ tutti_library(
     name = "neutral",
     srcs = [name for name in _NEUTRAL if name.endswith(".cc")],
     hdrs = [name for name in _NEUTRAL if name.endswith(".h")],
-    deps = ["//base"],
+    deps = [
+        "//base",
+        "//transport/shm",
+    ],
 )
 
 # An adapter links no MPI: it uses the one that the program has loaded.
@@ -51,7 +79,10 @@ tutti_library(
             "*.cc",
             "*.h",
         ],
-        exclude = _NEUTRAL + ["preload.cc"],
+        exclude = _NEUTRAL + [
+            "heap_preload.cc",
+            "preload.cc",
+        ],
     ),
     linkopts = [
         "-Wl,--version-script,$(location adapter.lds)",

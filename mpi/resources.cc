@@ -1,29 +1,27 @@
 // The entry points that allocate memory, and that free what a collective may still be using.
 
 #include "comm/engine.h"
+#include "mpi/heap_blocks.h"
 #include "mpi/session.h"
 
 namespace tutti::core::mpi {
 namespace {
 
-// The heap deals in whole pages, and smaller messages are staged anyway.
-constexpr MPI_Aint kSmallestSharedBlock = 32 << 10;
-
 // Never released: a program may use its blocks after MPI_Finalize.
-const std::shared_ptr<SharedHeap>* heap = nullptr;
+HeapBlocks* heap = nullptr;
 
 // Hints ask for the host's own kinds of memory.
 int AllocMem(MPI_Aint bytes, MPI_Info hints, void** result) {
-  if (bytes >= kSmallestSharedBlock && hints == MPI_INFO_NULL && result != nullptr) {
-    *result = (*heap)->Allocate(bytes, kCacheLine);
+  if (bytes >= MPI_Aint{kSmallestSharedBlock} && hints == MPI_INFO_NULL && result != nullptr) {
+    *result = heap->Allocate(bytes, kCacheLine);
     if (*result != nullptr) return MPI_SUCCESS;
   }
   return Next(Entry::MPI_Alloc_mem, bytes, hints, result);
 }
 
 int FreeMem(void* block) {
-  if (!(*heap)->Owns(block)) return Next(Entry::MPI_Free_mem, block);
-  (*heap)->Free(block);
+  if (!heap->Owns(block)) return Next(Entry::MPI_Free_mem, block);
+  heap->Free(block);
   return MPI_SUCCESS;
 }
 
@@ -53,7 +51,8 @@ void ServeResources() {
   Serve(Entry::MPI_Type_free, FreeType);
   Serve(Entry::MPI_Op_free, FreeOperation);
   if (session->engine.shared_heap() == nullptr) return;
-  heap = new std::shared_ptr(session->engine.shared_heap());
+  heap = new HeapBlocks(session->engine.shared_heap());
+  if (session->engine.settings().shared_heap) heap->ServeMalloc();
   Serve(Entry::MPI_Alloc_mem, AllocMem);
   Serve(Entry::MPI_Free_mem, FreeMem);
 }

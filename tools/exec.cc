@@ -9,8 +9,6 @@
 namespace tutti::core {
 namespace {
 
-constexpr char kStub[] = "libtutti_preload.so";
-
 void Prepend(const char* variable, std::string entry) {
   const char* others = std::getenv(variable);
   if (others != nullptr && *others != '\0') entry.append(":").append(others);
@@ -19,12 +17,15 @@ void Prepend(const char* variable, std::string entry) {
 
 // The loader splits LD_PRELOAD at spaces and colons, LD_LIBRARY_PATH at colons and semicolons, and
 // neither has a way to quote.
-absl::Status Preload(const std::string& path) {
+absl::Status Preload(const std::string& library) {
+  const absl::StatusOr<std::string> found = FindRuntimeFile(library);
+  if (!found.ok()) return found.status();
+  const std::string& path = *found;
   if (path.find_first_of(" :") == std::string::npos) {
     Prepend("LD_PRELOAD", path);
   } else if (path.find_first_of(";:") == std::string::npos) {
     Prepend("LD_LIBRARY_PATH", path.substr(0, path.rfind('/')));
-    Prepend("LD_PRELOAD", kStub);
+    Prepend("LD_PRELOAD", library);
   } else {
     return Error(Fault::kSystem, "the loader cannot preload " + path +
                                      "; move Tutti to a path without colons and semicolons");
@@ -40,11 +41,11 @@ int Main(CommandLine& line) {
   line.AddProgram(command);
   if (const std::optional<int> status = line.Parse()) return *status;
 
-  if (const auto settings = flags.Export(); !settings.ok()) return Fail(settings.status());
-  const absl::StatusOr<std::string> stub = FindRuntimeFile(kStub);
-  if (!stub.ok()) return Fail(stub.status());
-  if (const absl::Status status = Preload(*stub); !status.ok()) return Fail(status);
-  return Exec(command);
+  const absl::StatusOr<Settings> settings = flags.Export();
+  if (!settings.ok()) return Fail(settings.status());
+  absl::Status status = Preload("libtutti_preload.so");
+  if (settings->shared_heap) status.Update(Preload("libtutti_heap.so"));
+  return status.ok() ? Exec(command) : Fail(status);
 }
 
 }  // namespace
@@ -54,6 +55,7 @@ extern const Subcommand kExec = {
     .summary = "Run an unmodified MPI program with its collectives on Tutti.",
     .examples =
         "  mpirun -n 8 tutti exec ./app input.dat\n"
+        "  mpirun -n 8 tutti exec --shared-heap ./app\n"
         "  mpirun -n 8 tutti exec --check python3 train.py\n"
         "  mpirun -n 8 tutti exec --record log ./app",
     .main = Main,

@@ -129,7 +129,7 @@ TEST(Exec, PreloadsTheStubOfItsOwnInstallation) {
 }
 
 TEST(Exec, KeepsOtherPreloadsAndTheProgramsStatus) {
-  const std::string command = InstallIn("status", {"libtutti_preload.so"});
+  const std::string command = InstallIn("status", {"libtutti_preload.so", "libtutti_heap.so"});
   const Outcome outcome = RunCommand(
       {.words = {command, "exec", "--shared-heap", "sh", "-c",
                  "echo $LD_PRELOAD $TUTTI_SHARED_HEAP; exit 5"},

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cstring>
 
 namespace tutti::core {
 namespace {
@@ -14,6 +15,13 @@ constexpr size_t kMostAddressSpace = size_t{1} << 42;
 
 size_t RoundUp(size_t value, size_t multiple) {
   return (value + multiple - 1) / multiple * multiple;
+}
+
+// They read as zeros afterwards, which calloc relies on.
+void ReturnPages(std::byte* start, size_t length) {
+  if (madvise(start, length, MADV_REMOVE) == 0) return;
+  munlock(start, length);  // The kernel refuses to remove locked pages.
+  if (madvise(start, length, MADV_REMOVE) != 0) std::memset(start, 0, length);
 }
 
 }  // namespace
@@ -44,11 +52,13 @@ SharedHeap::SharedHeap(FileDescriptor file, std::span<std::byte> all, std::span<
 
 SharedHeap::~SharedHeap() { munmap(all_.data(), all_.size()); }
 
+// UCX and Open MPI hook madvise with code that locks and allocates, which may lead back here. So it
+// is never called with the mutex held.
 void* SharedHeap::Allocate(size_t bytes, size_t alignment) {
   if (bytes > mine_.size() || alignment > mine_.size()) return nullptr;
   const auto page = static_cast<size_t>(getpagesize());
   bytes = RoundUp(std::max<size_t>(bytes, 1), page);
-  const std::lock_guard lock(mutex_);
+  std::unique_lock lock(mutex_);
   for (const auto& run : free_) {
     const auto [start, length] = run;
     const auto address = reinterpret_cast<uintptr_t>(start);
@@ -59,20 +69,23 @@ void* SharedHeap::Allocate(size_t bytes, size_t alignment) {
     if (gap != 0) free_.emplace(start, gap);
     if (gap + bytes != length) free_.emplace(block + bytes, length - gap - bytes);
     allocated_.emplace(block, bytes);
-    madvise(block, bytes, MADV_DODUMP);
+    lock.unlock();
+    // For good, and with the gap: the kernel allows a process only so many distinct ranges.
+    madvise(start, gap + bytes, MADV_DODUMP);
     return block;
   }
   return nullptr;
 }
 
 void SharedHeap::Free(void* block) {
-  const std::lock_guard lock(mutex_);
+  std::unique_lock lock(mutex_);
   const auto allocation = allocated_.extract(block);
   if (allocation.empty()) return;
   auto* start = static_cast<std::byte*>(block);
   size_t length = allocation.mapped();
-  madvise(start, length, MADV_REMOVE);
-  madvise(start, length, MADV_DONTDUMP);
+  lock.unlock();
+  ReturnPages(start, length);
+  lock.lock();
   if (const auto next = free_.extract(start + length)) length += next.mapped();
   const auto before = std::make_reverse_iterator(free_.lower_bound(start));
   if (before != free_.rend() && before->first + before->second == start) {
