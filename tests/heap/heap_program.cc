@@ -148,7 +148,7 @@ void ReturnsFreedMemory() {
 // The fork handlers of a library that was there before MPI_Init write here.
 char* handlers_block = nullptr;
 
-template <char kValue>
+template <int kValue>
 void WriteInHandler() {
   if (handlers_block != nullptr) handlers_block[kValue] = kValue;
 }
