@@ -29,7 +29,7 @@ Outcome RunEachAfter(const std::string& prelude, const std::string& wrapper = ""
 
 TEST(Container, WithAFullDevShm) {
   if (!CanUnshare()) GTEST_SKIP() << "needs namespaces";
-  Command command = Scene(kRanks, {"exchange"}, {"TUTTI_NODE_MAP=0,0,1", "UCX_TLS=^posix"});
+  Command command = Scene(kRanks, {"exchange"}, {"TUTTI_NODE_MAP=0,0,1"});
   command.words.insert(command.words.begin(), {"unshare", "-Urm", "sh", "-ec",
                                                R"(mount -t tmpfs -o size=64k tmpfs /dev/shm
                            head -c 64k /dev/zero >/dev/shm/filler
@@ -72,9 +72,7 @@ TEST(Container, WithTooFewDescriptors) {
   }
 }
 
-TEST(Container, WithATinyFileSizeLimit) {
-  EXPECT_TRUE(Worked(RunEachAfter("ulimit -f 8; export UCX_TLS=^posix")));
-}
+TEST(Container, WithATinyFileSizeLimit) { EXPECT_TRUE(Worked(RunEachAfter("ulimit -f 8"))); }
 
 TEST(TwoJobs, NeverMeet) {
   RunningJob waiting(Scene(kRanks, {"late", "1"}));
@@ -82,7 +80,7 @@ TEST(TwoJobs, NeverMeet) {
   waiting.PidOf(1);
   EXPECT_TRUE(Worked(RunCommand(Scene(kRanks, {"exchange"}))));
   doomed.Signal(1, SIGKILL);
-  EXPECT_TRUE(Printed(doomed.Finish(), 128 + SIGKILL, "wrong data", 0));
+  EXPECT_EQ(Count(doomed.Finish().out, "fails: rank 1 died"), kRanks - 1);
   waiting.Signal(1, SIGUSR1);
   EXPECT_TRUE(Printed(waiting.Finish(), 0, "has the sum 3", kRanks));
 }

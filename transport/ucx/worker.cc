@@ -57,6 +57,7 @@ std::vector<Option> OptionsFor(const Fabric& fabric, const Settings& settings) {
   // On an RDMA fabric only UCX's own probes show that a silent peer has died. Over TCP they would
   // put data in flight, which stops the kernel's.
   std::vector<Option> options = {{"KEEPALIVE_INTERVAL", fabric.tcp_alone() ? "inf" : "1s"}};
+  options.push_back({"TLS", "^posix"});  // With it, no worker can be made while /dev/shm is full.
   if (fabric.tcp) {
     options.push_back({"TCP_CONN_NB", "y"});  // Or a send could block in connect(2).
     if (settings.link_timeout_seconds > 0) AddTcpKeepalive(settings.link_timeout_seconds, options);
