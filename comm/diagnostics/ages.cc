@@ -12,12 +12,6 @@ namespace {
 // Of collectives and of the rest, so that standing receives cannot hide a stuck collective.
 constexpr size_t kMostOfEach = 32;
 
-uint64_t RunOf(const Descriptor* collective) {
-  return collective == nullptr
-             ? 0
-             : HashCombine(collective->stream().context(), collective->sequence());
-}
-
 uint64_t ProgressOf(const Descriptor* collective) {
   if (collective == nullptr) return 0;
   uint64_t progress = collective->fragments_started();
@@ -46,7 +40,7 @@ void Ages::Look(Instant now) {
     const Descriptor* collective = AsCollective(request);
     if (collective != nullptr && Checker::Started(*collective)) continue;
     if (++(collective != nullptr ? collectives : others) > kMostOfEach) continue;
-    Entry entry{&request, RunOf(collective), ProgressOf(collective), now, now};
+    Entry entry{&request, request.runs(), ProgressOf(collective), now, now};
     const auto before = std::ranges::find(previous_, &request, &Entry::request);
     if (before != previous_.end() && before->run == entry.run) {
       entry.first_seen = before->first_seen;

@@ -10,8 +10,6 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr int kKilled = 128 + SIGKILL;
-
 // The pending operation and a later one fail on every other rank, by the promised time.
 void ExpectOthersToFail(RunningJob& job, int ranks, int victim) {
   for (int rank = 0; rank < ranks; ++rank) job.PidOf(rank);
@@ -22,10 +20,11 @@ void ExpectOthersToFail(RunningJob& job, int ranks, int victim) {
   }
   EXPECT_LT(core::Clock::now() - killed, 5s);
   const Outcome outcome = job.Finish();
+  EXPECT_NE(outcome.status, 0);  // That of whichever rank the launcher saw end first.
   const std::string cause = "rank " + std::to_string(victim) + " ";
-  EXPECT_TRUE(Printed(outcome, kKilled, "fails: " + cause, ranks - 1));
-  EXPECT_TRUE(Printed(outcome, kKilled, "fails again: " + cause, ranks - 1));
-  EXPECT_TRUE(Printed(outcome, kKilled, "wrong data", 0));
+  EXPECT_TRUE(Printed(outcome, outcome.status, "fails: " + cause, ranks - 1));
+  EXPECT_TRUE(Printed(outcome, outcome.status, "fails again: " + cause, ranks - 1));
+  EXPECT_TRUE(Printed(outcome, outcome.status, "wrong data", 0));
 }
 
 TEST(KilledRank, FailsThoseWhoWaitForIt) {
