@@ -30,7 +30,7 @@ constexpr int kLeftToHost = -1;
 
 // Who serves a call depends on its communicator alone, so all ranks choose alike.
 template <auto kTranslate, class... Arguments>
-[[gnu::noinline]] int OfferToEngine(Entry entry, Form form, MPI_Comm comm, MPI_Request* handle,
+[[gnu::hot, gnu::noinline]] int OfferToEngine(Entry entry, Form form, MPI_Comm comm, MPI_Request* handle,
                                     Arguments... arguments) {
   Session& state = *session;
   const Visit visit(state.scheduler);
@@ -81,7 +81,7 @@ struct Functions<kTranslate, kServed, Passed> {
   }
 
   template <Entry kEntry>
-  static int Nonblocking(Passed<Arguments>... arguments, MPI_Comm comm, MPI_Request* handle) {
+  [[gnu::hot]] static int Nonblocking(Passed<Arguments>... arguments, MPI_Comm comm, MPI_Request* handle) {
     const int code = Offer(kEntry, Form::kNonblocking, comm, handle, arguments...);
     return code != kLeftToHost ? code : Next(kEntry, arguments..., comm, handle);
   }

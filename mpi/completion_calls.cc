@@ -15,7 +15,7 @@ void Report(const MPI_Status& outcome, MPI_Status* status) {
   status->MPI_ERROR = untouched;
 }
 
-void Retire(Token& token, MPI_Request& handle) {
+[[gnu::hot]] void Retire(Token& token, MPI_Request& handle) {
   const bool persistent = token.request->persistent();
   if (token.request->started()) token.request->Retire();
   if (persistent) return;
@@ -132,7 +132,7 @@ std::optional<int> OfferToEngine(int count, MPI_Request* array, Function complet
   return code ? *code : Next(Entry::MPI_Wait, handle, status);
 }
 
-int Wait(MPI_Request* handle, MPI_Status* status) {
+[[gnu::hot]] int Wait(MPI_Request* handle, MPI_Status* status) {
   Session& state = *session;
   if (state.tokens.any_out() && handle != nullptr) {
     const Visit visit(state.scheduler);

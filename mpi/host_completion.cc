@@ -136,7 +136,7 @@ bool HostCompletion::Test(Request& request) {
   return TestAny(one) != kNoneComplete;
 }
 
-void HostCompletion::Wait(Request& request) {
+[[gnu::hot]] void HostCompletion::Wait(Request& request) {
   if (!DependsOnHost(&request)) [[likely]] {
     return below().Wait(request);
   }

@@ -52,7 +52,7 @@ Mailbox& Messenger::OpenMailbox(int peer) {
   return *mailboxes_[peer];
 }
 
-void Messenger::Send(Outgoing& message) {
+[[gnu::hot]] void Messenger::Send(Outgoing& message) {
   if (!failure_.ok()) return message.Finish(failure_);
   MailboxOf(message.peer).transport->Send(message);
 }

@@ -36,7 +36,7 @@ absl::StatusOr<Request*> Collectives::Plan(Stream& stream, const Call& call) {
   return &Describe(*DeriveStream(stream, call.name), call, Persistence::kPersistent);
 }
 
-[[gnu::flatten]] absl::Status Collectives::AwaitAndRetire(Descriptor& descriptor) {
+[[gnu::hot, gnu::flatten]] absl::Status Collectives::AwaitAndRetire(Descriptor& descriptor) {
   descriptor.scheduler().WaitUntil([&] { return !descriptor.pending(); });
   absl::Status status = descriptor.status();
   descriptor.Retire();

@@ -53,7 +53,7 @@ Task OnOperands(Fragment& fragment, const Convertor& input, const std::optional<
 // The entries of the table of algorithms.
 
 template <BcastAlgorithm kTop>
-[[gnu::flatten]] Task Bcast(Fragment& fragment) {
+[[gnu::hot, gnu::flatten]] Task Bcast(Fragment& fragment) {
   const Call& call = fragment.descriptor().call();
   const Level level = Level::Innermost(fragment, call.root);
   const Convertor data = fragment.Window(call.receive.Whole());
@@ -61,7 +61,7 @@ template <BcastAlgorithm kTop>
 }
 
 template <ReductionAlgorithm kTop>
-[[gnu::flatten]] Task Reduce(Fragment& fragment) {
+[[gnu::hot, gnu::flatten]] Task Reduce(Fragment& fragment) {
   const Call& call = fragment.descriptor().call();
   std::optional<Convertor> output;
   if (fragment.descriptor().team().rank() == call.root)
@@ -81,7 +81,7 @@ Task AllreduceOperands(Fragment& fragment, const Operands& data) {
 }
 
 template <ReductionAlgorithm kTop>
-[[gnu::flatten]] Task Allreduce(Fragment& fragment) {
+[[gnu::hot, gnu::flatten]] Task Allreduce(Fragment& fragment) {
   const Call& call = fragment.descriptor().call();
   return OnOperands(fragment, fragment.Window(ReductionInput(call).Whole()),
                     fragment.Window(call.receive.Whole()), [&fragment](const Operands& data) {
@@ -91,7 +91,7 @@ template <ReductionAlgorithm kTop>
 
 // A barrier is an allreduce of nothing.
 template <ReductionAlgorithm kTop>
-[[gnu::flatten]] Task Barrier(Fragment& fragment) {
+[[gnu::hot, gnu::flatten]] Task Barrier(Fragment& fragment) {
   return AllreduceOperands<kTop>(fragment, {});
 }
 

@@ -37,7 +37,7 @@ Descriptor::Descriptor(Collectives& collectives)
       collectives_(collectives),
       first_(collectives, *this) {}
 
-[[gnu::flatten]] void Descriptor::Prepare(Stream& stream, const Call& call,
+[[gnu::hot, gnu::flatten]] void Descriptor::Prepare(Stream& stream, const Call& call,
                                           Persistence persistence) {
   Open(persistence);
   call_ = call;
@@ -80,7 +80,7 @@ Descriptor::Descriptor(Collectives& collectives)
   return all_know_all ? total / team().size() : 0;
 }
 
-[[gnu::flatten]] void Descriptor::Launch() {
+[[gnu::hot, gnu::flatten]] void Descriptor::Launch() {
   Begin();
   sequence_ = stream_->sequence++;
   stream_->last_call = call_.name;
@@ -174,7 +174,7 @@ bool Descriptor::Run(Fragment& fragment, const Piece& piece) {
   return false;
 }
 
-[[gnu::flatten]] void Fragment::OnDone() {
+[[gnu::hot, gnu::flatten]] void Fragment::OnDone() {
   descriptor_->EndPiece(*this);
   descriptor_->in_one_piece_ ? descriptor_->Dismiss(*this) : descriptor_->Feed(*this);
 }
@@ -225,7 +225,7 @@ void Descriptor::Conclude() {
   }
 }
 
-void Descriptor::Recycle() {
+[[gnu::hot]] void Descriptor::Recycle() {
   collectives_.descriptors_.Return(*this);
   kept_.Drop();
   stream_ = {};

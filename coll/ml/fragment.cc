@@ -17,7 +17,7 @@ void FragmentSend::Finish(const absl::Status& status) {
   fragment->Detach(*this, status);
 }
 
-[[gnu::flatten]] void FragmentReceive::Finish(const absl::Status& status) {
+[[gnu::hot, gnu::flatten]] void FragmentReceive::Finish(const absl::Status& status) {
   if (message_bytes != data.size() && status.ok()) [[unlikely]] {
     fragment->ReportSizes(peer, message_bytes, data.size());
   }
@@ -32,7 +32,7 @@ Fragment::Fragment(Collectives& collectives, Descriptor& descriptor)
       tracer_(collectives.tracer_),
       descriptor_(&descriptor) {}
 
-void Fragment::StartSend(Step& step, int peer, const Convertor& data, Flow flow) {
+[[gnu::hot]] void Fragment::StartSend(Step& step, int peer, const Convertor& data, Flow flow) {
   FragmentSend& send = collectives_.sends_.Take();
   send.peer = peer;
   send.label = label_;
@@ -57,13 +57,13 @@ inline FragmentReceive& Fragment::NewReceive(Step& step, int peer, const Convert
   return receive;
 }
 
-[[gnu::flatten]] void Fragment::Receive(Step& step, int peer, const Convertor& data) {
+[[gnu::hot, gnu::flatten]] void Fragment::Receive(Step& step, int peer, const Convertor& data) {
   FragmentReceive& receive = NewReceive(step, peer, data);
   receive.kernel = nullptr;
   messenger_.Receive(receive);
 }
 
-[[gnu::flatten]] void Fragment::ReceiveAndCombine(Step& step, int peer, const std::byte* mine,
+[[gnu::hot, gnu::flatten]] void Fragment::ReceiveAndCombine(Step& step, int peer, const std::byte* mine,
                                                   Side side, std::byte* out, size_t bytes) {
   if (bytes == 0) return Receive(step, peer, {});
   const size_t unit = descriptor_->unit_bytes();

@@ -19,7 +19,7 @@ using namespace std::chrono_literals;
 
 // A tick takes some microseconds from the application. The quick one is for a program that has
 // lately left an operation for longer than a tick; the other, for one that has always come back.
-constexpr Duration kQuickTick = 900us;
+constexpr Duration kQuickTick = 700us;
 constexpr Duration kTick = 4ms;
 constexpr Duration kQuietSpell = 100ms;
 // Chores need a turn now and then even in an idle program.

@@ -7,7 +7,7 @@ bool ScheduledCompletion::Test(Request& request) {
   return !request.pending();
 }
 
-[[gnu::flatten]] void ScheduledCompletion::Wait(Request& request) {
+[[gnu::hot, gnu::flatten]] void ScheduledCompletion::Wait(Request& request) {
   scheduler_.WaitUntil([&] { return !request.pending(); });
 }
 

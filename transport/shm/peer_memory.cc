@@ -70,7 +70,7 @@ bool PeerMemory::ProbeSingleCopy() const {
   return true;
 }
 
-RemoteAddress PeerMemory::Locate(const Convertor& buffer) const {
+[[gnu::hot]] RemoteAddress PeerMemory::Locate(const Convertor& buffer) const {
   if (!buffer.contiguous()) return {};
   if (heap_ != nullptr && heap_->Owns(buffer.data())) {
     return {static_cast<uint64_t>(buffer.data() - heap_->all().data()), RemoteAddress::kSharedHeap};

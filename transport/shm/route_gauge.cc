@@ -16,7 +16,7 @@ constexpr float kCopiesWhenStaged = 2;
 
 }  // namespace
 
-RouteGauge::Record& RouteGauge::For(uint8_t purpose, size_t bytes) {
+[[gnu::hot]] RouteGauge::Record& RouteGauge::For(uint8_t purpose, size_t bytes) {
   const uint32_t key = static_cast<uint32_t>(std::bit_width(bytes)) << 8 | purpose;
   for (Record& record : records_) {
     if (record.key_ == key) return record;
@@ -28,7 +28,7 @@ RouteGauge::Record& RouteGauge::For(uint8_t purpose, size_t bytes) {
   return record;
 }
 
-RouteGauge::Record::Plan RouteGauge::Record::Next() {
+[[gnu::hot]] RouteGauge::Record::Plan RouteGauge::Record::Next() {
   if (phase_ == Phase::kStaged && --messages_left_ == 0) {
     Enter(Phase::kTimingStaged, kMessagesPerTrial);
   }

@@ -11,8 +11,6 @@ constexpr size_t kLeastChunkBytes = 8 << 10;
 // A claim is an atomic operation, which waits for the last chunk's stores; so stage a few on each.
 constexpr size_t kStagedClaimBytes = 64 << 10;
 constexpr size_t kLargestPush = 1 << 20;
-// Below this, the system call costs more than the second copy.
-constexpr size_t kLeastSingleCopyBytes = 32 << 10;
 constexpr size_t kLeastSharedWorkBytes = 32 << 10;
 
 }  // namespace
@@ -21,7 +19,7 @@ SenderPools::SenderPools(Arena& mine) : arena(mine), idle_tickets(kTickets) {
   std::iota(idle_tickets.rbegin(), idle_tickets.rend(), 0);
 }
 
-void Sender::Send(Outgoing& message) {
+[[gnu::hot]] void Sender::Send(Outgoing& message) {
   Sending& sending = pools_.sendings.Take();
   sending.message = &message;
   sending.record = nullptr;
@@ -42,7 +40,7 @@ bool Sender::Advance() {
   return moved;
 }
 
-bool Sender::Announce() {
+[[gnu::hot]] bool Sender::Announce() {
   bool announced = false;
   while (!unannounced_.empty() && outlet_.HasRoom()) {
     announced = true;
@@ -61,7 +59,7 @@ bool Sender::Announce() {
   return announced;
 }
 
-void Sender::PrepareOffer(Sending& sending) {
+[[gnu::hot]] void Sender::PrepareOffer(Sending& sending) {
   const Outgoing& message = *sending.message;
   const size_t bytes = message.data.size();
   const bool pullable = bytes != 0 && !pools_.idle_tickets.empty();
@@ -86,11 +84,12 @@ void Sender::PrepareOffer(Sending& sending) {
   sending.accepted = false;
 }
 
-bool Sender::ChooseStaging(Sending& sending, RemoteAddress::Space source) {
+[[gnu::hot]] bool Sender::ChooseStaging(Sending& sending, RemoteAddress::Space source) {
   const Outgoing& message = *sending.message;
   if (source == RemoteAddress::kUnreachable || message.route == Route::kStaged) return true;
   if (source == RemoteAddress::kSharedHeap || message.route == Route::kSingleCopy) return false;
-  if (message.content != 0 || message.data.size() < kLeastSingleCopyBytes) return true;
+  // Up to here a sender can be done before its receiver comes, and a system call is dear.
+  if (message.content != 0 || message.data.size() <= kUnaskedBytes) return true;
   RouteGauge::Record& record = gauge_.For(message.purpose, message.data.size());
   const RouteGauge::Record::Plan plan = record.Next();
   if (plan.timed) {

@@ -61,11 +61,11 @@ bool ShmTransport::Reaches(int peer) const {
   return std::ranges::binary_search(world_ranks_, peer);
 }
 
-[[gnu::flatten]] bool ShmTransport::TrySend(int peer, const Label& label, const Convertor& data) {
+[[gnu::hot, gnu::flatten]] bool ShmTransport::TrySend(int peer, const Label& label, const Convertor& data) {
   return ChannelTo(peer).sender.TrySend(label, data);
 }
 
-void ShmTransport::Send(Outgoing& message) {
+[[gnu::hot]] void ShmTransport::Send(Outgoing& message) {
   Channel& channel = ChannelTo(message.peer);
   KeepPolling(channel);
   channel.sender.Send(message);
@@ -77,13 +77,13 @@ void ShmTransport::Accept(Offer& offer, Incoming& receive) {
   channel.receiver.Accept(static_cast<Receiving&>(offer), receive);
 }
 
-void ShmTransport::Watch(int peer) {
+[[gnu::hot]] void ShmTransport::Watch(int peer) {
   if (peer != kAnyPeer) KeepPolling(ChannelTo(peer));
 }
 
 // One packet from each peer per pass: the step that it readies then posts the next receive before
 // the next packet is looked at, which so need not be copied aside.
-[[gnu::flatten]] bool ShmTransport::Poll() {
+[[gnu::hot, gnu::flatten]] bool ShmTransport::Poll() {
   bool moved = messenger_.expects_any_peer() && TakePacketFromEach();
   for (Channel& channel : polled_) {
     if (channel.sender.busy() || channel.receiver.busy()) {
@@ -121,7 +121,7 @@ bool ShmTransport::TakePacket(Channel& channel) {
   return true;
 }
 
-[[gnu::flatten, gnu::noinline]] void ShmTransport::Consume(Channel& channel, const Slot& slot) {
+[[gnu::hot, gnu::flatten, gnu::noinline]] void ShmTransport::Consume(Channel& channel, const Slot& slot) {
   const PacketHeader header = slot.header();  // Checked and used from one copy.
   const bool in_slot = header.buffer == kNoBuffer;
   const bool in_bounds =

@@ -73,7 +73,7 @@ Task ForAnySize(const Level& level, const Operands& data) {
 
 }  // namespace
 
-[[gnu::flatten]] Task RecursiveDoubling(Level level, Operands data) {
+[[gnu::hot, gnu::flatten]] Task RecursiveDoubling(Level level, Operands data) {
   return ForAnySize<Doubling>(level, data);
 }
 

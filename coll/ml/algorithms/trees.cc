@@ -33,11 +33,11 @@ Task ReduceTo(Level level, Operands data, int root, int radix) {
 
 }  // namespace
 
-[[gnu::flatten]] Task TreeBcast(Level level, Convertor data, int radix) {
+[[gnu::hot, gnu::flatten]] Task TreeBcast(Level level, Convertor data, int radix) {
   return BcastFrom(level, data, level.root(), radix);
 }
 
-[[gnu::flatten]] Task TreeReduce(Level level, Operands data, int radix) {
+[[gnu::hot, gnu::flatten]] Task TreeReduce(Level level, Operands data, int radix) {
   return ReduceTo(level, data, level.root(), radix);
 }
 
