@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cstring>
 #include <type_traits>
 
 namespace tutti::core {
@@ -103,9 +102,9 @@ class Walker {
 
   static void Move(PackedByte* packed, std::byte* memory, size_t bytes) {
     if constexpr (std::is_const_v<PackedByte>) {
-      std::memcpy(memory, packed, bytes);
+      CopyBytes(memory, packed, bytes);
     } else {
-      std::memcpy(packed, memory, bytes);
+      CopyBytes(packed, memory, bytes);
     }
   }
 

@@ -11,6 +11,7 @@ namespace tutti::core {
 namespace {
 
 constexpr int kFragmentsInFlight = 4;
+constexpr size_t kLargeBytes = 8 << 10;
 constexpr size_t kMostBytesUnconfirmed = 1 << 20;
 constexpr size_t kUnexpectedMessageOverhead = 256;
 
@@ -38,7 +39,7 @@ Descriptor::Descriptor(Collectives& collectives)
       first_(collectives, *this) {}
 
 [[gnu::hot, gnu::flatten]] void Descriptor::Prepare(Stream& stream, const Call& call,
-                                          Persistence persistence) {
+                                                    Persistence persistence) {
   Open(persistence);
   call_ = call;
   stream_ = LocalRef<Stream>(&stream);
@@ -88,6 +89,10 @@ Descriptor::Descriptor(Collectives& collectives)
   if (collectives_.tracer_ != nullptr || collectives_.inspector_ != nullptr) [[unlikely]] {
     return LaunchObserved();
   }
+  // A program that posts and leaves wants the call short. Peers of this host can summon the thread.
+  if (length_ > kLargeBytes && scheduler().background_attentive() && team().shape().hosts == 1) {
+    return LaunchLater().Forget();
+  }
   StartFragments();
 }
 
@@ -100,6 +105,11 @@ bool Descriptor::MustConfirm() {
   if (unconfirmed <= kMostBytesUnconfirmed) return false;
   unconfirmed = 0;
   return true;
+}
+
+[[gnu::hot, gnu::noinline]] Task Descriptor::LaunchLater() {
+  co_await Defer();
+  StartFragments();
 }
 
 [[gnu::noinline]] void Descriptor::LaunchObserved() {

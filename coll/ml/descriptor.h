@@ -46,6 +46,7 @@ class Descriptor final : public ScheduledRequest {
 
   size_t MeasureUnequalBlocks();
   bool MustConfirm();
+  Task LaunchLater();
   void LaunchObserved();
   Task InspectFirst();
   void StartFragments();

@@ -96,7 +96,9 @@ void BackgroundThread::Run() {
     // Naps lengthen step by step, so a start call that just missed the flag waits for a short one.
     const bool quiet = now - last_departure > kQuietSpell;
     scheduler_.background_in_deep_sleep_.store(quiet, std::memory_order_relaxed);
-    const Duration tick = now - last_desertion < kQuietSpell ? kQuickTick : kTick;
+    const bool attentive = now - last_desertion < kQuietSpell;
+    scheduler_.background_attentive_.store(attentive, std::memory_order_relaxed);
+    const Duration tick = attentive ? kQuickTick : kTick;
     nap = quiet ? std::min(2 * nap, kDeepestSleep) : tick;
     scheduler_.Sleep(kBackground, descriptors, nap);
   }

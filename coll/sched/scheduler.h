@@ -88,6 +88,10 @@ class Scheduler {
   BlockPool& blocks() { return blocks_; }
   bool crowded() const { return crowded_; }
   const IntrusiveList<ScheduledRequest, Scheduler>& pending() const { return pending_; }
+  // The program tends to leave its operations, so the background thread looks in often.
+  bool background_attentive() const {
+    return background_attentive_.load(std::memory_order_relaxed);
+  }
   bool idle() const { return pending_.empty(); }
 
  private:
@@ -134,6 +138,7 @@ class Scheduler {
   Gate gate_;
   Presence* presence_ = &private_presence_;
   std::atomic<bool> background_in_deep_sleep_ = false;
+  std::atomic<bool> background_attentive_ = false;
   const bool crowded_;
   const unsigned passes_between_pauses_;
   std::atomic<uint32_t> unattended_departures_ = 0;  // Read by the background thread.
