@@ -5,6 +5,8 @@ namespace {
 
 // Enough to keep both cores busy, and few enough to stay in their caches.
 constexpr size_t kBuffersPerPeer = 8;
+// The readers of a fan-out drift apart, and share a buffer only while all their windows cover it.
+constexpr size_t kSharedBuffersPerPeer = 24;
 
 }  // namespace
 
@@ -31,8 +33,9 @@ size_t Outlet::WriteSome(const PacketHeader& header, const Convertor& chunk, uin
 }
 
 bool Outlet::WriteStaged(PacketHeader header, const Convertor& data, const Content& content) {
-  if (buffers_held_ == kBuffersPerPeer) Recycle();
-  if (buffers_held_ == kBuffersPerPeer || !HasRoom()) return false;
+  const size_t window = content.id != 0 ? kSharedBuffersPerPeer : kBuffersPerPeer;
+  if (buffers_held_ >= window) Recycle();
+  if (buffers_held_ >= window || !HasRoom()) return false;
   header.buffer = all_.staging.Share(content);
   if (header.buffer == kNoBuffer) header.buffer = Fill(data, content);
   if (header.buffer == kNoBuffer) return false;

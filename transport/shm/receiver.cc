@@ -86,11 +86,11 @@ bool Receiver::SendAccept(Receiving& receiving) {
   const OfferPayload& offer = receiving.offer;
   AcceptPayload accept{.wants_staging = receiving.wants_staging};
   if (receiving.receive->takes_raw_bytes() && !receiving.wants_staging) {
-    // Pushing replaces staging only where it is a plain copy.
     const RemoteAddress destination = memory_.Locate(receiving.receive->data);
-    if (offer.staged ? destination.space == RemoteAddress::kSharedHeap : offer.sender_helps) {
-      accept.destination = destination;
-    }
+    // A sender with a private buffer could not know that a plain copy would do.
+    const bool only_ours_is_shared = destination.space == RemoteAddress::kSharedHeap &&
+                                     offer.source.space != RemoteAddress::kSharedHeap;
+    if (offer.staged ? only_ours_is_shared : offer.sender_helps) accept.destination = destination;
   }
   receiving.owes_accept =
       !outlet_.Write({.kind = PacketKind::kAccept, .piece = {0, 0, offer.offer}}, accept);

@@ -1,7 +1,7 @@
 // Chooses between staging and a single copy for the large messages to one peer, by timing both.
 //
-// Neither wins by size alone. The kernel's copy is the quicker when the receiver's cache still has
-// the bytes, or when they lie in huge pages; staging is when they have just been written, or where
+// Neither wins by size alone. A single copy is the quicker when the receiver's cache still has the
+// bytes or the cores share one; staging is when a distant core has just written them, or where
 // pinning pages is dear. The sender decides and the offer tells, so the ranks always agree.
 #pragma once
 

@@ -87,9 +87,11 @@ bool Sender::Advance() {
 [[gnu::hot]] bool Sender::ChooseStaging(Sending& sending, RemoteAddress::Space source) {
   const Outgoing& message = *sending.message;
   if (source == RemoteAddress::kUnreachable || message.route == Route::kStaged) return true;
-  if (source == RemoteAddress::kSharedHeap || message.route == Route::kSingleCopy) return false;
+  if (message.route == Route::kSingleCopy) return false;
+  const bool through_kernel = source == RemoteAddress::kProcess;
+  if (message.content != 0) return through_kernel;
   // Up to here a sender can be done before its receiver comes, and a system call is dear.
-  if (message.content != 0 || message.data.size() <= kUnaskedBytes) return true;
+  if (through_kernel && message.data.size() <= kUnaskedBytes) return true;
   RouteGauge::Record& record = gauge_.For(message.purpose, message.data.size());
   const RouteGauge::Record::Plan plan = record.Next();
   if (plan.timed) {

@@ -61,7 +61,8 @@ bool ShmTransport::Reaches(int peer) const {
   return std::ranges::binary_search(world_ranks_, peer);
 }
 
-[[gnu::hot, gnu::flatten]] bool ShmTransport::TrySend(int peer, const Label& label, const Convertor& data) {
+[[gnu::hot, gnu::flatten]] bool ShmTransport::TrySend(int peer, const Label& label,
+                                                      const Convertor& data) {
   return ChannelTo(peer).sender.TrySend(label, data);
 }
 
@@ -121,7 +122,8 @@ bool ShmTransport::TakePacket(Channel& channel) {
   return true;
 }
 
-[[gnu::hot, gnu::flatten, gnu::noinline]] void ShmTransport::Consume(Channel& channel, const Slot& slot) {
+[[gnu::hot, gnu::flatten, gnu::noinline]] void ShmTransport::Consume(Channel& channel,
+                                                                     const Slot& slot) {
   const PacketHeader header = slot.header();  // Checked and used from one copy.
   const bool in_slot = header.buffer == kNoBuffer;
   const bool in_bounds =
