@@ -1,0 +1,153 @@
+// The ranks live in one thread, so a test decides exactly who makes progress.
+#include <gtest/gtest.h>
+#include <sys/mman.h>
+
+#include <deque>
+#include <limits>
+#include <numeric>
+#include <vector>
+
+#include "base/error.h"
+#include "transport/shm/shm_transport.h"
+
+namespace tutti::core::shm {
+namespace {
+
+template <class Direction>
+struct Message final : Direction {
+  Message(int other, size_t bytes) : words(bytes / sizeof(uint32_t)) {
+    this->peer = other;
+    this->data = Convertor(words.data(), bytes);
+  }
+  void Finish(const absl::Status& outcome) override {
+    status = outcome;
+    finished = true;
+  }
+
+  std::vector<uint32_t> words;
+  absl::Status status;
+  bool finished = false;
+};
+
+class ShmTransportTest : public testing::Test {
+ protected:
+  struct Rank {
+    Rank(int rank, int ranks) : messenger(scheduler, rank, ranks) {}
+
+    Scheduler scheduler{Threading::kSerialized, false};
+    Messenger messenger;
+    const Segment* segment = nullptr;
+    Transport* transport = nullptr;
+  };
+
+  void Connect(int count) {
+    const FileDescriptor file(memfd_create("test", 0));
+    ASSERT_EQ(ftruncate(file.get(), static_cast<off_t>(Segment::FileBytes(count).value_or(0))), 0);
+    std::vector<int> everybody(count);
+    std::iota(everybody.begin(), everybody.end(), 0);
+    for (const int r : everybody) {
+      Rank& rank = ranks_.emplace_back(r, count);
+      auto segment = Segment::Join(FileDescriptor(dup(file.get())), r, count);
+      rank.segment = segment.get();
+      PeerMemory memory(*segment, rank.scheduler.blocks());
+      memory.EnableSingleCopy();
+      auto transport = std::make_unique<ShmTransport>(rank.messenger, everybody, std::move(segment),
+                                                      std::move(memory));
+      rank.transport = transport.get();
+      rank.messenger.Attach(std::move(transport));
+    }
+  }
+
+  // From rank 0.
+  Message<Outgoing>& Send(int to, size_t bytes, Route route, uint64_t content = 0) {
+    Message<Outgoing>& send = sends_.emplace_back(to, bytes);
+    std::iota(send.words.begin(), send.words.end(), 1);
+    send.route = route;
+    send.one_way = true;
+    send.content = content;
+    ranks_[0].messenger.Send(send);
+    return send;
+  }
+
+  Message<Incoming>& Receive(int at, size_t bytes) {
+    Message<Incoming>& receive = receives_.emplace_back(0, bytes);
+    ranks_[at].messenger.Receive(receive);
+    return receive;
+  }
+
+  // Until none of these ranks can do anything more.
+  void Drive(std::initializer_list<int> active) {
+    for (bool moved = true; moved;) {
+      moved = false;
+      for (const int rank : active) moved |= ranks_[rank].transport->Poll();
+    }
+  }
+
+  static void ExpectDelivered(const Message<Outgoing>& send, const Message<Incoming>& receive) {
+    EXPECT_TRUE(receive.finished && receive.status.ok()) << receive.status;
+    EXPECT_TRUE(receive.words == send.words);
+  }
+
+  static constexpr size_t kLarge = (1 << 20) + 4;
+  std::deque<Message<Outgoing>> sends_;
+  std::deque<Message<Incoming>> receives_;
+  std::deque<Rank> ranks_;
+};
+
+TEST_F(ShmTransportTest, AReceiverDoesTheShareOfAnAbsentSender) {
+  Connect(2);
+  const auto& send = Send(1, kLarge, Route::kStaged);
+  const auto& receive = Receive(1, kLarge);
+  Drive({1});
+  EXPECT_FALSE(receive.finished);
+  ranks_[0].segment->mine().presence.unattended = true;
+  ranks_[1].transport->Nudge(Duration::zero());
+  Drive({1});
+  ExpectDelivered(send, receive);
+  Drive({0});
+  EXPECT_TRUE(send.finished);
+}
+
+TEST_F(ShmTransportTest, StagesWhatTheKernelRefusesToCopy) {
+  Connect(2);
+  for (Rank& rank : ranks_) rank.segment->mine().pid = std::numeric_limits<pid_t>::max();
+  const auto& send = Send(1, kLarge, Route::kSingleCopy);
+  const auto& receive = Receive(1, kLarge);
+  Drive({1, 0});
+  ExpectDelivered(send, receive);
+  EXPECT_TRUE(send.finished);
+}
+
+TEST_F(ShmTransportTest, ReachesOnePeerWhileOthersHoldEveryBuffer) {
+  constexpr int kDeaf = kStagingBuffers / 4;
+  Connect(kDeaf + 2);
+  for (int peer = 1; peer <= kDeaf; ++peer) Send(peer, kLarge, Route::kStaged);
+  Drive({0});
+  const auto& send = Send(kDeaf + 1, kLarge, Route::kStaged);
+  const auto& receive = Receive(kDeaf + 1, kLarge);
+  Drive({0, kDeaf + 1});
+  ExpectDelivered(send, receive);
+}
+
+TEST_F(ShmTransportTest, StagesAFanOutOnce) {
+  Connect(3);
+  const auto& first = Send(1, kUnaskedBytes, Route::kAuto, 1);
+  Drive({0});
+  // Only the shared buffers still have the right bytes.
+  std::ranges::fill(Send(2, kUnaskedBytes, Route::kAuto, 1).words, 0);
+  const auto& receive = Receive(2, kUnaskedBytes);
+  Drive({0, 2});
+  ExpectDelivered(first, receive);
+}
+
+TEST_F(ShmTransportTest, RefusesAPacketThatPointsOutsideItsBuffer) {
+  Connect(2);
+  RingWriter(ranks_[0].segment->RingBetween(0, 1))
+      .Publish({.kind = PacketKind::kWhole, .buffer = kStagingBuffers, .payload_bytes = 8});
+  const auto& receive = Receive(1, 8);
+  Drive({1});
+  EXPECT_EQ(MessageOf(receive.status), "rank 0 sent a damaged shared-memory packet");
+}
+
+}  // namespace
+}  // namespace tutti::core::shm
