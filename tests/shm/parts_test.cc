@@ -47,7 +47,7 @@ TEST(Claims, RefuseAnEarlierOffer) {
   EXPECT_EQ(claims.ClaimBack({7, 1 << 20}, 4096).bytes, 0);
 }
 
-// How many of a thousand messages go by single copy, at these costs for one side's copy.
+// How many of a thousand messages go by single copy, at these costs.
 int SingleCopies(RouteGauge& gauge, int staged_cost, int single_copy_cost) {
   int count = 0;
   for (int message = 0; message < 1000; ++message) {
@@ -62,10 +62,10 @@ int SingleCopies(RouteGauge& gauge, int staged_cost, int single_copy_cost) {
 
 TEST(RouteGauge, FollowsTheCheaperRouteAsCostsChange) {
   RouteGauge gauge;
-  EXPECT_GT(SingleCopies(gauge, 100, 150), 990);
-  EXPECT_LT(SingleCopies(gauge, 100, 300), 20);
-  for (int i = 0; i < 3; ++i) SingleCopies(gauge, 100, 150);  // Longer than the longest rest.
-  EXPECT_EQ(SingleCopies(gauge, 100, 150), 1000);
+  EXPECT_GT(SingleCopies(gauge, 200, 150), 990);
+  EXPECT_LT(SingleCopies(gauge, 200, 300), 20);
+  for (int i = 0; i < 3; ++i) SingleCopies(gauge, 200, 150);  // Longer than the longest rest.
+  EXPECT_EQ(SingleCopies(gauge, 200, 150), 1000);
 }
 
 TEST(Segment, TakesAtMostFourMebibytesForEachRank) {

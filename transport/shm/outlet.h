@@ -29,6 +29,9 @@ class Outlet : public ListNode<Outlet> {
  public:
   Outlet(const Segment& segment, int peer, Outlets& all, const Scheduler& scheduler);
 
+  // Cache lines are dear to take back from this peer.
+  bool is_distant() const { return gauge_.streaming(); }
+
   bool HasRoom() {
     if (writer_.full()) Recycle();
     return !writer_.full();

@@ -11,13 +11,11 @@ namespace {
 constexpr uint32_t kMessagesPerTrial = 3;
 constexpr uint32_t kShortestRest = 64;
 constexpr uint32_t kLongestRest = 2048;
-// Staging copies twice, and only the sender's copy is timed.
-constexpr float kCopiesWhenStaged = 2;
 
 }  // namespace
 
-[[gnu::hot]] RouteGauge::Record& RouteGauge::For(uint8_t purpose, size_t bytes) {
-  const uint32_t key = static_cast<uint32_t>(std::bit_width(bytes)) << 8 | purpose;
+[[gnu::hot]] RouteGauge::Record& RouteGauge::For(uint16_t purpose, size_t bytes) {
+  const uint32_t key = static_cast<uint32_t>(std::bit_width(bytes)) << 16 | purpose;
   for (Record& record : records_) {
     if (record.key_ == key) return record;
   }
@@ -39,7 +37,7 @@ constexpr float kCopiesWhenStaged = 2;
 void RouteGauge::Record::Report(bool staged, Duration spent, size_t bytes) {
   const float cost = static_cast<float>(spent.count()) / static_cast<float>(bytes);
   if (staged && phase_ == Phase::kTimingStaged) {
-    staging_cost_ = std::min(staging_cost_, kCopiesWhenStaged * cost);
+    staging_cost_ = std::min(staging_cost_, cost);
     if (--messages_left_ == 0) Enter(Phase::kTryingSingleCopy, kMessagesPerTrial);
   } else if (!staged && phase_ == Phase::kTryingSingleCopy) {
     messages_left_ = cost < staging_cost_ ? kMessagesPerTrial : messages_left_ - 1;

@@ -24,7 +24,7 @@ class RouteGauge {
     };
 
     Plan Next();
-    // The time that one side spent on `bytes` of a timed message: the sender's if it was staged.
+    // What moving `bytes` of a timed message cost.
     void Report(bool staged, Duration spent, size_t bytes);
 
    private:
@@ -41,7 +41,7 @@ class RouteGauge {
   };
 
   // A record may be taken over for other messages at any time. That costs only a wrong guess.
-  Record& For(uint8_t purpose, size_t bytes);
+  Record& For(uint16_t purpose, size_t bytes);
 
  private:
   std::array<Record, 8> records_;

@@ -6,7 +6,7 @@
 namespace tutti::core::shm {
 namespace {
 
-// A message is staged in at least two chunks, so that the two copies overlap.
+// A message is staged in at least four chunks, so that the two copies overlap.
 constexpr size_t kLeastChunkBytes = 8 << 10;
 // A claim is an atomic operation, which waits for the last chunk's stores; so stage a few on each.
 constexpr size_t kStagedClaimBytes = 64 << 10;
@@ -92,7 +92,7 @@ bool Sender::Advance() {
   if (message.content != 0) return through_kernel;
   // Up to here a sender can be done before its receiver comes, and a system call is dear.
   if (through_kernel && message.data.size() <= kUnaskedBytes) return true;
-  RouteGauge::Record& record = gauge_.For(message.purpose, message.data.size());
+  RouteGauge::Record& record = gauge_.For(message.purpose << 8 | source, message.data.size());
   const RouteGauge::Record::Plan plan = record.Next();
   if (plan.timed) {
     sending.record = &record;
@@ -147,7 +147,7 @@ bool Sender::Move(Sending& sending) {
 size_t Sender::Stage(Sending& sending, const Piece& piece) {
   const Outgoing& message = *sending.message;
   const size_t chunk_bytes =
-      std::clamp(std::bit_floor(message.data.size() / 2), kLeastChunkBytes, kStagingBufferBytes);
+      std::clamp(std::bit_floor(message.data.size() / 4), kLeastChunkBytes, kStagingBufferBytes);
   const Instant start = sending.record != nullptr ? Clock::now() : Instant();
   const size_t bytes = outlet_.WriteSome(
       {.kind = PacketKind::kData, .piece = piece},
@@ -200,9 +200,17 @@ void Sender::FinishIfDone(Sending& sending) {
   }
 }
 
+// Only one side is timed, and the other is taken to spend as long. Staging has a second copy. After
+// plain loads by a distant peer, the program must take every line back when it next writes there.
+Duration Sender::CostOf(const Sending& sending) const {
+  const bool lines_lost =
+      sending.offer.source.space == RemoteAddress::kSharedHeap && outlet_.is_distant();
+  return sending.offer.staged || lines_lost ? 2 * sending.spent : sending.spent;
+}
+
 void Sender::Finish(Sending& sending, const absl::Status& status) {
   if (sending.record != nullptr && sending.bytes_timed != 0) {
-    sending.record->Report(sending.offer.staged, sending.spent, sending.bytes_timed);
+    sending.record->Report(sending.offer.staged, CostOf(sending), sending.bytes_timed);
   }
   if (sending.offer.ticket != kNoTicket) pools_.idle_tickets.push_back(sending.offer.ticket);
   sending.Unlink();

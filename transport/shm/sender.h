@@ -67,6 +67,7 @@ class Sender {
   bool Claim(Sending& sending) const;
   bool Move(Sending& sending);
   Sending* Find(uint32_t offer) const;
+  Duration CostOf(const Sending& sending) const;
   void FinishIfDone(Sending& sending);
   void Finish(Sending& sending, const absl::Status& status);
 
