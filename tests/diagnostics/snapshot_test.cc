@@ -4,6 +4,7 @@
 #include <csignal>
 #include <filesystem>
 
+#include "tests/diagnostics/inspect.h"
 #include "tests/faults/expect.h"
 
 namespace tutti::test {
@@ -11,18 +12,6 @@ namespace {
 
 constexpr char kWaitingCall[] =
     "Allreduce #2 on world (sum, 1 int32, in place): collective, active";
-
-Outcome StatusOf(pid_t pid) {
-  return RunCommand({.words = {kTutti, "status", std::to_string(pid)}});
-}
-
-Outcome RunGdb(const std::vector<std::string>& arguments) {
-  Command gdb{.words = {"gdb", "-nx", "-batch", "--readnever", "-iex", "set auto-solib-add off",
-                        "-x", "tools/gdb/tutti.py", "-ex", "tutti-status"},
-              .environment = {"DEBUGINFOD_URLS"}};
-  gdb.words.insert(gdb.words.end(), arguments.begin(), arguments.end());
-  return RunCommand(gdb);
-}
 
 TEST(Status, ShowsEveryRankOfARunningJob) {
   RunningJob job(Scene(2, {"late", "1"}));
@@ -72,15 +61,12 @@ TEST(Status, FindsTheUsersJobsByItself) {
 }
 
 TEST(Gdb, ReadsAProcessAndItsCoreFileWithoutSymbols) {
-  if (RunCommand({.words = {"gdb", "-nx", "-batch", "-ex", "python pass"}}).status != 0) {
-    GTEST_SKIP() << "needs gdb with Python";
-  }
   RunningJob job(Scene(2, {"late", "1"}));
   const std::string pid = std::to_string(job.PidOf(0));
   const std::string core = testing::TempDir() + "core";
   sleep(2);
   const Outcome live = RunGdb({"-p", pid, "-ex", "gcore " + core});
-  if (Count(live.err, "ptrace: ") != 0) GTEST_SKIP() << "needs ptrace";
+  if (!GdbWorks(live)) GTEST_SKIP() << "needs gdb with Python, and ptrace";
   EXPECT_TRUE(Printed(live, 0, kWaitingCall));
   job.Signal(1, SIGUSR1);
   EXPECT_TRUE(Printed(job.Finish(), 0, "has the sum 2", 2));
