@@ -30,8 +30,8 @@ constexpr int kLeftToHost = -1;
 
 // Who serves a call depends on its communicator alone, so all ranks choose alike.
 template <auto kTranslate, class... Arguments>
-[[gnu::hot, gnu::noinline]] int OfferToEngine(Entry entry, Form form, MPI_Comm comm, MPI_Request* handle,
-                                    Arguments... arguments) {
+[[gnu::hot, gnu::noinline]] int OfferToEngine(Entry entry, Form form, MPI_Comm comm,
+                                              MPI_Request* handle, Arguments... arguments) {
   Session& state = *session;
   const Visit visit(state.scheduler);
   Communicator* communicator = state.communicators.Find(comm);
@@ -81,7 +81,8 @@ struct Functions<kTranslate, kServed, Passed> {
   }
 
   template <Entry kEntry>
-  [[gnu::hot]] static int Nonblocking(Passed<Arguments>... arguments, MPI_Comm comm, MPI_Request* handle) {
+  [[gnu::hot]] static int Nonblocking(Passed<Arguments>... arguments, MPI_Comm comm,
+                                      MPI_Request* handle) {
     const int code = Offer(kEntry, Form::kNonblocking, comm, handle, arguments...);
     return code != kLeftToHost ? code : Next(kEntry, arguments..., comm, handle);
   }

@@ -35,7 +35,7 @@ Communicators::Communicators(Engine& engine) : world_(&engine.world()), engine_(
   world_->SetName("MPI_COMM_WORLD");
   // Not through Add: MPI_Finalize deletes this one's attributes while it is still in use.
   const std::array self = {world_->rank()};
-  Communicator& alone = *(owned_[MPI_COMM_SELF] = engine.Adopt(self, world_->DeriveContext()));
+  Communicator& alone = *(owned_[MPI_COMM_SELF] = engine.Adopt(self, HashText("self")));
   alone.SetName("MPI_COMM_SELF");
   by_handle_.Insert(MPI_COMM_SELF, alone);
 }

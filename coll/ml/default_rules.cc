@@ -53,7 +53,9 @@ void AddCombining(RuleList& list) {
         "least copying for crowded ranks",
         {.ranks = {3}, .hosts = kOneHost, .crowded = true}},
        {"recursive_doubling", "fewest steps", {.bytes = {0, 8 * kKiB}}},
-       {"recursive_doubling", "a pair moves as much in one step as in two", {.ranks = kPair}},
+       {"recursive_doubling",
+        "a pair moves as much in one step as in two",
+        {.bytes = {0, kMiB}, .ranks = kPair}},
        {"recursive_doubling", "two hosts move as much in one step as in two", {.hosts = kPair}},
        {"circulant", "fewest bytes for any number of members", {.ranks = {3}}},
        {"halving_doubling", "few bytes in few steps"}});

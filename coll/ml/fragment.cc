@@ -63,8 +63,9 @@ inline FragmentReceive& Fragment::NewReceive(Step& step, int peer, const Convert
   messenger_.Receive(receive);
 }
 
-[[gnu::hot, gnu::flatten]] void Fragment::ReceiveAndCombine(Step& step, int peer, const std::byte* mine,
-                                                  Side side, std::byte* out, size_t bytes) {
+[[gnu::hot, gnu::flatten]] void Fragment::ReceiveAndCombine(Step& step, int peer,
+                                                            const std::byte* mine, Side side,
+                                                            std::byte* out, size_t bytes) {
   if (bytes == 0) return Receive(step, peer, {});
   const size_t unit = descriptor_->unit_bytes();
   if (descriptor_->kernel() == nullptr || (unit & (unit - 1)) != 0 || unit > kCutAlignment) {
