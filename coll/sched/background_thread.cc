@@ -17,8 +17,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// A tick takes some microseconds from the application. The quick one is for a program that has
-// lately left an operation for longer than a tick; the other, for one that has always come back.
+// A tick takes some microseconds from the application, so quick ones are kept for when they pay.
 constexpr Duration kQuickTick = 700us;
 constexpr Duration kTick = 4ms;
 constexpr Duration kQuietSpell = 100ms;
@@ -26,6 +25,33 @@ constexpr Duration kQuietSpell = 100ms;
 constexpr Duration kDeepestSleep = 250ms;
 // Long enough for a nudge to wake a peer's thread, and for its answer to come.
 constexpr Duration kSpinBeforeSleep = 100us;
+
+// What the thread has seen of the application, and so how soon to look again.
+class Rhythm {
+ public:
+  void Note(Instant now, bool freshly_posted, bool unattended) {
+    if (std::exchange(was_unattended_, unattended) && !freshly_posted) last_desertion_ = now;
+    if (freshly_posted) period_ = now - std::exchange(last_post_, now);
+    const Duration since_post = now - last_post_;
+    quiet_ = since_post > kQuietSpell;
+    // A program that leaves its operations for longer than a tick mostly does so in a loop.
+    const bool deserts = now - last_desertion_ < kQuietSpell && since_post < 2 * period_;
+    const Duration until_due = deserts ? period_ * 5 / 6 - since_post : kTick;
+    // Naps lengthen step by step, so a start call that just missed `quiet` waits for a short one.
+    nap_ = quiet_ ? std::min(2 * nap_, kDeepestSleep) : std::clamp(until_due, kQuickTick, kTick);
+  }
+
+  bool quiet() const { return quiet_; }
+  Duration nap() const { return nap_; }
+
+ private:
+  Instant last_post_;
+  Instant last_desertion_;
+  Duration period_{};
+  Duration nap_ = kTick;
+  bool was_unattended_ = false;
+  bool quiet_ = false;
+};
 
 absl::Status Pin(std::thread& thread, int cpu) {
   cpu_set_t only;
@@ -71,21 +97,17 @@ BackgroundThread::~BackgroundThread() {
 
 void BackgroundThread::Run() {
   uint32_t departures_seen = 0;
-  Instant last_departure;
   Instant last_turn;
-  Instant last_desertion;
-  bool was_unattended = false;
-  Duration nap = kTick;
+  Rhythm rhythm;
   std::vector<int> descriptors;
   while (!stopping_.load()) {
     const Instant now = Clock::now();
     const uint32_t departures = scheduler_.unattended_departures_.load(std::memory_order_relaxed);
     const bool freshly_posted = std::exchange(departures_seen, departures) != departures;
-    if (freshly_posted) last_departure = now;
+    const bool unattended = scheduler_.presence_->unattended.load(std::memory_order_relaxed);
+    rhythm.Note(now, freshly_posted, unattended);
 
     descriptors.clear();
-    const bool unattended = scheduler_.presence_->unattended.load(std::memory_order_relaxed);
-    if (std::exchange(was_unattended, unattended) && !freshly_posted) last_desertion = now;
     const bool needed = unattended || now - last_turn >= kDeepestSleep;
     if (needed && scheduler_.gate_.TryEnterFromBackground()) {
       last_turn = now;
@@ -93,14 +115,9 @@ void BackgroundThread::Run() {
       scheduler_.gate_.LeaveFromBackground();
     }
 
-    // Naps lengthen step by step, so a start call that just missed the flag waits for a short one.
-    const bool quiet = now - last_departure > kQuietSpell;
-    scheduler_.background_in_deep_sleep_.store(quiet, std::memory_order_relaxed);
-    const bool attentive = now - last_desertion < kQuietSpell;
-    scheduler_.background_attentive_.store(attentive, std::memory_order_relaxed);
-    const Duration tick = attentive ? kQuickTick : kTick;
-    nap = quiet ? std::min(2 * nap, kDeepestSleep) : tick;
-    scheduler_.Sleep(kBackground, descriptors, nap);
+    scheduler_.background_in_deep_sleep_.store(rhythm.quiet(), std::memory_order_relaxed);
+    scheduler_.background_attentive_.store(rhythm.nap() == kQuickTick, std::memory_order_relaxed);
+    scheduler_.Sleep(kBackground, descriptors, rhythm.nap());
   }
 }
 
