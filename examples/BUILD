@@ -4,7 +4,7 @@ package(default_visibility = ["//visibility:public"])
 
 filegroup(
     name = "sources",
-    srcs = glob(["*.cc"]),
+    srcs = ["CMakeLists.txt"] + glob(["*.cc"]),
 )
 
 tutti_binary(

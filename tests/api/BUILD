@@ -33,9 +33,6 @@ tutti_binary(
     deps = [":rank"],
 )
 
-# UCX hooks madvise, which an ending thread calls after ThreadSanitizer has let go of it.
-_NO_UCX_HOOKS = {"UCX_MEM_EVENTS": "no"}
-
 job_test(
     name = "1_rank",
     program = ":api_rank",
@@ -44,7 +41,6 @@ job_test(
 
 job_test(
     name = "2_ranks",
-    env = _NO_UCX_HOOKS,
     program = ":api_rank",
     ranks = 2,
     tags = [
@@ -56,7 +52,6 @@ job_test(
 job_test(
     name = "3_ranks_with_threads",
     args = ["concurrent"],
-    env = _NO_UCX_HOOKS,
     program = ":api_rank",
     ranks = 3,
     tags = ["tsan"],

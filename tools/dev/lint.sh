@@ -5,8 +5,8 @@
 # Prints compile_commands.json, with each source once and paths that hold outside Bazel's sandbox.
 compile_commands() {
   local base execution_root
-  base=$(bazel info output_base)
-  execution_root=$(bazel info execution_root)
+  base=$(ask_bazel info output_base)
+  execution_root=$(ask_bazel info execution_root)
   # A broken package is for the build to report, and need not keep the others from being checked.
   { bazel aquery --keep_going --ui_event_filters=-info --noshow_progress --output=jsonproto \
     'mnemonic(CppCompile, //...)' || true; } |

@@ -1,23 +1,24 @@
 # shellcheck shell=bash
 # Part of ./dev: what Tutti needs from the system.
 
-# A line gives the first purpose that needs it (build, then test, then lint), how to see that it is
-# there, and its Debian package. Looking for the thing itself lets a cluster's own builds serve.
+# A line gives the first purpose that needs it, how to see that it is there, its Debian package, and
+# its conda-forge packages. Looking for the thing itself lets a cluster's own builds serve.
 requirements() {
   cat <<'END'
-build program bazel           bazel-bootstrap
-build program g++             g++
-build program pkg-config      pkgconf
-build library absl_statusor   libabsl-dev
-build library CLI11           libcli11-dev
-build library hwloc           libhwloc-dev
-build library libhwy          libhwy-dev
-build library nlohmann_json   nlohmann-json3-dev
-build library tomlplusplus    libtomlplusplus-dev
-build library ucx             libucx-dev
-test  library benchmark       libbenchmark-dev
-test  library gmock           libgmock-dev
-test  library gtest_main      libgtest-dev
+build program bazel           bazel-bootstrap     bazel=7
+build program ar              binutils            binutils
+build program g++             g++                 gxx=12 conda-gcc-specs
+build program pkg-config      pkgconf             pkgconf
+build library absl_statusor   libabsl-dev         libabseil
+build library CLI11           libcli11-dev        cli11
+build library hwloc           libhwloc-dev        libhwloc libxml2-devel
+build library libhwy          libhwy-dev          libhwy
+build library nlohmann_json   nlohmann-json3-dev  nlohmann_json
+build library tomlplusplus    libtomlplusplus-dev tomlplusplus
+build library ucx             libucx-dev          ucx
+test  library benchmark       libbenchmark-dev    benchmark
+test  library gmock           libgmock-dev        gmock
+test  library gtest_main      libgtest-dev        gtest
 test  library mpich           libmpich-dev
 test  library ompi-c          libopenmpi-dev
 test  library pmix            libpmix-dev
@@ -34,6 +35,7 @@ lint  program git             git
 lint  program jq              jq
 lint  program mypy            mypy
 lint  program shellcheck      shellcheck
+deb   program dpkg-shlibdeps  dpkg-dev
 END
 }
 
@@ -46,54 +48,60 @@ is_present() {
   esac &>/dev/null
 }
 
-# Prints "KIND NAME PACKAGE" for each absent thing that the purpose, or one before it, needs.
+# Prints "KIND NAME PACKAGE" for each absent thing that the purpose needs.
 missing_for() {
-  local purposes="build test lint" purpose kind name package
-  purposes=${purposes%"$1"*}$1
-  requirements | while read -r purpose kind name package; do
-    if [[ $purposes == *"$purpose"* ]] && ! is_present "$kind" "$name"; then
+  local -A includes=([build]=build [test]="build test" [lint]="build test lint" [deb]="build deb")
+  local purpose kind name package
+  requirements | while read -r purpose kind name package _; do
+    if [[ ${includes[$1]} == *"$purpose"* ]] && ! is_present "$kind" "$name"; then
       echo "$kind $name $package"
     fi
   done
 }
 
+# install_debian_packages PURPOSE
 install_debian_packages() {
-  local apt=(env DEBIAN_FRONTEND=noninteractive apt-get -o DPkg::Lock::Timeout=300)
-  if ((EUID != 0)); then apt=(sudo "${apt[@]}"); fi
-  say "installing $*"
+  local packages apt=(env DEBIAN_FRONTEND=noninteractive apt-get -o DPkg::Lock::Timeout=300)
+  is_present program apt-get || return
+  if ((EUID != 0)); then
+    is_present program sudo && sudo true || return
+    apt=(sudo "${apt[@]}")
+  fi
+  mapfile -t packages < <(missing_for "$1" | cut -d ' ' -f 3)
+  say "installing ${packages[*]}"
   "${apt[@]}" update -qq || say "the package lists could not be refreshed"
-  "${apt[@]}" install -y -qq --no-install-recommends "$@" ||
-    die "that failed; as root, run: apt-get install $*"
-  bazel shutdown # A running server would remember the libraries as absent.
+  "${apt[@]}" install -y -qq --no-install-recommends "${packages[@]}" ||
+    die "that failed; as root, run: apt-get install ${packages[*]}"
+  bazel shutdown || true # A running server would remember the libraries as absent.
 }
 
-can_install_packages() {
-  is_present program apt-get && { ((EUID == 0)) || is_present program sudo; }
-}
-
-# need_packages build|test|lint
+# need_packages build|test|lint|deb
 need_packages() {
-  local missing packages
+  local missing
+  if uses_conda; then need_conda; fi
   missing=$(missing_for "$1")
   [[ $missing ]] || return 0
   say "missing:"
   awk '{ printf "  the %s %s (Debian package %s)\n", $1, $2, $3 }' <<<"$missing" >&2
-  if can_install_packages; then
-    mapfile -t packages < <(cut -d ' ' -f 3 <<<"$missing")
-    install_debian_packages "${packages[@]}"
-  elif [[ $1 == test && ! $(missing_for build) ]]; then
-    say "going on; the tests that need these are skipped or fail"
-  else
-    die "install these, with programs on PATH and libraries on PKG_CONFIG_PATH"
+  if ! uses_conda && install_debian_packages "$1"; then return; fi
+  if [[ $1 != deb && $(missing_for build) && $(conda_tool) ]]; then need_conda; fi
+  [[ $(missing_for "$1") ]] || return 0
+  if [[ $1 != test || $(missing_for build) ]]; then
+    die "install these, with programs on PATH and libraries on PKG_CONFIG_PATH;" \
+      "or put micromamba, mamba or conda on PATH, to get what the build needs without root"
   fi
+  say "going on; the tests that need the rest are skipped or fail"
 }
 
-# Debian 12 has no ruff, so it comes from conda-forge into the user's cache.
-need_ruff() {
-  local home=${XDG_CACHE_HOME:-$HOME/.cache}/tutti/ruff
-  PATH=$PATH:$home/bin
-  if is_present program ruff; then return; fi
-  is_present program micromamba || die "missing: ruff; install it, or micromamba to fetch it"
-  say "installing ruff in $home"
-  micromamba create --yes --quiet --prefix "$home" --channel conda-forge ruff
+# The optional libraries. Their headers are enough.
+report_left_out() {
+  local name package feature
+  while read -r name package feature; do
+    is_present library "$name" ||
+      say "left out $feature: pkg-config finds no $name (Debian package $package)"
+  done <<'END'
+ompi-c libopenmpi-dev the adapter for Open MPI
+mpich  libmpich-dev   the adapter for the MPICH family
+pmix   libpmix-dev    start-up under PMIx launchers
+END
 }
