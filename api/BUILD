@@ -17,6 +17,7 @@ tutti_library(
     hdrs = [":headers"],
     includes = ["include"],
     deps = [
+        "//api/replay",
         "//comm",
         "//comm/bootstrap",
     ],

@@ -1,6 +1,7 @@
 #include "api/batch.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "api/access.h"
 #include "api/errors.h"
@@ -14,15 +15,20 @@ PooledArray<RequestState*> StatesOf(std::span<Request> requests, core::BlockPool
   return states;
 }
 
+bool HasFailed(const RequestState& state) {
+  if (state.logged != nullptr && state.runtime.logger()->FailsNext(*state.logged)) return true;
+  return !state.request->status().ok();
+}
+
 absl::Status EndRun(RequestState& state) {
   core::Request& request = *state.request;
   if (!request.started()) return absl::OkStatus();
-  state.receipt = ReceiptOf(request);
+  Ending ending = Conclude(state);
+  state.receipt = ending.receipt;
   state.has_callback = false;
-  absl::Status outcome = request.status();
   if (!request.persistent()) state.request = &state.runtime.engine().plain_requests().null();
   request.Retire();
-  return outcome;
+  return std::move(ending.status);
 }
 
 }  // namespace
@@ -30,6 +36,16 @@ absl::Status EndRun(RequestState& state) {
 void Claim::RefuseSecondClaim() {
   Refuse("Request",
          "a test or wait call has it already; a callback or another thread may only cancel it");
+}
+
+Ending Conclude(RequestState& state) {
+  const core::Request& request = *state.request;
+  Ending ending = state.logged != nullptr ? state.runtime.logger()->Conclude(*state.logged, request)
+                                          : Ending{ReceiptOf(request), request.status()};
+  if (state.held_callback) [[unlikely]] {
+    state.runtime.callbacks().MakeDue(ending, std::exchange(state.held_callback, nullptr));
+  }
+  return ending;
 }
 
 void Report(RequestState& state) {
@@ -67,7 +83,8 @@ std::span<const int> Batch::Listed(int count) const { return indices().first(std
 
 void Batch::ReportSome(std::span<const int> completed) const {
   for (const int index : completed) {
-    if (!requests()[index]->status().ok()) return Report(*states_.span()[index]);
+    RequestState& state = *states_.span()[index];
+    if (HasFailed(state)) return Report(state);
   }
   for (const int index : completed) Report(*states_.span()[index]);
 }

@@ -35,6 +35,9 @@ class Claim {
   std::span<RequestState* const> states_;
 };
 
+// For a started request that is not pending, once in each run.
+Ending Conclude(RequestState& state);
+
 // Ends the run of a request that is not pending, runs the callbacks that are due, and throws if the
 // operation failed. Every completion that the program sees goes through here.
 void Report(RequestState& state);

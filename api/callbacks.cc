@@ -26,9 +26,14 @@ void Callbacks::Attach(core::Request& request, Request::Callback callback) {
   }
 }
 
-void Callbacks::Job::OnDone() {
-  receipt = ReceiptOf(*request);
-  status = request->status();
+void Callbacks::MakeDue(const Ending& ending, Request::Callback callback) {
+  Job& job = jobs_.Take(*this);
+  job.callback = std::move(callback);
+  job.Enqueue(ending);
+}
+
+void Callbacks::Job::Enqueue(const Ending& outcome) {
+  ending = outcome;
   owner.due_.fetch_add(1, std::memory_order_relaxed);
   owner.scheduler_.Enqueue(*this);
 }
@@ -37,9 +42,9 @@ void Callbacks::Job::Run() noexcept {
   owner.due_.fetch_sub(1, std::memory_order_relaxed);
   // What it captured goes here too, outside the gate: that may be a request or a communicator.
   const Request::Callback once = std::exchange(callback, nullptr);
-  if (status.ok()) return once(receipt, nullptr);
-  const Error failure = ErrorOf(status);
-  once(receipt, &failure);
+  if (ending.status.ok()) return once(ending.receipt, nullptr);
+  const Error failure = ErrorOf(ending.status);
+  once(ending.receipt, &failure);
 }
 
 }  // namespace tutti::detail

@@ -14,12 +14,19 @@ namespace tutti::detail {
 Receipt ReceiptOf(const core::Receipt& receipt);
 Receipt ReceiptOf(const core::Request& request);
 
+// How a run ended, as the program is to hear it.
+struct Ending {
+  Receipt receipt;
+  absl::Status status;
+};
+
 // Used during a Visit.
 class Callbacks {
  public:
   explicit Callbacks(core::Scheduler& scheduler) : scheduler_(scheduler) {}
 
   void Attach(core::Request& request, Request::Callback callback);
+  void MakeDue(const Ending& ending, Request::Callback callback);
 
   // Runs the callbacks of the requests that have ended.
   void RunDue() {
@@ -33,15 +40,15 @@ class Callbacks {
   struct Job final : core::Listener, core::ApplicationJob {
     explicit Job(Callbacks& callbacks) : owner(callbacks) {}
 
-    void OnDone() override;
+    void OnDone() override { Enqueue({ReceiptOf(*request), request->status()}); }
+    void Enqueue(const Ending& outcome);
     void Run() noexcept override;
     void AfterRun() override { owner.jobs_.Return(*this); }
 
     Callbacks& owner;
     const core::Request* request = nullptr;
     Request::Callback callback;
-    Receipt receipt;
-    absl::Status status;
+    Ending ending;
   };
 
   bool due() const { return due_.load(std::memory_order_relaxed) != 0; }

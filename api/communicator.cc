@@ -1,4 +1,4 @@
-// Every operation of the API enters the engine in this file.
+// Every operation of the API enters the engine here, or is handed to the logger.
 #include <string>
 
 #include "api/access.h"
@@ -13,6 +13,7 @@ using detail::Access;
 using detail::Arguments;
 using detail::Checked;
 using detail::CommunicatorState;
+using detail::Logger;
 
 static_assert(kAnySource == core::kAnySource && kNobody == core::kNobody &&
               kAnyTag == core::kAnyTag && kNoColor == core::kNoColor);
@@ -26,8 +27,7 @@ CommunicatorState& StateOf(const Communicator& communicator) {
 }
 
 detail::CollectiveTranslation Translate(CommunicatorState& state, const Arguments& arguments) {
-  return {arguments, state.communicator.rank(), state.communicator.size(),
-          state.runtime.scheduler().blocks()};
+  return {arguments, state.rank, state.size, state.runtime.scheduler().blocks()};
 }
 
 core::Request& PostMessage(CommunicatorState& state, const Arguments& arguments,
@@ -40,6 +40,7 @@ core::Request& PostMessage(CommunicatorState& state, const Arguments& arguments,
 
 Request Post(CommunicatorState& state, const Arguments& arguments, core::Persistence persistence) {
   const core::Visit visit(state.runtime.scheduler());
+  if (Logger* logger = state.runtime.logger()) return logger->Post(state, arguments, persistence);
   if (detail::IsMessage(arguments.verb)) {
     return state.runtime.NewRequest(PostMessage(state, arguments, persistence),
                                     arguments.verb == detail::Verb::kReceive);
@@ -50,20 +51,14 @@ Request Post(CommunicatorState& state, const Arguments& arguments, core::Persist
                                                : state.communicator.Plan(translation.call())));
 }
 
-std::optional<Receipt> Look(CommunicatorState& state, int source, int tag) {
-  const std::optional<core::Receipt> seen = Checked(state.communicator.Probe(source, tag));
-  if (!seen) return std::nullopt;
-  return detail::ReceiptOf(*seen);
-}
-
 }  // namespace
 
 void detail::Release(CommunicatorState* state) noexcept {
   state->runtime.Drop([state] { delete state; });
 }
 
-int Communicator::rank() const { return StateOf(*this).communicator.rank(); }
-int Communicator::size() const { return StateOf(*this).communicator.size(); }
+int Communicator::rank() const { return StateOf(*this).rank; }
+int Communicator::size() const { return StateOf(*this).size; }
 
 void Communicator::SetName(std::string_view name) {
   CommunicatorState& state = StateOf(*this);
@@ -75,6 +70,7 @@ Receipt Communicator::Run(Call&& call) {
   CommunicatorState& state = StateOf(*this);
   const Arguments& arguments = Access::Of(call);
   const core::Visit visit(state.runtime.scheduler());
+  if (Logger* logger = state.runtime.logger()) return logger->Run(state, arguments);
   if (detail::IsMessage(arguments.verb)) {
     return Await(state.runtime, PostMessage(state, arguments, core::Persistence::kOnce));
   }
@@ -93,16 +89,15 @@ Request Communicator::Plan(Call&& call) {
 std::optional<Receipt> Communicator::TryProbe(int source, int tag) {
   CommunicatorState& state = StateOf(*this);
   const core::Visit visit(state.runtime.scheduler());
+  if (Logger* logger = state.runtime.logger()) return logger->TryProbe(state, source, tag);
   return Look(state, source, tag);
 }
 
 Receipt Communicator::Probe(int source, int tag) {
   CommunicatorState& state = StateOf(*this);
   const core::Visit visit(state.runtime.scheduler());
-  std::optional<Receipt> seen;
-  state.runtime.scheduler().WaitUntil(
-      [&] { return (seen = Look(state, source, tag)).has_value(); });
-  return *seen;
+  if (Logger* logger = state.runtime.logger()) return logger->Probe(state, source, tag);
+  return AwaitArrival(state, source, tag);
 }
 
 Communicator Communicator::Duplicate() {
@@ -115,6 +110,7 @@ std::pair<Communicator, Request> Communicator::StartDuplicate() {
   CommunicatorState& state = StateOf(*this);
   const core::Visit visit(state.runtime.scheduler());
   std::unique_ptr<core::Communicator> child;
+  if (Logger* logger = state.runtime.logger()) logger->Announce(state);
   core::Request& request = state.communicator.Duplicate(child);
   return {state.runtime.NewCommunicator(std::move(child)), state.runtime.NewRequest(request)};
 }
@@ -123,6 +119,7 @@ Communicator Communicator::Split(int color, int key) {
   CommunicatorState& state = StateOf(*this);
   const core::Visit visit(state.runtime.scheduler());
   std::unique_ptr<core::Communicator> child;
+  if (Logger* logger = state.runtime.logger()) logger->Announce(state);
   Await(state.runtime, *Checked(state.communicator.Split(color, key, child)));
   return state.runtime.NewCommunicator(std::move(child));
 }

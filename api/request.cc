@@ -47,6 +47,11 @@ std::span<size_t> CompleteSome(const char* name, std::span<Request> requests,
   return indices.first(completed.size());
 }
 
+void CancelRun(RequestState& state) {
+  if (state.logged != nullptr) return state.runtime.logger()->Cancel(state);
+  state.request->Cancel();
+}
+
 // Leaves the engine with no reference to the operation's buffers.
 void Abandon(RequestState& state) {
   if (state.claimed) {
@@ -59,11 +64,14 @@ void Abandon(RequestState& state) {
   core::Request& request = *state.request;
   if (request.kind() == core::RequestKind::kNull) return;
   if (request.started() && request.kind() != core::RequestKind::kGeneralized) {
-    if (state.receives) request.Cancel();
+    if (state.receives) CancelRun(state);
     state.runtime.engine().completion()->Wait(request);
-    if (!request.status().ok() && !state.has_callback && !state.runtime.unwinding()) {
-      core::Notify("a request that nobody waited for failed: " + core::MessageOf(request.status()));
+    const absl::Status outcome = Conclude(state).status;
+    if (!outcome.ok() && !state.has_callback && !state.runtime.unwinding()) {
+      core::Notify("a request that nobody waited for failed: " + core::MessageOf(outcome));
     }
+  } else if (state.held_callback) {
+    state.runtime.callbacks().Attach(request, std::exchange(state.held_callback, nullptr));
   }
   request.Free();
 }
@@ -114,13 +122,14 @@ void Request::Start() {
     Refuse("Start", kNotPlanned);
   }
   if (request.started()) Refuse("Start", "the request is active; test or wait for it first");
+  if (state_->logged != nullptr) return state_->runtime.logger()->Start(*state_);
   request.Start();
 }
 
 void Request::Cancel() {
   if (state_ == nullptr) return;
   const core::Visit visit(state_->runtime.scheduler());
-  state_->request->Cancel();
+  CancelRun(*state_);
 }
 
 void Request::OnCompletion(Callback callback) {
@@ -129,7 +138,11 @@ void Request::OnCompletion(Callback callback) {
   if (state_->has_callback) Refuse("OnCompletion", "this run has a callback already; it takes one");
   const core::Visit visit(state_->runtime.scheduler());
   state_->has_callback = true;
-  state_->runtime.callbacks().Attach(*state_->request, std::move(callback));
+  if (state_->runtime.logger() != nullptr) {
+    state_->held_callback = std::move(callback);
+  } else {
+    state_->runtime.callbacks().Attach(*state_->request, std::move(callback));
+  }
 }
 
 bool TestAll(std::span<Request> requests) {

@@ -16,10 +16,13 @@ Runtime::Runtime(Threads threads)
       engine_(Checked(core::StartEngine(*launcher_, threads == Threads::kConcurrent
                                                         ? core::Threading::kMultiple
                                                         : core::Threading::kSerialized))),
+      logger_(Logger::Open(*engine_, *launcher_, threads)),
       callbacks_(scheduler()),
       exceptions_at_start_(std::uncaught_exceptions()) {}
 
 Runtime::~Runtime() {
+  if (logger_ != nullptr && !unwinding()) logger_->Finish();
+  logger_.reset();
   const absl::Status outcome = core::StopEngine(std::move(engine_));
   if (!outcome.ok() && !unwinding()) core::Notify(core::MessageOf(outcome));
 }
@@ -39,13 +42,17 @@ Request Runtime::NewRequest(core::Request& request, bool receives) {
 Communicator Runtime::NewCommunicator(std::unique_ptr<core::Communicator> owned) {
   if (owned == nullptr) return {};
   core::Communicator& communicator = *owned;
+  auto* state = new CommunicatorState{*this, std::move(owned), communicator};
+  if (logger_ != nullptr) logger_->Enrol(*state);
   ++holders_;
-  return Access::Wrap<Communicator>(*new CommunicatorState{*this, std::move(owned), communicator});
+  return Access::Wrap<Communicator>(*state);
 }
 
 Communicator Runtime::NewWorld() {
+  auto* state = new CommunicatorState{*this, nullptr, engine_->world()};
+  if (logger_ != nullptr) logger_->EnrolWorld(*state);
   ++holders_;
-  return Access::Wrap<Communicator>(*new CommunicatorState{*this, nullptr, engine_->world()});
+  return Access::Wrap<Communicator>(*state);
 }
 
 Promise Runtime::NewPromise(core::GeneralizedRequest& request) {
@@ -59,6 +66,22 @@ Receipt Await(Runtime& runtime, core::Request& request) {
   const absl::Status outcome = request.status();
   request.Retire();
   Check(outcome);
+  return receipt;
+}
+
+std::optional<Receipt> Look(CommunicatorState& state, int source, int tag) {
+  const std::optional<core::Receipt> seen = Checked(state.communicator.Probe(source, tag));
+  if (!seen) return std::nullopt;
+  return ReceiptOf(*seen);
+}
+
+Receipt AwaitArrival(CommunicatorState& state, int source, int tag) {
+  Receipt receipt;
+  state.runtime.scheduler().WaitUntil([&] {
+    const std::optional<Receipt> seen = Look(state, source, tag);
+    if (seen) receipt = *seen;
+    return seen.has_value();
+  });
   return receipt;
 }
 

@@ -3,8 +3,10 @@
 
 #include <cstddef>
 #include <memory>
+#include <optional>
 
 #include "api/callbacks.h"
+#include "api/logger.h"
 #include "base/object_pool.h"
 #include "comm/engine.h"
 #include "transport/out_of_band.h"
@@ -16,6 +18,10 @@ struct CommunicatorState {
   Runtime& runtime;
   std::unique_ptr<core::Communicator> owned;  // Null for the world, which is the engine's.
   core::Communicator& communicator;
+  // A rank that is replayed alone has these from its log.
+  int rank = communicator.rank();
+  int size = communicator.size();
+  int number = 0;  // In the log.
 };
 
 struct RequestState {
@@ -27,6 +33,10 @@ struct RequestState {
   bool receives = false;
   bool has_callback = false;
   bool claimed = false;  // See Claim.
+
+  // Only under a logger. It holds a callback back until the report, a moment that can be replayed.
+  std::unique_ptr<LoggedOperation> logged;
+  Request::Callback held_callback;
 };
 
 struct PromiseState {
@@ -43,13 +53,17 @@ class Runtime {
   core::Engine& engine() const { return *engine_; }
   core::Scheduler& scheduler() const { return engine_->scheduler(); }
   Callbacks& callbacks() { return callbacks_; }
+  Logger* logger() const { return logger_.get(); }  // Null unless recording or replaying.
 
   // During a Visit. Each handle holds the runtime until it calls Drop.
   Request NewRequest(core::Request& request, bool receives = false);
   Communicator NewCommunicator(std::unique_ptr<core::Communicator> owned);
   Communicator NewWorld();
   Promise NewPromise(core::GeneralizedRequest& request);
-  void Recycle(RequestState& state) { requests_.Return(state); }
+  void Recycle(RequestState& state) {
+    state.logged.reset();
+    requests_.Return(state);
+  }
 
   // Calls `clean_up` during a Visit, and then destroys the runtime if no other holder is left.
   template <class Function>
@@ -70,6 +84,7 @@ class Runtime {
  private:
   std::unique_ptr<core::OutOfBand> launcher_;
   std::unique_ptr<core::Engine> engine_;
+  std::unique_ptr<Logger> logger_;
   Callbacks callbacks_;
   core::ObjectPool<RequestState> requests_;
   size_t holders_ = 1;
@@ -78,5 +93,9 @@ class Runtime {
 
 // Waits for a started request through the completion table, retires it, and throws if it failed.
 Receipt Await(Runtime& runtime, core::Request& request);
+
+// The message that such a receive would get: now, or as soon as there is one.
+std::optional<Receipt> Look(CommunicatorState& state, int source, int tag);
+Receipt AwaitArrival(CommunicatorState& state, int source, int tag);
 
 }  // namespace tutti::detail

@@ -13,6 +13,7 @@ _REQUIRED = {
     "json": ["nlohmann_json"],
     "toml": ["tomlplusplus"],
     "ucx": ["ucx"],
+    "zlib": ["zlib"],
 }
 
 # The package, and what is left out without it.

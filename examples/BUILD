@@ -12,3 +12,9 @@ tutti_binary(
     srcs = ["allreduce.cc"],
     deps = ["//api"],
 )
+
+tutti_binary(
+    name = "manager_worker",
+    srcs = ["manager_worker.cc"],
+    deps = ["//api"],
+)

@@ -92,6 +92,7 @@ tutti_library(
     deps = [
         "adapter.lds",
         ":neutral",
+        "//api/replay",
         "//comm",
         "@%s//:headers" % family,
     ],

@@ -73,10 +73,9 @@ std::span<Datatype::Block> CallBuilder::NewBlocks(bool arrays_given) {
     Reject(Fault::kArgument, "an array of counts, displacements or datatypes is null");
     return {};
   }
-  const size_t ranks = communicator_.size();
   PooledBytes& list = block_lists_[block_lists_[0].data() == nullptr ? 0 : 1];
-  list = PooledBytes(session_.scheduler.blocks(), ranks * sizeof(Datatype::Block));
-  return {reinterpret_cast<Datatype::Block*>(list.data()), ranks};
+  list = PooledBytes(session_.scheduler.blocks(), ranks_ * sizeof(Datatype::Block));
+  return {reinterpret_cast<Datatype::Block*>(list.data()), ranks_};
 }
 
 Buffer CallBuilder::Checked(const void* base, std::span<const Datatype::Block> blocks) {

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <span>
 #include <string_view>
+#include <type_traits>
 
 #include "base/block_pool.h"
 #include "coll/ml/call.h"
@@ -27,13 +28,20 @@ class Integers {
   const int64_t* wide_ = nullptr;
 };
 
+// How the program passes what a translation takes.
+template <class T>
+using Ordinary = std::conditional_t<std::is_same_v<T, MPI_Count>, int,
+                                    std::conditional_t<std::is_same_v<T, Integers>, const int*, T>>;
+template <class T>
+using Large = std::conditional_t<std::is_same_v<T, Integers>, const int64_t*, T>;
+
 // After a bad argument it carries on with harmless values, so a translation needs no error paths.
 class CallBuilder {
  public:
-  CallBuilder(Session& state, const Communicator& communicator, const char* name)
-      : session_(state), communicator_(communicator), name_(name) {}
+  CallBuilder(Session& state, int rank, int ranks, const char* name)
+      : session_(state), rank_(rank), ranks_(ranks), name_(name) {}
 
-  int rank() const { return communicator_.rank(); }
+  int rank() const { return rank_; }
   const absl::Status& error() const { return error_; }
 
   // `count` items, or that many for each rank.
@@ -103,7 +111,8 @@ class CallBuilder {
   [[gnu::cold]] void Reject(Fault fault, std::string_view reason);
 
   Session& session_;
-  const Communicator& communicator_;
+  const int rank_;
+  const size_t ranks_;
   const char* name_;
   absl::Status error_;
   std::array<PooledBytes, 2> block_lists_;  // One for each direction.

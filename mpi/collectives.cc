@@ -1,7 +1,5 @@
 // The entry points of the collectives: every form of each, made from its one translation.
 
-#include <type_traits>
-
 #include "mpi/session.h"
 #include "mpi/translations.h"
 
@@ -37,7 +35,7 @@ template <auto kTranslate, class... Arguments>
   Communicator* communicator = state.communicators.Find(comm);
   state.Count(entry, communicator != nullptr);
   if (communicator == nullptr) return kLeftToHost;
-  CallBuilder builder(state, *communicator, NameOf(entry));
+  CallBuilder builder(state, communicator->rank(), communicator->size(), NameOf(entry));
   Call call = kTranslate(builder, arguments...);
   if (!builder.error().ok()) return state.Fail(comm, builder.error());
   call.name = NameOf(entry);
@@ -49,13 +47,6 @@ template <auto kTranslate, class... Arguments>
   session->Count(entry, false);
   return kLeftToHost;
 }
-
-// How the program passes what a translation takes.
-template <class T>
-using Ordinary = std::conditional_t<std::is_same_v<T, MPI_Count>, int,
-                                    std::conditional_t<std::is_same_v<T, Integers>, const int*, T>>;
-template <class T>
-using Large = std::conditional_t<std::is_same_v<T, Integers>, const int64_t*, T>;
 
 // The MPI functions of one collective. Those of a neighbourhood collective, which has the
 // arguments of an ordinary one, only count the call.

@@ -39,6 +39,12 @@
   F(X, Neighbor_alltoallv, neighbor_alltoallv)   \
   F(X, Neighbor_alltoallw, neighbor_alltoallw)
 
+#define TUTTI_MESSAGES(X, c)                                                              \
+  X(MPI_Bsend##c) X(MPI_Isend##c) X(MPI_Issend##c) X(MPI_Irsend##c) X(MPI_Ibsend##c)      \
+  X(MPI_Send_init##c) X(MPI_Ssend_init##c) X(MPI_Rsend_init##c) X(MPI_Bsend_init##c)      \
+  X(MPI_Irecv##c) X(MPI_Imrecv##c) X(MPI_Recv_init##c) X(MPI_Isendrecv##c)                \
+  X(MPI_Isendrecv_replace##c)
+
 #define TUTTI_ENTRY_POINTS(X)                                                             \
   TUTTI_FORMS(X, Barrier, barrier)                                                        \
   TUTTI_COLLECTIVES_WITH_COUNTS(TUTTI_FORMS_WITH_COUNTS, X)                               \
@@ -60,6 +66,14 @@
   X(MPI_Sendrecv_replace) X(MPI_Send_c) X(MPI_Ssend_c) X(MPI_Rsend_c) X(MPI_Recv_c)       \
   X(MPI_Mrecv_c) X(MPI_Sendrecv_c) X(MPI_Probe) X(MPI_Mprobe) X(MPI_Iprobe)               \
   X(MPI_Improbe) X(MPI_Parrived) X(MPI_Win_wait) X(MPI_Win_test)                          \
+  /* Only for recording and replay */                                                     \
+  TUTTI_MESSAGES(X, ) TUTTI_MESSAGES(X, _c) X(MPI_Sendrecv_replace_c)                     \
+  X(MPI_Comm_rank) X(MPI_Comm_size) X(MPI_Comm_compare) X(MPI_Topo_test)                  \
+  X(MPI_Cartdim_get) X(MPI_Cart_get) X(MPI_Cart_rank) X(MPI_Cart_coords)                  \
+  X(MPI_Cart_shift) X(MPI_Group_rank) X(MPI_Group_size) X(MPI_Group_compare)              \
+  X(MPI_Group_translate_ranks) X(MPI_Group_incl) X(MPI_Group_excl)                        \
+  X(MPI_Group_range_incl) X(MPI_Group_range_excl) X(MPI_Group_union)                      \
+  X(MPI_Group_intersection) X(MPI_Group_difference)                                       \
   /* Resources */                                                                         \
   X(MPI_Type_free) X(MPI_Op_free) X(MPI_Alloc_mem) X(MPI_Free_mem)
 // clang-format on

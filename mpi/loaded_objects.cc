@@ -17,6 +17,7 @@ constexpr std::array<std::string_view, 5> kGpuRuntimes = {"libcuda.so", "libcuda
                                                           "libhsa-runtime64", "libze_loader"};
 constexpr std::array<std::string_view, 4> kFortranBindings = {"libmpi_mpifh", "libmpi_usempi",
                                                               "libmpifort", "libmpichfort"};
+constexpr std::array<std::string_view, 4> kHostParts = {"libmpi.", "libmpich.", "libmca_", "mca_"};
 
 #ifdef __x86_64__
 constexpr std::array<uint32_t, 2> kImportRelocations = {R_X86_64_JUMP_SLOT, R_X86_64_GLOB_DAT};
@@ -164,6 +165,22 @@ absl::Status RedirectFortranBindings(std::span<const Replacement> replacements) 
       const auto named = std::ranges::find(replacements, import.symbol, &Replacement::symbol);
       if (named != replacements.end()) function = named->function;
       if (function != nullptr) status.Update(object.Redirect(import, function));
+    }
+  }
+  return status;
+}
+
+absl::Status RedirectMpiCalls(AnyFunction (*choose)(std::string_view name)) {
+  absl::Status status;
+  for (const LoadedObject& object : LoadedObjects()) {
+    if (object.IsOneOf(kHostParts)) continue;
+    const bool binding = object.IsOneOf(kFortranBindings);
+    for (const Import& import : object.Imports()) {
+      std::string_view name = import.symbol;
+      if (binding && name.starts_with("PMPI")) name.remove_prefix(1);
+      if (!name.starts_with("MPI_") && !name.starts_with("MPIX_")) continue;
+      if (const AnyFunction function = choose(name))
+        status.Update(object.Redirect(import, function));
     }
   }
   return status;

@@ -29,4 +29,8 @@ struct Replacement {
 // Imports of `replacements` are redirected in every object.
 absl::Status RedirectFortranBindings(std::span<const Replacement> replacements);
 
+// Points the program's imports of MPI calls at what `choose` gives for their names, unless that is
+// null. This covers the Fortran libraries' imports of PMPI_ functions too.
+absl::Status RedirectMpiCalls(AnyFunction (*choose)(std::string_view name));
+
 }  // namespace tutti::core::mpi

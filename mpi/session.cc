@@ -9,6 +9,7 @@
 
 #include "base/settings.h"
 #include "comm/startup.h"
+#include "mpi/replay_start.h"
 
 namespace tutti::core::mpi {
 namespace {
@@ -104,6 +105,7 @@ void HandBackToHost() {
 int OnFinalize(MPI_Comm /*self*/, int /*key*/, void* value, void* /*state*/) {
   const std::unique_ptr<Job> job(static_cast<Job*>(value));
   PrintUsage();
+  StopReplay();
   absl::Status status = session->AwaitAllRanks();
   HandBackToHost();
   job->engine->scheduler().SetIdleHook(nullptr);
@@ -140,14 +142,17 @@ void Start() {
                   level == MPI_THREAD_MULTIPLE ? Threading::kMultiple : Threading::kSerialized);
   if (!engine.ok()) EndJob(std::move(job), engine.status());
   job->engine = *std::move(engine);
+  const absl::Status opened = OpenReplay(job->engine->settings(), job->out_of_band);
+  if (!opened.ok()) EndJob(std::move(job), opened);
   session = new Session(*job->engine, job->out_of_band.comm());
-  StopAtFinalize(std::move(job));
   ServeCollectives();
   ServeConstructors();
   ServeCompletionCalls();
   ServeRequestCalls();
   ServeHostWaits();
   ServeResources();
+  InterposeReplay();
+  StopAtFinalize(std::move(job));
 }
 
 }  // namespace

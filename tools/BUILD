@@ -22,6 +22,7 @@ tutti_binary(
         "//comm/bootstrap:local_job",
         "//comm/bootstrap:processes",
         "//comm/diagnostics:status",
+        "//request/replay",
         "//topo",
         "@hwloc",
         "@ucx",

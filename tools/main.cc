@@ -11,12 +11,12 @@
 
 namespace tutti::core {
 
-extern const Subcommand kRun, kExec, kStatus, kBench, kTune, kTopo, kConfig;
+extern const Subcommand kRun, kExec, kStatus, kBench, kTune, kTopo, kLog, kConfig;
 
 namespace {
 
 constexpr const Subcommand* kSubcommands[] = {&kRun,  &kExec, &kStatus, &kBench,
-                                              &kTune, &kTopo, &kConfig};
+                                              &kTune, &kTopo, &kLog,    &kConfig};
 
 std::string Help() {
   std::string help =

@@ -7,6 +7,7 @@ load("//bazel:rules.bzl", "tutti_library")
     srcs = [name + "_fuzzer.cc"],
     deps = [parser],
 ) for name, parser in {
+    "log": "//request/replay",
     "note": "//comm/diagnostics:note",
     "packet": "//transport/net:packet",
     "pmi": "//comm/bootstrap:pmi_client",

@@ -1,5 +1,7 @@
 load("//bazel:rules.bzl", "tutti_binary", "tutti_test")
 
+exports_files(["expect.h"])
+
 tutti_binary(
     name = "allgather_rank",
     testonly = True,

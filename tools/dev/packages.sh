@@ -16,6 +16,7 @@ build library libhwy          libhwy-dev          libhwy
 build library nlohmann_json   nlohmann-json3-dev  nlohmann_json
 build library tomlplusplus    libtomlplusplus-dev tomlplusplus
 build library ucx             libucx-dev          ucx
+build library zlib            zlib1g-dev          zlib
 test  library benchmark       libbenchmark-dev    benchmark
 test  library gmock           libgmock-dev        gmock
 test  library gtest_main      libgtest-dev        gtest

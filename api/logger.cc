@@ -1,0 +1,192 @@
+#include "api/logger.h"
+
+#include <utility>
+
+#include "api/access.h"
+#include "api/errors.h"
+#include "api/replay/collectives.h"
+#include "api/replay/open_journal.h"
+#include "api/runtime.h"
+#include "api/translation.h"
+#include "base/error.h"
+#include "coll/ml/validation.h"
+
+namespace tutti::detail {
+namespace {
+
+namespace replay = core::replay;
+using core::Persistence;
+using replay::Action;
+
+static_assert(replay::kAny == kAnySource && replay::kAny == kAnyTag && replay::kNoPeer == kNobody);
+
+replay::Outcome OutcomeOf(const Receipt& receipt) {
+  return {.source = receipt.source,
+          .tag = receipt.tag,
+          .bytes = receipt.bytes,
+          .cancelled = receipt.cancelled};
+}
+
+replay::Outcome OutcomeOf(const core::Request& request) {
+  replay::Outcome outcome = OutcomeOf(ReceiptOf(request));
+  if (!request.status().ok()) outcome.error = static_cast<int>(core::FaultOf(request.status()));
+  return outcome;
+}
+
+Receipt ReceiptFrom(const replay::Outcome& outcome) {
+  return {outcome.source, outcome.tag, outcome.bytes, outcome.cancelled};
+}
+
+// A rank that does not exist goes to the engine as it is, to be refused as in the recorded run.
+int UnlessInvalid(int steered, int given, const CommunicatorState& state) {
+  return given < kNobody || given >= state.size ? given : steered;
+}
+
+}  // namespace
+
+std::unique_ptr<Logger> Logger::Open(core::Engine& engine, core::OutOfBand& launcher,
+                                     Threads threads) {
+  const core::Settings& settings = engine.settings();
+  if (threads == Threads::kConcurrent && !(settings.record.empty() && settings.replay.empty())) {
+    Refuse("Session", "concurrent calls cannot be recorded or replayed; use Threads::kOneAtATime");
+  }
+  auto journal = Checked(replay::OpenJournal(settings, replay::Interface::kApi, launcher));
+  return journal == nullptr ? nullptr : std::make_unique<Logger>(engine, std::move(journal));
+}
+
+auto Logger::PeekAt(const core::Request& request) const {
+  return [&scheduler = engine_.scheduler(), &request]() -> std::optional<replay::Outcome> {
+    if (request.pending()) scheduler.Test();
+    return request.pending() ? std::nullopt : std::optional(OutcomeOf(request));
+  };
+}
+
+void Logger::EnrolWorld(CommunicatorState& world) const {
+  world.rank = journal_->header().rank;
+  world.size = journal_->header().ranks;
+}
+
+void Logger::Announce(const CommunicatorState& parent) {
+  journal_->Stamp({.action = Action::kNewCommunicator, .communicator = parent.number});
+}
+
+void Logger::Enrol(CommunicatorState& child) {
+  child.number = ++communicators_;
+  journal_->Recall({{&child.rank, 1}, {&child.size, 1}});
+}
+
+Receipt Logger::Run(CommunicatorState& state, const Arguments& arguments) {
+  LoggedOperation operation;
+  core::Request& request = Launch(operation, state, arguments, Persistence::kOnce);
+  // A blocking call is one call, so its wait is not the layer's business.
+  engine_.scheduler().WaitUntil([&] { return !request.pending(); });
+  const Ending ending = Conclude(operation, request);
+  request.Retire();
+  Check(ending.status);
+  return ending.receipt;
+}
+
+Request Logger::Post(CommunicatorState& state, const Arguments& arguments,
+                     Persistence persistence) {
+  auto operation = std::make_unique<LoggedOperation>();
+  core::Request& request = Launch(*operation, state, arguments, persistence);
+  if (operation->receives() && request.started()) {
+    journal_->Watch(operation->activity, PeekAt(request));
+  }
+  Request handle = state.runtime.NewRequest(request, operation->receives());
+  Access::StateOf(handle)->logged = std::move(operation);
+  return handle;
+}
+
+core::Request& Logger::Launch(LoggedOperation& operation, CommunicatorState& state,
+                              const Arguments& arguments, Persistence persistence) {
+  return IsMessage(arguments.verb) ? LaunchMessage(operation, state, arguments, persistence)
+                                   : LaunchCollective(operation, state, arguments, persistence);
+}
+
+core::Request& Logger::LaunchMessage(LoggedOperation& operation, CommunicatorState& state,
+                                     const Arguments& arguments, Persistence persistence) {
+  const bool sends = arguments.verb == Verb::kSend;
+  const core::Buffer buffer = TranslateMessage(arguments);
+  replay::Activity& activity = operation.activity;
+  activity.step = {sends ? Action::kSend : Action::kReceive, arguments.rank, arguments.tag,
+                   state.number};
+  if (!sends && journal_->has_payloads()) activity.landing.Add(buffer.Whole(), buffer.type);
+
+  int peer = journal_->alone() ? kNobody : arguments.rank;
+  if (persistence == Persistence::kOnce) peer = journal_->Begin(activity);
+  peer = UnlessInvalid(peer, arguments.rank, state);
+  if (persistence == Persistence::kPersistent) {
+    operation.stream = core::LocalRef<core::Stream>(&state.communicator.stream());
+    operation.message = {buffer, peer, arguments.tag};
+    operation.kept_type = core::Ref<core::Datatype>(buffer.type);
+  }
+  return *Checked(sends ? state.communicator.Send(buffer, peer, arguments.tag, persistence)
+                        : state.communicator.Receive(buffer, peer, arguments.tag, persistence));
+}
+
+core::Request& Logger::LaunchCollective(LoggedOperation& operation, CommunicatorState& state,
+                                        const Arguments& arguments, Persistence persistence) {
+  const CollectiveTranslation translation(arguments, state.rank, state.size,
+                                          engine_.scheduler().blocks());
+  const core::Call& call = translation.call();
+  Check(core::Validate(call, state.rank, state.size));
+  replay::Activity& activity = operation.activity;
+  activity.step = replay::StepOf(call, state.number);
+  if (journal_->has_payloads()) activity.landing = replay::LandingOf(call, state.rank, state.size);
+
+  const bool once = persistence == Persistence::kOnce;
+  if (once) journal_->Begin(activity);
+  if (!journal_->alone()) {
+    return *Checked(once ? state.communicator.Start(call) : state.communicator.Plan(call));
+  }
+  core::Request& nothing = engine_.plain_requests().NewNoop(persistence);
+  if (once) nothing.Start();
+  return nothing;
+}
+
+std::optional<Receipt> Logger::TryProbe(CommunicatorState& state, int source, int tag) {
+  replay::Activity probe = {.step = {Action::kTryProbe, source, tag, state.number}};
+  if (UnlessInvalid(kNobody, source, state) != kNobody) return Look(state, source, tag);
+  std::optional<Receipt> seen;
+  journal_->TryProbe(
+      probe, [&] { return (seen = Look(state, source, tag)).has_value(); },
+      [&](int logged) { seen = AwaitArrival(state, logged, tag); });
+  if (!seen) return std::nullopt;
+  return ReceiptFrom(journal_->Conclude(probe, OutcomeOf(*seen)));
+}
+
+Receipt Logger::Probe(CommunicatorState& state, int source, int tag) {
+  replay::Activity probe = {.step = {Action::kProbe, source, tag, state.number}};
+  const int steered = UnlessInvalid(journal_->Begin(probe), source, state);
+  return ReceiptFrom(journal_->Conclude(probe, OutcomeOf(AwaitArrival(state, steered, tag))));
+}
+
+void Logger::Start(RequestState& state) {
+  LoggedOperation& operation = *state.logged;
+  const int source = journal_->Begin(operation.activity);
+  if (operation.receives() && source != operation.message.peer) {
+    operation.message.peer = source;
+    core::Request* steered = Checked(engine_.point_to_point().Receive(
+        *operation.stream, operation.message, Persistence::kPersistent));
+    std::exchange(state.request, steered)->Free();
+  }
+  state.request->Start();
+  if (operation.receives()) journal_->Watch(operation.activity, PeekAt(*state.request));
+}
+
+void Logger::Cancel(RequestState& state) {
+  core::Request& request = *state.request;
+  if (!state.logged->receives() || !request.started()) return;
+  journal_->Cancel(state.logged->activity, [&] { request.Cancel(); }, PeekAt(request));
+}
+
+Ending Logger::Conclude(const LoggedOperation& operation, const core::Request& request) {
+  if (operation.sends()) return {.status = request.status()};
+  const replay::Outcome outcome = journal_->Conclude(operation.activity, OutcomeOf(request));
+  if (!journal_->alone() || outcome.error == 0) return {ReceiptFrom(outcome), request.status()};
+  return {ReceiptFrom(outcome), core::Error(static_cast<core::Fault>(outcome.error),
+                                            "this operation failed in the recorded run")};
+}
+
+}  // namespace tutti::detail

@@ -1,0 +1,74 @@
+// The calls of the API while the run is recorded or replayed.
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "api/callbacks.h"
+#include "comm/engine.h"
+#include "request/replay/journal.h"
+#include "request/replay/layer.h"
+#include "transport/out_of_band.h"
+#include "tutti/tutti.h"
+
+namespace tutti::detail {
+
+// What the logger keeps beside the request of a message or a collective.
+struct LoggedOperation {
+  bool sends() const { return activity.step.action == core::replay::Action::kSend; }
+  bool receives() const { return activity.step.action == core::replay::Action::kReceive; }
+
+  core::replay::Activity activity;
+  // Enough to plan a receive again, with another source.
+  core::LocalRef<core::Stream> stream;
+  core::MessageRequest::Arguments message;
+  core::Ref<core::Datatype> kept_type;
+};
+
+// Used during a Visit.
+class Logger {
+ public:
+  // Null unless the settings ask for one. Collective.
+  static std::unique_ptr<Logger> Open(core::Engine& engine, core::OutOfBand& launcher,
+                                      Threads threads);
+  Logger(core::Engine& engine, std::unique_ptr<core::replay::Journal> journal)
+      : engine_(engine), journal_(std::move(journal)), layer_(engine.completion(), *journal_) {}
+
+  void Finish() { journal_->Finish(); }
+
+  void EnrolWorld(CommunicatorState& world) const;
+  // Before and after a communicator is made.
+  void Announce(const CommunicatorState& parent);
+  void Enrol(CommunicatorState& child);
+
+  Receipt Run(CommunicatorState& state, const Arguments& arguments);
+  Request Post(CommunicatorState& state, const Arguments& arguments, core::Persistence persistence);
+  std::optional<Receipt> TryProbe(CommunicatorState& state, int source, int tag);
+  Receipt Probe(CommunicatorState& state, int source, int tag);
+
+  // These need `state.logged`.
+  void Start(RequestState& state);
+  void Cancel(RequestState& state);
+
+  // Whether a rank that is alone is about to hear that the operation failed.
+  bool FailsNext(const LoggedOperation& operation) const {
+    return journal_->FailsNext(operation.activity);
+  }
+  Ending Conclude(const LoggedOperation& operation, const core::Request& request);
+
+ private:
+  core::Request& Launch(LoggedOperation& operation, CommunicatorState& state,
+                        const Arguments& arguments, core::Persistence persistence);
+  core::Request& LaunchMessage(LoggedOperation& operation, CommunicatorState& state,
+                               const Arguments& arguments, core::Persistence persistence);
+  core::Request& LaunchCollective(LoggedOperation& operation, CommunicatorState& state,
+                                  const Arguments& arguments, core::Persistence persistence);
+  auto PeekAt(const core::Request& request) const;
+
+  core::Engine& engine_;
+  std::unique_ptr<core::replay::Journal> journal_;
+  core::replay::JournalLayer layer_;
+  int communicators_ = 0;
+};
+
+}  // namespace tutti::detail

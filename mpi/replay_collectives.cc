@@ -1,0 +1,134 @@
+// The collectives, while the run is recorded or replayed. The translations say what each delivers.
+
+#include <optional>
+#include <utility>
+
+#include "absl/functional/function_ref.h"
+#include "api/replay/collectives.h"
+#include "mpi/replay_state.h"
+#include "mpi/translations.h"
+
+namespace tutti::core::mpi {
+namespace {
+
+std::optional<Membership> MembershipOf(MPI_Comm comm) {
+  const auto stand_in = replaying->stand_ins.find(comm);
+  if (stand_in != replaying->stand_ins.end()) return stand_in->second;
+  int between_groups = 1;
+  if (comm != MPI_COMM_NULL) PMPI_Comm_test_inter(comm, &between_groups);
+  if (between_groups != 0) return std::nullopt;
+  Membership own;
+  PMPI_Comm_rank(comm, &own.rank);
+  PMPI_Comm_size(comm, &own.size);
+  return own;
+}
+
+// A call on an intercommunicator or with bad arguments is only stamped.
+template <auto kTranslate, class... Arguments>
+[[gnu::noinline]] Activity Describe(Entry entry, MPI_Comm comm, Arguments... arguments) {
+  Activity activity = {.step = {.action = Action::kOther}};
+  const std::optional<Membership> own = MembershipOf(comm);
+  if (!own) return activity;
+  const Visit visit(session->scheduler);
+  CallBuilder builder(*session, own->rank, own->size, NameOf(entry));
+  const Call call = kTranslate(builder, arguments...);
+  if (!builder.error().ok()) return activity;
+  activity.step = replay::StepOf(call, replaying->NumberOf(comm));
+  if (TheJournal().has_payloads()) activity.landing = replay::LandingOf(call, own->rank, own->size);
+  return activity;
+}
+
+// Each `call` passes the program's call on.
+[[gnu::noinline]] int Run(Activity&& activity, absl::FunctionRef<int()> call) {
+  TheJournal().Begin(activity);
+  MPI_Status unused{};
+  return Conclude(activity, TheJournal().alone() ? MPI_SUCCESS : call(), unused);
+}
+
+[[gnu::noinline]] int Start(Activity&& activity, MPI_Request* handle,
+                            absl::FunctionRef<int()> call) {
+  TheJournal().Begin(activity);
+  const int code = TheJournal().alone() ? PostNothing(handle) : call();
+  if (code == MPI_SUCCESS) *handle = replaying->requests.Issue(std::move(activity), *handle);
+  return code;
+}
+
+[[gnu::noinline]] int Plan(Activity&& activity, MPI_Request* handle,
+                           absl::FunctionRef<int()> call) {
+  const int code = TheJournal().alone() ? MPI_SUCCESS : call();
+  if (code != MPI_SUCCESS) return code;
+  *handle = replaying->requests.IssuePersistent(
+      std::move(activity), TheJournal().alone() ? MPI_REQUEST_NULL : *handle,
+      [](int /*source*/, MPI_Request* running) { return PostNothing(running); });
+  return code;
+}
+
+// A neighbourhood collective has the arguments of an ordinary one, and is only stamped.
+template <auto kTranslate, bool kOrdinary, template <class> class Passed>
+struct Functions;
+
+template <class... Arguments, Call (*kTranslate)(CallBuilder&, Arguments...), bool kOrdinary,
+          template <class> class Passed>
+struct Functions<kTranslate, kOrdinary, Passed> {
+  static Activity ActivityOf(Entry entry, MPI_Comm comm, Passed<Arguments>... arguments) {
+    if (!kOrdinary) return {.step = {.action = Action::kOther}};
+    return Describe<kTranslate, Arguments...>(entry, comm, arguments...);
+  }
+
+  [[gnu::noinline]] static int Blocking(Entry entry, Passed<Arguments>... arguments,
+                                        MPI_Comm comm) {
+    return Run(ActivityOf(entry, comm, arguments...),
+               [&] { return Below(entry, arguments..., comm); });
+  }
+
+  [[gnu::noinline]] static int Nonblocking(Entry entry, Passed<Arguments>... arguments,
+                                           MPI_Comm comm, MPI_Request* handle) {
+    return Start(ActivityOf(entry, comm, arguments...), handle,
+                 [&] { return Below(entry, arguments..., comm, handle); });
+  }
+
+  [[gnu::noinline]] static int Persistent(Entry entry, Passed<Arguments>... arguments,
+                                          MPI_Comm comm, MPI_Info info, MPI_Request* handle) {
+    return Plan(ActivityOf(entry, comm, arguments...), handle,
+                [&] { return Below(entry, arguments..., comm, info, handle); });
+  }
+};
+
+template <class Set, Entry kBlocking, Entry kNonblocking, Entry... kPersistent>
+void InterposeForms() {
+  Interpose<Set::Blocking, kBlocking>();
+  Interpose<Set::Nonblocking, kNonblocking>();
+  Interpose<Set::Persistent, kPersistent...>();
+}
+
+template <auto kTranslate, bool kOrdinary, Entry kBlocking, Entry kNonblocking, Entry kPersistent,
+          Entry kExtension, Entry... kLargeCount>
+void InterposeCollective() {
+  InterposeForms<Functions<kTranslate, kOrdinary, Ordinary>, kBlocking, kNonblocking, kPersistent,
+                 kExtension>();
+  if constexpr (sizeof...(kLargeCount) != 0) {
+    InterposeForms<Functions<kTranslate, kOrdinary, Large>, kLargeCount...>();
+  }
+}
+
+}  // namespace
+
+#define TUTTI_ARGUMENT(name) , Entry::name
+#define TUTTI_INTERPOSE(X, Name, name) \
+  InterposeCollective<translate::Name, true TUTTI_FORMS_WITH_COUNTS(X, Name, name)>();
+#define TUTTI_STAMP(Twin, twin)                                       \
+  InterposeCollective<translate::Twin, false TUTTI_FORMS_WITH_COUNTS( \
+                                           TUTTI_ARGUMENT, Neighbor_##twin, neighbor_##twin)>()
+
+void InterposeCollectives() {
+  InterposeCollective<translate::Barrier, true TUTTI_FORMS(TUTTI_ARGUMENT, Barrier, barrier)>();
+  TUTTI_COLLECTIVES_WITH_COUNTS(TUTTI_INTERPOSE, TUTTI_ARGUMENT)
+  if (TheJournal().alone()) return;  // The log has no payloads for the rest.
+  TUTTI_STAMP(Allgather, allgather);
+  TUTTI_STAMP(Allgatherv, allgatherv);
+  TUTTI_STAMP(Alltoall, alltoall);
+  TUTTI_STAMP(Alltoallv, alltoallv);
+  TUTTI_STAMP(Alltoallw, alltoallw);
+}
+
+}  // namespace tutti::core::mpi

@@ -1,0 +1,47 @@
+#include "mpi/replay_start.h"
+
+#include <string>
+#include <utility>
+
+#include "api/replay/open_journal.h"
+#include "mpi/replay_state.h"
+#include "request/replay/stop.h"
+
+namespace tutti::core::mpi {
+namespace {
+
+int Refuse(Entry entry) {
+  replay::Stop(std::string(NameOf(entry)) + " cannot be recorded or replayed");
+}
+
+}  // namespace
+
+absl::Status OpenReplay(const Settings& settings, OutOfBand& out_of_band) {
+  auto journal = replay::OpenJournal(settings, replay::Interface::kMpi, out_of_band);
+  if (!journal.ok() || *journal == nullptr) return journal.status();
+  replaying = new Replay(*std::move(journal));
+  return absl::OkStatus();
+}
+
+void InterposeReplay() {
+  if (replaying == nullptr) return;
+  replaying->below = *targets;
+  InterposeMessages();
+  InterposeRequestCalls();
+  InterposeCompletionCalls();
+  InterposeCollectives();
+  InterposeCommunicators();
+  using enum Entry;
+  Interpose<Refuse, MPI_Isendrecv, MPI_Isendrecv_c, MPI_Isendrecv_replace, MPI_Isendrecv_replace_c,
+            MPI_Request_get_status_any, MPI_Request_get_status_all, MPI_Request_get_status_some>();
+  if (TheJournal().alone()) BarOtherCalls();
+}
+
+void StopReplay() {
+  if (replaying == nullptr) return;
+  TheJournal().Finish();
+  *targets = replaying->below;
+  delete std::exchange(replaying, nullptr);
+}
+
+}  // namespace tutti::core::mpi

@@ -1,0 +1,126 @@
+// Recording and replay of an MPI program. The replay_ files put a function of their own in front
+// of each one in the stub's table, and only when a setting asks. They run outside a Visit.
+#pragma once
+
+#include <atomic>
+#include <bitset>
+#include <map>
+#include <memory>
+#include <thread>
+
+#include "mpi/host.h"
+#include "mpi/replay_requests.h"
+#include "request/replay/journal.h"
+
+namespace tutti::core::mpi {
+
+using replay::Action;
+using replay::Activity;
+
+struct Membership {
+  int rank = 0;
+  int size = 0;
+};
+
+struct Replay {
+  explicit Replay(std::unique_ptr<replay::Journal> opened);
+
+  int NumberOf(MPI_Comm comm) {
+    if (comm == MPI_COMM_WORLD) return 0;
+    const auto [entry, fresh] = numbers.try_emplace(comm);
+    if (fresh) entry->second = ++last_number;
+    return entry->second;
+  }
+
+  const std::unique_ptr<replay::Journal> journal;
+  FunctionTable below{};  // The stub's table as it was.
+  std::bitset<kEntryCount> interposed;
+  bool multithreaded = false;
+  std::atomic<std::thread::id> caller;  // See Turn.
+  TrackedRequests requests;
+  std::map<MPI_Comm, int> numbers;
+  int last_number = 0;
+  // A rank that is alone has communicators of one member, which stand in for these.
+  std::map<MPI_Comm, Membership> stand_ins;
+};
+
+inline Replay* replaying = nullptr;  // Or recording.
+
+inline replay::Journal& TheJournal() { return *replaying->journal; }
+
+template <class... Arguments>
+int Below(Entry entry, Arguments... arguments) {
+  const AnyFunction function = replaying->below[static_cast<size_t>(entry)];
+  return reinterpret_cast<int (*)(Arguments...)>(function)(arguments...);
+}
+
+// One thread's call, with those that its callbacks make. Stops the process if two overlap.
+class Turn {
+ public:
+  explicit Turn(Entry entry) : outermost_(replaying->multithreaded && Take(entry)) {}
+  Turn(const Turn&) = delete;
+  Turn& operator=(const Turn&) = delete;
+  ~Turn() {
+    if (outermost_) replaying->caller.store({}, std::memory_order_release);
+  }
+
+ private:
+  static bool Take(Entry entry);
+
+  const bool outermost_;
+};
+
+template <Entry kEntry, auto kFunction, class... Arguments>
+int InTurn(Arguments... arguments) {
+  const Turn turn(kEntry);
+  return kFunction(kEntry, arguments...);
+}
+
+// Puts `kFunction`, which takes the entry and then the call's arguments, in front of `kEntries`.
+template <auto kFunction, Entry... kEntries>
+void Interpose() {
+  []<class... Arguments>(int (*)(Entry, Arguments...)) {
+    (Serve(kEntries, InTurn<kEntries, kFunction, Arguments...>), ...);
+  }(kFunction);
+  (replaying->interposed.set(static_cast<size_t>(kEntries)), ...);
+}
+
+// From the host's special ranks to the log's, and back.
+inline int LoggedPeer(int peer) {
+  if (peer == MPI_ANY_SOURCE) return replay::kAny;
+  return peer == MPI_PROC_NULL ? replay::kNoPeer : peer;
+}
+inline int HostPeer(int peer) {
+  if (peer == replay::kAny) return MPI_ANY_SOURCE;
+  return peer == replay::kNoPeer ? MPI_PROC_NULL : peer;
+}
+
+// `code` is what the host returned for the activity.
+replay::Outcome OutcomeOf(const Activity& activity, int code, const MPI_Status& status);
+
+// Ends the activity's run, and returns the code for the program. `status` is the host's, and is
+// corrected where the log stood in for the host.
+int Conclude(const Activity& activity, int code, MPI_Status& status);
+
+// Where the host is to put a status that the program may not want.
+class StatusSlot {
+ public:
+  explicit StatusSlot(MPI_Status* wanted) : status_(wanted == MPI_STATUS_IGNORE ? own_ : *wanted) {}
+  MPI_Status* get() const { return &status_; }
+
+ private:
+  MPI_Status own_{};
+  MPI_Status& status_;
+};
+
+// Each puts its file's functions in the stub's table.
+void InterposeMessages();
+void InterposeRequestCalls();
+void InterposeCompletionCalls();
+void InterposeCollectives();
+void InterposeCommunicators();
+
+// From now on, a call that would need the other ranks stops the process.
+void BarOtherCalls();
+
+}  // namespace tutti::core::mpi

@@ -1,0 +1,19 @@
+#include "request/replay/format.h"
+
+#include <zlib.h>
+
+namespace tutti::core::replay {
+
+uint32_t ExtendChecksum(uint32_t checksum, std::span<const std::byte> bytes) {
+  return crc32_z(checksum, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
+}
+
+uint32_t ChecksumOf(const Header& header) {
+  return ExtendChecksum(0, std::as_bytes(std::span(&header, 1)).first(offsetof(Header, checksum)));
+}
+
+std::string LogPath(const std::string& folder, int rank) {
+  return folder + "/rank-" + std::to_string(rank) + ".log";
+}
+
+}  // namespace tutti::core::replay

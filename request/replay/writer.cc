@@ -1,0 +1,117 @@
+#include "request/replay/writer.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstring>
+
+#include "base/error.h"
+#include "request/replay/stop.h"
+
+namespace tutti::core::replay {
+namespace {
+
+constexpr size_t kWindowBytes = 256 << 10;
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Writer>> Writer::Create(const std::string& folder, Header header) {
+  if (mkdir(folder.c_str(), S_IRWXU) != 0 && errno != EEXIST) {
+    return ErrnoError("cannot make the log folder " + folder);
+  }
+  const std::string path = LogPath(folder, header.rank);
+  FileDescriptor file(open(path.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR));
+  if (!file && errno == EEXIST) {
+    return Error(Fault::kSetting, path + " exists; remove that log, or record into another folder");
+  }
+  if (!file) return ErrnoError("cannot create " + path);
+  std::unique_ptr<Writer> writer(new Writer(path, std::move(file)));
+  absl::Status status = writer->OpenBlock(0);
+  if (status.ok()) {
+    header.checksum = ChecksumOf(header);
+    std::memcpy(writer->block_, &header, sizeof(header));
+    status = writer->OpenBlock(1);
+  }
+  if (status.ok()) return writer;
+  writer->Discard();
+  return status;
+}
+
+Writer::~Writer() {
+  if (window_ != nullptr) munmap(window_, kWindowBytes);
+}
+
+void Writer::AppendData(const Convertor& data) {
+  constexpr size_t kLongestPrefix = 3;
+  for (size_t position = 0; position < data.size();) {
+    if (room() < kLongestEvent) OpenNextBlock();
+    const size_t bytes = std::min(data.size() - position, room() - kLongestPrefix);
+    std::byte* start = Put(Put(tail(), kKindOf<Data>), static_cast<int64_t>(bytes));
+    data.Pack(position, {start, bytes});
+    Commit(start + bytes);
+    position += bytes;
+  }
+}
+
+void Writer::UpdateChecksum() {
+  if (checked_ == length_) return;
+  checksum_ = ExtendChecksum(checksum_, {events() + checked_, tail()});
+  checked_ = length_;
+  Commit(tail());
+}
+
+// The end has a block of its own, so that damage to the events never passes for a torn tail.
+void Writer::Finish() {
+  if (length_ != 0) OpenNextBlock();
+  Append(End{});
+  UpdateChecksum();
+  const auto bytes = static_cast<off_t>(number_ * kBlockBytes + sizeof(Seal) + length_);
+  if (ftruncate(file_.get(), bytes) != 0 || fdatasync(file_.get()) != 0) {
+    Stop(MessageOf(ErrnoError("cannot finish " + path_)));
+  }
+}
+
+void Writer::Discard() { unlink(path_.c_str()); }
+
+void Writer::OpenNextBlock() {
+  UpdateChecksum();
+  if (const absl::Status status = OpenBlock(number_ + 1); !status.ok()) {
+    Stop(MessageOf(status) + "; the run ends here, and can be replayed up to here");
+  }
+}
+
+absl::Status Writer::OpenBlock(size_t number) {
+  const size_t offset = number * kBlockBytes;
+  if (offset % kWindowBytes == 0) {
+    if (absl::Status status = MapWindow(offset); !status.ok()) return status;
+  }
+  block_ = window_ + offset % kWindowBytes;
+  number_ = number;
+  length_ = 0;
+  checked_ = 0;
+  checksum_ = static_cast<uint32_t>(number);
+  return absl::OkStatus();
+}
+
+// The space is reserved first: a store into a hole on a full disk would raise SIGBUS.
+absl::Status Writer::MapWindow(size_t offset) {
+  const auto position = static_cast<off_t>(offset);
+  do {
+    errno = posix_fallocate(file_.get(), position, kWindowBytes);
+  } while (errno == EINTR);
+  if (errno != 0) return ErrnoError("cannot extend " + path_);
+  void* window =
+      mmap(nullptr, kWindowBytes, PROT_READ | PROT_WRITE, MAP_SHARED, file_.get(), position);
+  if (window == MAP_FAILED) return ErrnoError("cannot map " + path_);
+  if (window_ != nullptr) munmap(window_, kWindowBytes);
+  window_ = static_cast<std::byte*>(window);
+#ifdef MADV_POPULATE_WRITE
+  madvise(window_, kWindowBytes, MADV_POPULATE_WRITE);  // Cheaper than a fault for each page.
+#endif
+  return absl::OkStatus();
+}
+
+}  // namespace tutti::core::replay
