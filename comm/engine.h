@@ -21,7 +21,7 @@
 
 namespace tutti::core {
 
-// Make and destroy it outside a Visit, and do everything else during one: `Visit visit(scheduler())`.
+// Make and destroy it outside a Visit, and do everything else during one.
 class Engine {
  public:
   // Has no transport but to itself. comm/startup.h makes a real one; a simulation attaches its own.

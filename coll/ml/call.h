@@ -46,6 +46,12 @@ constexpr bool IsRooted(Collective collective) {
          (collective >= Collective::kGather && collective <= Collective::kScatterv);
 }
 
+constexpr bool HasUnequalBlocks(Collective collective) {
+  using enum Collective;
+  return collective == kGatherv || collective == kScatterv || collective == kAllgatherv ||
+         collective == kAlltoallv || collective == kReduceScatter;
+}
+
 // `count` items of `type`; or, where the call has a block for each rank, that many per block; or,
 // in a v form, `blocks`, whose displacements are in bytes.
 struct Buffer {

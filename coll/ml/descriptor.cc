@@ -21,12 +21,6 @@ constexpr bool LetsSendersRunAhead(Collective collective) {
          collective == Collective::kExscan;
 }
 
-constexpr bool HasUnequalBlocks(Collective collective) {
-  using enum Collective;
-  return collective == kGatherv || collective == kScatterv || collective == kAllgatherv ||
-         collective == kAlltoallv || collective == kReduceScatter;
-}
-
 size_t BytesOf(const Buffer& buffer) {
   return buffer.type == nullptr ? 0 : buffer.count * buffer.type->size();
 }

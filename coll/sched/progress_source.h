@@ -15,7 +15,7 @@ class ProgressSource {
   virtual bool Poll() = 0;
 
   // Nothing has moved for `held_up`: the moment to wake an absent peer or to do its share. Called
-  // at doubling intervals, from a few microseconds on.
+  // at doubling intervals, from a microsecond on.
   virtual void Nudge(Duration /*held_up*/) {}
 
   // Before a sleep. Returns a descriptor that becomes readable when there is work, -1 if the

@@ -39,12 +39,6 @@ std::string Name(const Signature& signature) {
   return absl::StrCat(data, " (signature ", absl::Hex(signature.hash & 0xffffffff), ")");
 }
 
-bool IsVForm(Collective collective) {
-  return collective == Collective::kGatherv || collective == Collective::kScatterv ||
-         collective == Collective::kAllgatherv || collective == Collective::kAlltoallv ||
-         collective == Collective::kReduceScatter;
-}
-
 // What `rank` sends to `peer` in a v form, and what it expects from it.
 std::pair<Signature, Signature> Between(const Call& call, int rank, int peer) {
   const Buffer& send = call.send;
@@ -142,7 +136,7 @@ Statement StatementOf(const Call& call, int rank) {
   Store(name, statement.call);
   if (Reduces(call.collective)) Store(NameOperation(*call.operation), statement.operation);
   if (IsRooted(call.collective)) statement.root = call.root;
-  if (IsVForm(call.collective)) return statement;
+  if (HasUnequalBlocks(call.collective)) return statement;
 
   const Signature sent = SignatureOf(call.send);
   statement.signature = call.receive.type != nullptr ? SignatureOf(call.receive) : sent;
@@ -155,7 +149,7 @@ Statement StatementOf(const Call& call, int rank) {
 
 Traffic TrafficOf(const Call& call, int rank, int ranks) {
   Traffic traffic;
-  for (int peer = 0; IsVForm(call.collective) && peer < ranks; ++peer) {
+  for (int peer = 0; HasUnequalBlocks(call.collective) && peer < ranks; ++peer) {
     const auto [sent, expected] = Between(call, rank, peer);
     traffic.sent.push_back(sent);
     traffic.expected.push_back(expected);
