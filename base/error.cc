@@ -15,7 +15,8 @@ constexpr char kFaultPayload[] = "tutti/fault";
 
 absl::Status Error(Fault fault, std::string_view message) {
   absl::Status status = absl::UnknownError({message.data(), message.size()});
-  status.SetPayload(kFaultPayload, absl::Cord(std::string(1, static_cast<char>(fault))));
+  const auto code = static_cast<char>(fault);
+  status.SetPayload(kFaultPayload, absl::Cord(absl::string_view(&code, 1)));
   return status;
 }
 

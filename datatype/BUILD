@@ -4,6 +4,7 @@ tutti_library(
     name = "datatype",
     srcs = glob(["*.cc"]),
     hdrs = glob(["*.h"]),
+    batched = False,
     # A fused multiply-add rounds differently, and only some CPUs have one.
     copts = ["-ffp-contract=off"],
     # Highway includes them again for each instruction set.

@@ -24,7 +24,7 @@ constexpr Duration kQuietSpell = 100ms;
 // Chores need a turn now and then even in an idle program.
 constexpr Duration kDeepestSleep = 250ms;
 // Long enough for a nudge to wake a peer's thread, and for its answer to come.
-constexpr Duration kSpinBeforeSleep = 100us;
+constexpr Duration kSpinForAnswer = 100us;
 
 // What the thread has seen of the application, and so how soon to look again.
 class Rhythm {
@@ -132,7 +132,7 @@ void BackgroundThread::Drive(bool freshly_posted, std::vector<int>& descriptors)
     } else if (scheduler_.idle()) {
       scheduler_.presence_->unattended.store(false, std::memory_order_relaxed);
       return;
-    } else if (worth_spinning && scheduler_.NoteIdleness(patience) < kSpinBeforeSleep) {
+    } else if (worth_spinning && scheduler_.NoteIdleness(patience) < kSpinForAnswer) {
       if (scheduler_.crowded()) sched_yield();
     } else if (scheduler_.PrepareToSleep(kBackground, descriptors)) {
       return;

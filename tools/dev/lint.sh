@@ -24,10 +24,36 @@ compile_commands() {
 
 lint_format() { clang-format-19 --dry-run --Werror "$@"; }
 
+# Prints the given sources in lines of up to 12 that share a folder and their flags. One that is not
+# built by default stands alone, and clang-tidy guesses its flags.
+batches_of() {
+  jq -r --args '
+    map(select(.file | IN($ARGS.positional[]))) | ($ARGS.positional - map(.file))[], (
+      group_by([(.file | sub("[^/]*$"; "")), (.arguments | map(select(test("^-[DOIi]"))))])[]
+      | map(.file) | range(0; length; 12) as $at | .[$at:$at + 12] | join(" ")
+    )' "$@" <compile_commands.json
+}
+
+# Nearly all of clang-tidy's time goes into the standard headers, so it gets several sources as one.
+# If that fails, for a finding or because private names clash, it gets each half.
+tidy_batch() {
+  local included=() file half=$(($# / 2)) status=0
+  if (($# == 1)); then
+    clang-tidy-19 -p . --quiet "$1"
+    return
+  fi
+  for file in "${@:2}"; do included+=("--extra-arg=-include$PWD/$file"); done
+  clang-tidy-19 -p . --quiet "${included[@]}" "$1" &>/dev/null && return
+  tidy_batch "${@:1:half}" || status=1
+  tidy_batch "${@:half+1}" || status=1
+  return $status
+}
+
 # Headers are checked through the sources that include them.
 lint_cpp() {
   compile_commands >compile_commands.json || return
-  printf '%s\0' "$@" | xargs -0 -n 1 -P "$(nproc)" clang-tidy-19 -p . --quiet 2>&1 |
+  export -f tidy_batch
+  batches_of "$@" | xargs -L 1 -r -P "$(nproc)" bash -c 'tidy_batch "$@"' tidy 2>&1 |
     sed '/^[0-9]* warnings\? generated\.$/d'
 }
 
