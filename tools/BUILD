@@ -10,6 +10,7 @@ tutti_binary(
         ],
         exclude = ["command_line.*"],
     ),
+    batched = False,
     local_defines = ["RELEASE_VERSION=\\\"%s\\\"" % VERSION],
     visibility = ["//visibility:public"],
     deps = [

@@ -7,6 +7,7 @@ tutti_library(
         "algorithms/*",
     ]),
     hdrs = glob(["*.h"]),
+    batched = False,  # As one source, its flattened functions would swallow all the rest.
     visibility = layers_from("coll/ml"),
     deps = [
         "//base",
