@@ -12,6 +12,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "base/block_pool.h"
 #include "coll/sched/presence.h"
 #include "transport/shm/packet.h"
 
@@ -100,7 +101,17 @@ class RingReader {
     return next_->stamp.load(std::memory_order_acquire) == read_ + 1 ? next_ : nullptr;
   }
 
-  void Pop() {
+  // Asks for the payload's lines along with the flag's, rather than one transfer after it. The
+  // guess is that the next packet is as long as the last.
+  void PrefetchPayload() const {
+    const auto* slot = reinterpret_cast<const std::byte*>(next_);
+    for (size_t at = kCacheLine; at < last_slot_bytes_; at += kCacheLine) {
+      __builtin_prefetch(slot + at);
+    }
+  }
+
+  void Pop(size_t payload_bytes_in_slot) {
+    last_slot_bytes_ = sizeof(Slot) + payload_bytes_in_slot;
     ring_.consumed->packets.store(++read_, std::memory_order_release);
     next_ = &ring_.at(read_);
   }
@@ -109,6 +120,7 @@ class RingReader {
   Ring ring_;
   uint32_t read_ = kFirstCount;
   const Slot* next_;
+  size_t last_slot_bytes_ = 0;
 };
 
 }  // namespace tutti::core::shm

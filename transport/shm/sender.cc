@@ -90,8 +90,12 @@ bool Sender::Advance() {
   if (message.route == Route::kSingleCopy) return false;
   const bool through_kernel = source == RemoteAddress::kProcess;
   if (message.content != 0) return through_kernel;
-  // Up to here a sender can be done before its receiver comes, and a system call is dear.
-  if (through_kernel && message.data.size() <= kUnaskedBytes) return true;
+  // Up to kUnaskedBytes a sender can be done before its receiver comes. A system call pays there
+  // only in an exchange with a distant peer.
+  const bool early_call_pays = !message.one_way && outlet_.is_distant();
+  if (through_kernel &&
+      message.data.size() <= (early_call_pays ? kStagingBufferBytes : kUnaskedBytes))
+    return true;
   RouteGauge::Record& record = gauge_.For(message.purpose << 8 | source, message.data.size());
   const RouteGauge::Record::Plan plan = record.Next();
   if (plan.timed) {
@@ -200,12 +204,13 @@ void Sender::FinishIfDone(Sending& sending) {
   }
 }
 
-// Only one side is timed, and the other is taken to spend as long. Staging has a second copy. After
-// plain loads by a distant peer, the program must take every line back when it next writes there.
+// Only one side is timed. Staging has a second copy, which is the slower when it reads from memory.
+// After plain loads by a distant peer, the program must take every line back when it next writes.
 Duration Sender::CostOf(const Sending& sending) const {
-  const bool lines_lost =
-      sending.offer.source.space == RemoteAddress::kSharedHeap && outlet_.is_distant();
-  return sending.offer.staged || lines_lost ? 2 * sending.spent : sending.spent;
+  const bool distant = outlet_.is_distant();
+  if (sending.offer.staged) return sending.spent * (distant ? 5 : 4) / 2;
+  const bool lines_lost = distant && sending.offer.source.space == RemoteAddress::kSharedHeap;
+  return lines_lost ? sending.spent * 5 / 2 : sending.spent;
 }
 
 void Sender::Finish(Sending& sending, const absl::Status& status) {

@@ -90,6 +90,7 @@ void ShmTransport::Accept(Offer& offer, Incoming& receive) {
     if (channel.sender.busy() || channel.receiver.busy()) {
       moved |= AdvanceTransfers(channel);
     } else if (messenger_.Expects(channel.peer)) {
+      channel.inlet.PrefetchPayload();
       moved |= TakePacket(channel);
     } else {
       channel.Unlink();
@@ -137,7 +138,7 @@ bool ShmTransport::TakePacket(Channel& channel) {
   } else if (!Dispatch(channel, header, payload)) {
     return Reject(channel);
   }
-  channel.inlet.Pop();
+  channel.inlet.Pop(in_slot ? payload.size() : 0);
   messenger_.scheduler().WakeIfAsleep(channel.theirs.presence);  // It may be waiting for room.
 }
 
