@@ -43,8 +43,9 @@ std::unique_ptr<Communicator> Engine::Adopt(std::span<const int> world_ranks, ui
 
 absl::Status Engine::StartBackgroundThread() {
   auto thread = BackgroundThread::Start(scheduler_, settings_.progress_cpu);
-  if (thread.ok()) background_thread_ = *std::move(thread);
-  return thread.status();
+  if (!thread.ok()) return thread.status();
+  background_thread_ = *std::move(thread);
+  return absl::OkStatus();
 }
 
 }  // namespace tutti::core

@@ -66,8 +66,9 @@ absl::Status ConnectTransports(Engine& engine, OutOfBand& out_of_band) {
   engine.SetSharedHeap(std::move(shared->heap));
   if (!needs_network) return absl::OkStatus();
   auto network = ConnectUcx(engine.messenger(), engine.settings(), out_of_band);
-  if (network.ok()) engine.messenger().Attach(*std::move(network));
-  return network.status();
+  if (!network.ok()) return network.status();
+  engine.messenger().Attach(*std::move(network));
+  return absl::OkStatus();
 }
 
 absl::Status StartProgress(Engine& engine, OutOfBand& /*out_of_band*/) {

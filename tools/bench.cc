@@ -141,7 +141,7 @@ int RunAsRank(OutOfBand& job, Sweep sweep, std::span<const Output> outputs) {
   if (speaks) ShowProgress("");
   int exit_status = rows.ok() ? EXIT_SUCCESS : fail(rows.status());
   if (rows.ok() && speaks) {
-    results.rows = *std::move(rows);
+    results.rows = std::move(*rows);
     exit_status = Publish(results, outputs);
     std::fflush(stdout);
   }

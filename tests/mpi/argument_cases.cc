@@ -116,7 +116,7 @@ void CheckOrdered(std::initializer_list<MPI_Datatype> types) {
   const T mine = Rank() == Size() - 1 ? odd : T{2};
   for (MPI_Datatype type : types) {
     Check(Reduced(mine, type, MPI_MIN) == std::min(odd, T{2}));
-    Check(Reduced(T{3}, type, MPI_SUM) == static_cast<T>(3 * Size()));
+    Check(Reduced(T{3}, type, MPI_SUM) == static_cast<T>(int64_t{3} * Size()));
   }
 }
 
