@@ -6,15 +6,6 @@
 
 namespace tutti::detail {
 
-Receipt ReceiptOf(const core::Receipt& receipt) {
-  return {.source = receipt.source, .tag = receipt.tag, .bytes = receipt.bytes};
-}
-
-Receipt ReceiptOf(const core::Request& request) {
-  if (request.state() == core::RequestState::kCancelled) return {.cancelled = true};
-  return ReceiptOf(request.receipt());
-}
-
 void Callbacks::Attach(core::Request& request, Request::Callback callback) {
   Job& job = jobs_.Take(*this);
   job.request = &request;

@@ -11,8 +11,14 @@
 
 namespace tutti::detail {
 
-Receipt ReceiptOf(const core::Receipt& receipt);
-Receipt ReceiptOf(const core::Request& request);
+inline Receipt ReceiptOf(const core::Receipt& receipt) {
+  return {.source = receipt.source, .tag = receipt.tag, .bytes = receipt.bytes};
+}
+
+inline Receipt ReceiptOf(const core::Request& request) {
+  if (request.state() == core::RequestState::kCancelled) return {.cancelled = true};
+  return ReceiptOf(request.receipt());
+}
 
 // How a run ended, as the program is to hear it.
 struct Ending {

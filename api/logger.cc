@@ -75,7 +75,8 @@ void Logger::Enrol(CommunicatorState& child) {
   journal_->Recall({{&child.rank, 1}, {&child.size, 1}});
 }
 
-Receipt Logger::Run(CommunicatorState& state, const Arguments& arguments) {
+// Inlined, its structs stay in registers. Copying one that was just written stalls the processor.
+[[gnu::flatten]] Receipt Logger::Run(CommunicatorState& state, const Arguments& arguments) {
   LoggedOperation operation;
   core::Request& request = Launch(operation, state, arguments, Persistence::kOnce);
   // A blocking call is one call, so its wait is not the layer's business.
@@ -125,8 +126,10 @@ core::Request& Logger::LaunchMessage(LoggedOperation& operation, CommunicatorSta
                         : state.communicator.Receive(buffer, peer, arguments.tag, persistence));
 }
 
-core::Request& Logger::LaunchCollective(LoggedOperation& operation, CommunicatorState& state,
-                                        const Arguments& arguments, Persistence persistence) {
+[[gnu::noinline]] core::Request& Logger::LaunchCollective(LoggedOperation& operation,
+                                                          CommunicatorState& state,
+                                                          const Arguments& arguments,
+                                                          Persistence persistence) {
   const CollectiveTranslation translation(arguments, state.rank, state.size,
                                           engine_.scheduler().blocks());
   const core::Call& call = translation.call();

@@ -11,9 +11,9 @@
 #include <sanitizer/asan_interface.h>
 #endif
 
-namespace tutti::core {
+#include "base/processor.h"
 
-inline constexpr size_t kCacheLine = 64;
+namespace tutti::core {
 
 class BlockPool {
  public:

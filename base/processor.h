@@ -1,7 +1,13 @@
-// Hints to the processor. None changes what a program computes.
+// Facts about the processor, and hints to it. None changes what a program computes.
 #pragma once
 
+#include <cstddef>
+
 namespace tutti::core {
+
+inline constexpr size_t kCacheLine = 64;
+// Processors fetch lines in pairs.
+inline constexpr size_t kNoFalseSharing = 2 * kCacheLine;
 
 // Between two polls. Polling flat out keeps pulling the line away from the core that is writing it.
 inline void RelaxProcessor() {

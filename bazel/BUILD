@@ -1,6 +1,6 @@
 # See batch.bzl.
 config_setting(
-    name = "batched",
-    define_values = {"batched": "on"},
+    name = "unbatched",
+    define_values = {"batched": "off"},
     visibility = ["//visibility:public"],
 )

@@ -13,6 +13,11 @@ COPTS = [
     "-Werror",
 ]
 
+# For code that is not timed. Templates and test macros take several times longer to optimise.
+UNOPTIMISED = ["-O0", "-U_FORTIFY_SOURCE"]
+
+NO_MPI_CXX_BINDINGS = ["MPICH_SKIP_MPICXX", "OMPI_SKIP_MPICXX"]
+
 # Each folder may include only those before it.
 _LAYERS = [
     "base",
@@ -41,11 +46,20 @@ def tutti_library(srcs = [], copts = [], **kwargs):
 def tutti_binary(srcs = [], copts = [], **kwargs):
     native.cc_binary(**batch(srcs = srcs, copts = COPTS + copts, **kwargs))
 
+def tutti_mpi_binaries(name, deps = [], **kwargs):
+    """Builds an MPI program as NAME_mpich and NAME_openmpi."""
+    for family in ["mpich", "openmpi"]:
+        tutti_binary(
+            name = "%s_%s" % (name, family),
+            local_defines = NO_MPI_CXX_BINDINGS,
+            deps = deps + ["@" + family],
+            **kwargs
+        )
+
 def tutti_test(deps, srcs = [], copts = [], size = "small", **kwargs):
-    # GoogleTest's macros take several times longer to compile when optimised.
     native.cc_test(**batch(
         srcs = srcs,
-        copts = COPTS + ["-O0", "-U_FORTIFY_SOURCE"] + copts,
+        copts = COPTS + UNOPTIMISED + copts,
         deps = deps + ["@gtest"],
         linkstatic = True,
         size = size,

@@ -1,6 +1,6 @@
 load("@mpich//:found.bzl", if_mpich = "if_found")
 load("@openmpi//:found.bzl", if_openmpi = "if_found")
-load("//bazel:rules.bzl", "layers_from", "tutti_binary", "tutti_library")
+load("//bazel:rules.bzl", "NO_MPI_CXX_BINDINGS", "UNOPTIMISED", "layers_from", "tutti_binary", "tutti_library")
 
 package(default_visibility = layers_from("bench"))
 
@@ -78,11 +78,7 @@ tutti_library(
         "table.h",
         "tune.h",
     ],
-    # Nothing here is timed, and it takes several times longer to compile when optimised.
-    copts = [
-        "-O0",
-        "-U_FORTIFY_SOURCE",
-    ],
+    copts = UNOPTIMISED,
     deps = [
         ":case",
         "@json",
@@ -102,12 +98,10 @@ tutti_binary(
     name = "libtutti_bench_%s.so" % family,
     srcs = ["mpi_plugin.cc"],
     linkshared = True,
-    local_defines = [
-        "MPICH_SKIP_MPICXX",
-        "OMPI_SKIP_MPICXX",
-    ],
+    local_defines = NO_MPI_CXX_BINDINGS,
     deps = [
         ":case",
+        "//mpi:allgather_strings",
         "@%s//:headers" % family,
     ],
 ) for family in [

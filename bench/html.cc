@@ -6,9 +6,9 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
+#include "base/ranges.h"
 #include "bench/markup.h"
 #include "bench/plots.h"
-#include "topo/ranges.h"
 
 namespace tutti::core {
 namespace {
@@ -107,8 +107,8 @@ std::string Boxes(const Tree& tree, const Tree::Node& node, const Machine& machi
     }
   }
   if (!ranks.empty()) {
-    absl::StrAppendFormat(&members, "<div class='ranks'>%s %s</div>",
-                          ranks.size() == 1 ? "rank" : "ranks", FormatRanges(ranks));
+    absl::StrAppendFormat(&members, "<div class='ranks'>%s</div>",
+                          NameRanks(ranks, std::string::npos));
   }
   return absl::StrFormat("<div class='group %s'><p>%s</p><div class='members'>%s</div></div>\n",
                          NameOf(node.scope), Escaped(absl::StrJoin(title, ", ")), members);

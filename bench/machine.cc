@@ -8,7 +8,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
-#include "topo/read_file.h"
+#include "base/read_file.h"
 
 namespace tutti::core {
 namespace {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "bench/host_mpi.h"
+#include "mpi/allgather_strings.h"
 
 namespace tutti::core {
 namespace {
@@ -139,16 +140,8 @@ class Plugin final : public HostMpi {
   int size() const override { return size_; }
 
   absl::StatusOr<std::vector<std::string>> Allgather(const std::string& mine) override {
-    const int length = static_cast<int>(mine.size());
-    std::vector<int> lengths(size_);
-    std::vector<int> offsets(size_);
-    MPI_Allgather(&length, 1, MPI_INT, lengths.data(), 1, MPI_INT, MPI_COMM_WORLD);
-    std::exclusive_scan(lengths.begin(), lengths.end(), offsets.begin(), 0);
-    std::string all(offsets.back() + lengths.back(), '\0');
-    MPI_Allgatherv(mine.data(), length, MPI_BYTE, all.data(), lengths.data(), offsets.data(),
-                   MPI_BYTE, MPI_COMM_WORLD);
     std::vector<std::string> parts;
-    for (int r = 0; r < size_; ++r) parts.push_back(all.substr(offsets[r], lengths[r]));
+    mpi::AllgatherStrings(MPI_COMM_WORLD, mine, parts);  // An error ends the job.
     return parts;
   }
 

@@ -53,12 +53,6 @@ absl::StatusOr<size_t> ParseMessageSize(const std::string& text) {
                             FormatSize(sizeof(Item)), " to ", FormatSize(kLargestSize)));
 }
 
-absl::StatusOr<int> ParseRankCount(const std::string& text) {
-  int count = 0;
-  if (absl::SimpleAtoi(text, &count) && count >= 1) return count;
-  return Error(Fault::kArgument, "\"" + text + "\" is not a number of ranks, from 1 up");
-}
-
 Values<const Algorithm*> AlgorithmsNamed(const std::string& word,
                                          std::span<const Collective> collectives) {
   std::vector<const Algorithm*> found;
@@ -133,7 +127,7 @@ absl::StatusOr<Plan> ParsePlan(const PlanWords& words) {
            Collect("--size", words.sizes, Series<ParseMessageSize>, plan.sizes),
            Collect("--data", words.data, Names<Data>, plan.data),
            Collect("--memory", words.memories, Names<Memory>, plan.memories),
-           Collect("--ranks", words.rank_counts, Series<ParseRankCount>, plan.rank_counts),
+           Collect("--ranks", words.rank_counts, Series<ParseCount>, plan.rank_counts),
            Collect("--placement", words.placements, Names<Placement>, plan.placements),
            Collect("--algorithm", words.algorithms, algorithms, plan.algorithms),
            Collect("--hierarchy", words.hierarchies, Names<Hierarchy>, plan.hierarchies),

@@ -52,7 +52,6 @@ class Engine {
   void Keep(std::shared_ptr<void> part) { parts_.push_back(std::move(part)); }
 
   absl::Status StartBackgroundThread();
-  bool has_background_thread() const { return background_thread_ != nullptr; }
 
  private:
   const Settings settings_;

@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "base/block_pool.h"
+#include "base/processor.h"
 #include "datatype/highway_targets.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -35,10 +35,15 @@ template <bool kStreaming>
 HWY_INLINE void CopyLines(std::byte* to, const std::byte* from, size_t bytes) {
   size_t at = -reinterpret_cast<uintptr_t>(to) % kCacheLine;
   if (at != 0) std::memcpy(to, from, kCacheLine);
-  for (size_t ahead = 0; ahead < kPrefetchBytes; ahead += kCacheLine) hwy::Prefetch(from + ahead);
-  for (; at + kPrefetchBytes < bytes; at += kCacheLine) {
-    hwy::Prefetch(from + at + kPrefetchBytes);
-    CopyLine<kStreaming>(to + at, from + at);
+  // Two halves at once: the processor then prefetches two streams, which hides more of a distant
+  // core's latency than prefetch instructions do. Streaming stores do best in one run.
+  if constexpr (!kStreaming) {
+    const size_t half = (bytes - at) / (2 * kCacheLine) * kCacheLine;
+    for (const size_t middle = at + half; at < middle; at += kCacheLine) {
+      CopyLine<kStreaming>(to + at, from + at);
+      CopyLine<kStreaming>(to + at + half, from + at + half);
+    }
+    at += half;
   }
   for (; at + kCacheLine <= bytes; at += kCacheLine) CopyLine<kStreaming>(to + at, from + at);
   if (at != bytes) std::memcpy(to + at, from + at, bytes - at);
@@ -71,8 +76,6 @@ HWY_EXPORT(Copy);
 HWY_EXPORT(CopyPastCaches);
 
 void CopyBulk(std::byte* to, const std::byte* from, size_t bytes) {
-  // So much would only push everything else out of the caches, and then itself.
-  constexpr size_t kLeastUncachedBytes = 12 << 20;
   if (bytes >= kLeastUncachedBytes) return StreamBulk(to, from, bytes);
   HWY_DYNAMIC_DISPATCH(Copy)(to, from, bytes);
 }

@@ -10,8 +10,9 @@ namespace tutti::core {
 // than a loop when the bytes are not in the core's cache and the two addresses are unlike aligned.
 inline constexpr size_t kLeastBulkBytes = 2048;
 
-// How far a loop looks ahead. The processor's own prefetcher stops at the end of each page.
-inline constexpr size_t kPrefetchBytes = 1024;
+// Written the ordinary way, so much would only push everything else out of the caches, and then
+// itself.
+inline constexpr size_t kLeastUncachedBytes = 12 << 20;
 
 // Both take at least kLeastBulkBytes.
 void CopyBulk(std::byte* to, const std::byte* from, size_t bytes);

@@ -2,13 +2,11 @@
 #include "datatype/kernels.h"
 
 #include "datatype/arithmetic.h"
-#include "datatype/copy.h"
 #include "datatype/highway_targets.h"
 #include "datatype/kernel_table.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "datatype/kernels.cc"
-#include <hwy/cache_control.h>
 #include <hwy/foreach_target.h>  // Must come before highway.h.
 #include <hwy/highway.h>
 
@@ -138,18 +136,16 @@ HWY_INLINE V Combine(Logical<Bits>, V left, V right) {
 template <class Op, class T>
 void VectorKernel(const std::byte* left, const std::byte* right, std::byte* out, size_t bytes) {
   using Vector = Lanes<T>;
-  size_t at = 0;
-  for (; at + 2 * Vector::kBytes <= bytes; at += 2 * Vector::kBytes) {
-    const size_t next = at + Vector::kBytes;
-    if (at + kPrefetchBytes < bytes) {
-      hwy::Prefetch(left + at + kPrefetchBytes);
-      hwy::Prefetch(right + at + kPrefetchBytes);
-    }
+  // Two halves at once, for the reason given in copy.cc.
+  const size_t half = bytes / (2 * Vector::kBytes) * Vector::kBytes;
+  for (size_t at = 0; at < half; at += Vector::kBytes) {
+    const size_t next = at + half;
     const auto first = Combine(Op(), Vector::Load(left + at), Vector::Load(right + at));
     const auto second = Combine(Op(), Vector::Load(left + next), Vector::Load(right + next));
     Vector::Store(first, out + at);
     Vector::Store(second, out + next);
   }
+  size_t at = 2 * half;
   if (at + Vector::kBytes <= bytes) {
     Vector::Store(Combine(Op(), Vector::Load(left + at), Vector::Load(right + at)), out + at);
     at += Vector::kBytes;

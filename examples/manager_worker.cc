@@ -61,7 +61,7 @@ int Work(tutti::Communicator& world) {
 
 }  // namespace
 
-int main(int argc, char** argv) {
+int main(int argc, char** argv) try {
   tutti::Session session;
   tutti::Communicator& world = session.world();
 
@@ -74,4 +74,7 @@ int main(int argc, char** argv) {
   }
   world.Run(tutti::Allreduce(tutti::kInPlace, sum, tutti::kSum));
   if (world.rank() == 0) std::cout << "total " << sum << '\n';
+} catch (const tutti::Error& error) {
+  std::cerr << std::string(error.what()) + '\n';  // In one piece, since all ranks may say it.
+  return 1;
 }

@@ -1,6 +1,6 @@
 load("@mpich//:found.bzl", if_mpich = "if_found")
 load("@openmpi//:found.bzl", if_openmpi = "if_found")
-load("//bazel:rules.bzl", "layers_from", "tutti_binary", "tutti_library")
+load("//bazel:rules.bzl", "NO_MPI_CXX_BINDINGS", "layers_from", "tutti_binary", "tutti_library")
 
 package(default_visibility = layers_from("mpi"))
 
@@ -71,6 +71,11 @@ tutti_library(
     ],
 )
 
+tutti_library(
+    name = "allgather_strings",
+    textual_hdrs = ["allgather_strings.h"],
+)
+
 # An adapter links no MPI: it uses the one that the program has loaded.
 [tutti_binary(
     name = "libtutti_%s.so" % family,
@@ -78,6 +83,7 @@ tutti_library(
         [
             "*.cc",
             "*.h",
+            "replay/*",
         ],
         exclude = _NEUTRAL + [
             "heap_preload.cc",
@@ -89,6 +95,7 @@ tutti_library(
         "-Wl,--as-needed",
     ],
     linkshared = True,
+    local_defines = NO_MPI_CXX_BINDINGS,
     deps = [
         "adapter.lds",
         ":neutral",

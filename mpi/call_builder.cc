@@ -80,7 +80,8 @@ std::span<Datatype::Block> CallBuilder::NewBlocks(bool arrays_given) {
 
 Buffer CallBuilder::Checked(const void* base, std::span<const Datatype::Block> blocks) {
   for (const Datatype::Block& block : blocks) {
-    if (block.displacement == 0) CheckAddress(base, block.count, *block.type);
+    if (block.displacement == 0 || base == MPI_IN_PLACE)
+      CheckAddress(base, block.count, *block.type);
   }
   return {.base = base, .type = blocks.empty() ? nullptr : blocks[0].type, .blocks = blocks};
 }

@@ -1,7 +1,7 @@
 // The entry points of the collectives: every form of each, made from its one translation.
 
+#include "mpi/forms.h"
 #include "mpi/session.h"
-#include "mpi/translations.h"
 
 namespace tutti::core::mpi {
 namespace {
@@ -84,42 +84,25 @@ struct Functions<kTranslate, kServed, Passed> {
     const int code = Offer(kEntry, Form::kPersistent, comm, handle, arguments...);
     return code != kLeftToHost ? code : Next(kEntry, arguments..., comm, info, handle);
   }
+
+  template <Entry kBlocking, Entry kNonblocking, Entry... kPersistent>
+  static void Take() {
+    Serve(kBlocking, Blocking<kBlocking>);
+    Serve(kNonblocking, Nonblocking<kNonblocking>);
+    (Serve(kPersistent, Persistent<kPersistent>), ...);
+  }
 };
 
-template <class Set, Entry kBlocking, Entry kNonblocking, Entry... kPersistent>
-void ServeForms() {
-  Serve(kBlocking, Set::template Blocking<kBlocking>);
-  Serve(kNonblocking, Set::template Nonblocking<kNonblocking>);
-  (Serve(kPersistent, Set::template Persistent<kPersistent>), ...);
-}
-
-template <auto kTranslate, bool kServed, Entry kBlocking, Entry kNonblocking, Entry kPersistent,
-          Entry kExtension, Entry... kLargeCount>
-void ServeCollective() {
-  ServeForms<Functions<kTranslate, kServed, Ordinary>, kBlocking, kNonblocking, kPersistent,
-             kExtension>();
-  if constexpr (sizeof...(kLargeCount) != 0) {
-    ServeForms<Functions<kTranslate, kServed, Large>, kLargeCount...>();
-  }
-}
+template <auto kTranslate, template <class> class Passed>
+using Served = Functions<kTranslate, true, Passed>;
+template <auto kTranslate, template <class> class Passed>
+using Counted = Functions<kTranslate, false, Passed>;
 
 }  // namespace
 
-#define TUTTI_ARGUMENT(name) , Entry::name
-#define TUTTI_SERVE(X, Name, name) \
-  ServeCollective<translate::Name, true TUTTI_FORMS_WITH_COUNTS(X, Name, name)>();
-#define TUTTI_COUNT(Twin, twin)                                                                   \
-  ServeCollective<translate::Twin, false TUTTI_FORMS_WITH_COUNTS(TUTTI_ARGUMENT, Neighbor_##twin, \
-                                                                 neighbor_##twin)>()
-
 void ServeCollectives() {
-  ServeCollective<translate::Barrier, true TUTTI_FORMS(TUTTI_ARGUMENT, Barrier, barrier)>();
-  TUTTI_COLLECTIVES_WITH_COUNTS(TUTTI_SERVE, TUTTI_ARGUMENT)
-  TUTTI_COUNT(Allgather, allgather);
-  TUTTI_COUNT(Allgatherv, allgatherv);
-  TUTTI_COUNT(Alltoall, alltoall);
-  TUTTI_COUNT(Alltoallv, alltoallv);
-  TUTTI_COUNT(Alltoallw, alltoallw);
+  ForEachCollective<Served>();
+  ForEachNeighbourhoodCollective<Counted>();
 }
 
 }  // namespace tutti::core::mpi

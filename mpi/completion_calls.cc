@@ -124,6 +124,9 @@ std::optional<int> OfferToEngine(int count, MPI_Request* array, Function complet
   return complete(batch);
 }
 
+// The host cannot be left to refuse it, since the array may hold tokens.
+int RefuseNull(Entry entry) { return Raise(MPI_COMM_WORLD, NullArgument(NameOf(entry))); }
+
 [[gnu::noinline]] int WaitForHosts(MPI_Request* handle, MPI_Status* status) {
   const auto code = OfferToEngine(1, handle, [&](Batch& batch) {
     session->completion->Wait(*batch.requests()[0]);
@@ -145,6 +148,7 @@ std::optional<int> OfferToEngine(int count, MPI_Request* array, Function complet
 }
 
 int Test(MPI_Request* handle, int* done, MPI_Status* status) {
+  if (done == nullptr) return RefuseNull(Entry::MPI_Test);
   const auto code = OfferToEngine(1, handle, [&](Batch& batch) {
     *done = session->completion->Test(*batch.requests()[0]);
     return *done ? batch.Conclude(0, status) : MPI_SUCCESS;
@@ -153,6 +157,7 @@ int Test(MPI_Request* handle, int* done, MPI_Status* status) {
 }
 
 int Waitany(int count, MPI_Request* handles, int* index, MPI_Status* status) {
+  if (count > 0 && index == nullptr) return RefuseNull(Entry::MPI_Waitany);
   const auto code = OfferToEngine(count, handles, [&](Batch& batch) {
     return batch.ConcludeAny(session->completion->WaitAny(batch.requests()), index, status);
   });
@@ -160,6 +165,7 @@ int Waitany(int count, MPI_Request* handles, int* index, MPI_Status* status) {
 }
 
 int Testany(int count, MPI_Request* handles, int* index, int* done, MPI_Status* status) {
+  if (count > 0 && (index == nullptr || done == nullptr)) return RefuseNull(Entry::MPI_Testany);
   const auto code = OfferToEngine(count, handles, [&](Batch& batch) {
     const int found = session->completion->TestAny(batch.requests());
     *done = found != kNoneComplete;
@@ -177,6 +183,7 @@ int Waitall(int count, MPI_Request* handles, MPI_Status* statuses) {
 }
 
 int Testall(int count, MPI_Request* handles, int* done, MPI_Status* statuses) {
+  if (count > 0 && done == nullptr) return RefuseNull(Entry::MPI_Testall);
   const auto code = OfferToEngine(count, handles, [&](Batch& batch) {
     *done = session->completion->TestAll(batch.requests());
     return *done ? batch.ConcludeAll(statuses) : MPI_SUCCESS;
@@ -186,6 +193,7 @@ int Testall(int count, MPI_Request* handles, int* done, MPI_Status* statuses) {
 
 template <Entry kEntry, int (CompletionTable::*kComplete)(Requests, std::span<int>)>
 int Some(int count, MPI_Request* handles, int* completed, int* indices, MPI_Status* statuses) {
+  if (count > 0 && (completed == nullptr || indices == nullptr)) return RefuseNull(kEntry);
   const auto code = OfferToEngine(count, handles, [&](Batch& batch) {
     CompletionTable* table = session->completion.operator->();
     const int found = (table->*kComplete)(batch.requests(), std::span(indices, count));

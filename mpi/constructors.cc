@@ -104,7 +104,7 @@ int Idup(MPI_Comm comm, MPI_Comm* child, MPI_Request* handle) {
   return StartDuplication({comm, std::nullopt, [child](MPI_Comm made) { *child = made; }}, handle);
 }
 
-int Free(MPI_Comm* comm) {
+int FreeCommunicator(MPI_Comm* comm) {
   if (comm != nullptr && session->duplications.any_under_way()) {
     const Visit visit(session->scheduler);
     session->duplications.PostAll(*comm);
@@ -175,7 +175,7 @@ void ServeConstructors() {
   Serve(Entry::MPI_Intercomm_merge, Merge);
   Serve(Entry::MPI_Comm_idup, Idup);
   Serve(Entry::MPI_Comm_idup_with_info, IdupWithInfo);
-  Serve(Entry::MPI_Comm_free, Free);
+  Serve(Entry::MPI_Comm_free, FreeCommunicator);
   Serve(Entry::MPI_Comm_set_name, SetName);
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/clock.h"
 #include "comm/engine.h"
 
 namespace tutti::core::mpi {

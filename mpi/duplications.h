@@ -11,7 +11,6 @@
 #include <list>
 #include <memory>
 
-#include "base/clock.h"
 #include "mpi/communicators.h"
 #include "request/plain_requests.h"
 

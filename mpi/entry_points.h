@@ -65,9 +65,9 @@
   X(MPI_Send) X(MPI_Ssend) X(MPI_Rsend) X(MPI_Recv) X(MPI_Mrecv) X(MPI_Sendrecv)          \
   X(MPI_Sendrecv_replace) X(MPI_Send_c) X(MPI_Ssend_c) X(MPI_Rsend_c) X(MPI_Recv_c)       \
   X(MPI_Mrecv_c) X(MPI_Sendrecv_c) X(MPI_Probe) X(MPI_Mprobe) X(MPI_Iprobe)               \
-  X(MPI_Improbe) X(MPI_Parrived) X(MPI_Win_wait) X(MPI_Win_test)                          \
+  X(MPI_Improbe) X(MPI_Parrived) X(MPI_Win_wait) X(MPI_Win_test) X(MPI_Sendrecv_replace_c)\
   /* Only for recording and replay */                                                     \
-  TUTTI_MESSAGES(X, ) TUTTI_MESSAGES(X, _c) X(MPI_Sendrecv_replace_c)                     \
+  TUTTI_MESSAGES(X, ) TUTTI_MESSAGES(X, _c)                                               \
   X(MPI_Comm_rank) X(MPI_Comm_size) X(MPI_Comm_compare) X(MPI_Topo_test)                  \
   X(MPI_Cartdim_get) X(MPI_Cart_get) X(MPI_Cart_rank) X(MPI_Cart_coords)                  \
   X(MPI_Cart_shift) X(MPI_Group_rank) X(MPI_Group_size) X(MPI_Group_compare)              \

@@ -5,7 +5,7 @@
 
 namespace tutti::core::mpi {
 
-// The heap deals in whole pages, and smaller messages are staged anyway.
+// The heap deals in whole pages, so the many small blocks of a program would waste memory and time.
 inline constexpr size_t kSmallestSharedBlock = 32 << 10;
 
 // Any thread may call these at any time.

@@ -18,10 +18,6 @@ int ClassOf(Fault fault) {
       return MPI_ERR_TYPE;
     case Fault::kRoot:
       return MPI_ERR_ROOT;
-    case Fault::kRank:
-      return MPI_ERR_RANK;
-    case Fault::kTag:
-      return MPI_ERR_TAG;
     case Fault::kOperation:
       return MPI_ERR_OP;
     case Fault::kRequest:

@@ -2,8 +2,6 @@
 // on through Next, so that a profiler behind Tutti sees those that the host serves.
 #pragma once
 
-#define MPICH_SKIP_MPICXX 1
-#define OMPI_SKIP_MPICXX 1
 #include <mpi.h>
 
 #include "absl/status/status.h"

@@ -1,6 +1,7 @@
 // The host's calls that block or poll. The background thread may be off, and never runs a user's
 // operation, so while collectives are under way these drive the engine too.
 
+#include <algorithm>
 #include <climits>
 #include <vector>
 
@@ -91,24 +92,26 @@ int Sendrecv(const void* input, Count send_count, MPI_Datatype send_type, int de
 constexpr auto kRecv = Recv<Entry::MPI_Recv, PMPI_Irecv, int>;
 constexpr auto kSendrecv = Sendrecv<Entry::MPI_Sendrecv, PMPI_Isend, kRecv, int>;
 
-int SendrecvReplace(void* buffer, int count, MPI_Datatype type, int destination, int send_tag,
+template <Entry kEntry, class Count>
+int SendrecvReplace(void* buffer, Count count, MPI_Datatype type, int destination, int send_tag,
                     int source, int tag, MPI_Comm comm, MPI_Status* status) {
   MPI_Count item_bytes = 0;
   const bool busy = DriveEngine();
   if (busy && type != MPI_DATATYPE_NULL) PMPI_Type_size_x(type, &item_bytes);
-  if (!busy || count * item_bytes > INT_MAX) {  // MPI_Pack counts bytes in an int.
-    return Next(Entry::MPI_Sendrecv_replace, buffer, count, type, destination, send_tag, source,
-                tag, comm, status);
+  // MPI_Pack counts bytes in an int.
+  if (!busy || count < 0 || count > INT_MAX / std::max<MPI_Count>(item_bytes, 1)) {
+    return Next(kEntry, buffer, count, type, destination, send_tag, source, tag, comm, status);
   }
+  const auto items = static_cast<int>(count);
   int capacity = 0;
   int length = 0;
-  int code = PMPI_Pack_size(count, type, comm, &capacity);
+  int code = PMPI_Pack_size(items, type, comm, &capacity);
   std::vector<char> packed(capacity + size_t{1});
   if (code == MPI_SUCCESS) {
-    code = PMPI_Pack(buffer, count, type, packed.data(), capacity, &length, comm);
+    code = PMPI_Pack(buffer, items, type, packed.data(), capacity, &length, comm);
   }
   if (code != MPI_SUCCESS) return code;
-  return kSendrecv(packed.data(), length, MPI_PACKED, destination, send_tag, buffer, count, type,
+  return kSendrecv(packed.data(), length, MPI_PACKED, destination, send_tag, buffer, items, type,
                    source, tag, comm, status);
 }
 
@@ -148,6 +151,7 @@ void ServeLargeCountWaits() {
   Serve(Entry::MPI_Mrecv_c, Mrecv<Entry::MPI_Mrecv_c, PMPI_Imrecv_c, MPI_Count>);
   Serve(Entry::MPI_Sendrecv_c,
         Sendrecv<Entry::MPI_Sendrecv_c, PMPI_Isend_c, kLargeRecv, MPI_Count>);
+  Serve(Entry::MPI_Sendrecv_replace_c, SendrecvReplace<Entry::MPI_Sendrecv_replace_c, MPI_Count>);
 #endif
 }
 
@@ -160,7 +164,7 @@ void ServeHostWaits() {
   Serve(Entry::MPI_Recv, kRecv);
   Serve(Entry::MPI_Mrecv, Mrecv<Entry::MPI_Mrecv, PMPI_Imrecv, int>);
   Serve(Entry::MPI_Sendrecv, kSendrecv);
-  Serve(Entry::MPI_Sendrecv_replace, SendrecvReplace);
+  Serve(Entry::MPI_Sendrecv_replace, SendrecvReplace<Entry::MPI_Sendrecv_replace, int>);
   Serve(Entry::MPI_Probe, Probe);
   Serve(Entry::MPI_Mprobe, Mprobe);
   Serve(Entry::MPI_Win_wait, WinWait);

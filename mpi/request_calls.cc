@@ -44,7 +44,7 @@ int Startall(int count, MPI_Request* handles) {
   return code;
 }
 
-int Free(MPI_Request* handle) {
+int FreeRequest(MPI_Request* handle) {
   return OnTokenOrHost(Entry::MPI_Request_free, handle, [handle](Token& token) {
     if (token.request->pending()) {
       return Refuse(token, "MPI_Request_free: a collective must complete before it is freed");
@@ -104,7 +104,7 @@ int GetStatuses(int count, MPI_Request* handles, Results... results) {
 void ServeRequestCalls() {
   Serve(Entry::MPI_Start, Start);
   Serve(Entry::MPI_Startall, Startall);
-  Serve(Entry::MPI_Request_free, Free);
+  Serve(Entry::MPI_Request_free, FreeRequest);
   Serve(Entry::MPI_Cancel, Cancel);
   Serve(Entry::MPI_Request_get_status, GetStatus);
   Serve(Entry::MPI_Request_get_status_any,

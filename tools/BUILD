@@ -1,4 +1,4 @@
-load("//bazel:rules.bzl", "tutti_binary", "tutti_library")
+load("//bazel:rules.bzl", "UNOPTIMISED", "tutti_binary", "tutti_library")
 load("//bazel:version.bzl", "VERSION")
 
 tutti_binary(
@@ -10,7 +10,6 @@ tutti_binary(
         ],
         exclude = ["command_line.*"],
     ),
-    batched = False,
     local_defines = ["RELEASE_VERSION=\\\"%s\\\"" % VERSION],
     visibility = ["//visibility:public"],
     deps = [
@@ -34,10 +33,7 @@ tutti_library(
     name = "command_line",
     srcs = ["command_line.cc"],
     hdrs = ["command_line.h"],
-    # CLI11 takes several times longer to compile when optimised.
-    copts = [
-        "-O0",
-        "-U_FORTIFY_SOURCE",
+    copts = UNOPTIMISED + [
         "-fno-sanitize=all",
     ],
     deps = [

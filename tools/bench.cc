@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <cstdio>
 #include <cstdlib>
-#include <filesystem>
 
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_split.h"
 #include "base/error.h"
+#include "base/read_file.h"
 #include "bench/html.h"
 #include "bench/json.h"
 #include "bench/load_mpi.h"
@@ -24,7 +24,6 @@
 #include "tools/subcommand.h"
 #include "tools/version.h"
 #include "topo/draw.h"
-#include "topo/read_file.h"
 
 namespace tutti::core {
 namespace {
@@ -167,14 +166,13 @@ absl::StatusOr<int> LocalJobSize(const Plan& plan) {
 }
 
 int RunCopiesOfThisCommand(int ranks) {
-  std::error_code error;
-  const std::string program = std::filesystem::read_symlink("/proc/self/exe", error);
-  if (error) return Fail(Error(Fault::kSystem, "cannot read /proc/self/exe: " + error.message()));
+  const absl::StatusOr<std::string> program = FindThisCommand();
+  if (!program.ok()) return Fail(program.status());
   absl::StatusOr<std::string> words = ReadSmallFile("/proc/self/cmdline");
   if (!words.ok()) return Fail(words.status());
   words->pop_back();
   LocalJob job = {ranks, absl::StrSplit(*words, absl::ByChar('\0'))};
-  job.command[0] = program;
+  job.command[0] = *program;
   return RunLocalJob(job);
 }
 
@@ -188,7 +186,7 @@ int RunBesideMpi(Sweep sweep, const Options& options, const CommandLine& line) {
   return RunAsRank(**mpi, std::move(sweep), options.outputs);
 }
 
-int Main(CommandLine& line) {
+int BenchMain(CommandLine& line) {
   Options options;
   Declare(line, options);
   if (const std::optional<int> status = line.Parse()) return *status;
@@ -222,7 +220,7 @@ extern const Subcommand kBench = {
         "  tutti bench --algorithm each --route each --json sweep.json\n"
         "  mpirun -n 64 tutti bench --mpi openmpi --form each\n"
         "In a list of names, `each` stands for all of them.",
-    .main = Main,
+    .main = BenchMain,
 };
 
 }  // namespace tutti::core

@@ -25,7 +25,7 @@ void Print(const SettingSpec& spec, const Settings& settings) {
                default_text, spec.ranks_must_agree ? " All ranks must agree." : "");
 }
 
-int Main(CommandLine& line) {
+int ConfigMain(CommandLine& line) {
   if (const std::optional<int> status = line.Parse()) return *status;
   const std::vector<std::string> environment = TuttiEnvironment();
   for (const std::string& warning : UnknownSettingWarnings(environment)) Notify(warning);
@@ -43,7 +43,7 @@ extern const Subcommand kConfig = {
     .examples =
         "  tutti config\n"
         "  TUTTI_WATCHDOG=30 tutti config | grep ^TUTTI_",
-    .main = Main,
+    .main = ConfigMain,
 };
 
 }  // namespace tutti::core

@@ -33,7 +33,7 @@ absl::Status Preload(const std::string& library) {
   return absl::OkStatus();
 }
 
-int Main(CommandLine& line) {
+int ExecMain(CommandLine& line) {
   SettingFlags flags;
   std::vector<std::string> command;
   line.AddFlag("--shared-heap", "Put large malloc blocks in shared memory.", flags.shared_heap);
@@ -58,7 +58,7 @@ extern const Subcommand kExec = {
         "  mpirun -n 8 tutti exec --shared-heap ./app\n"
         "  mpirun -n 8 tutti exec --check python3 train.py\n"
         "  mpirun -n 8 tutti exec --record log ./app",
-    .main = Main,
+    .main = ExecMain,
 };
 
 }  // namespace tutti::core

@@ -38,10 +38,10 @@ void Print(replay::Reader& reader) {
   PrintEvents(reader);
 }
 
-int Main(CommandLine& line) {
+int LogMain(CommandLine& line) {
   std::string folder;
   std::optional<int> only;
-  line.AddText({"folder", "DIR", "The folder that --record filled."}, folder);
+  line.AddText({"folder", "DIR", "The folder that --record filled; required."}, folder);
   line.AddNumber({"--rank", "R", "Print this rank's events alone."}, only, 0);
   if (const std::optional<int> status = line.Parse()) return *status;
   if (folder.empty()) return line.Refuse("give the folder of a log");
@@ -62,7 +62,7 @@ extern const Subcommand kLog = {
     .examples =
         "  tutti log log\n"
         "  tutti log --rank 2 log | tail",
-    .main = Main,
+    .main = LogMain,
 };
 
 }  // namespace tutti::core

@@ -5,13 +5,13 @@
 namespace tutti::core {
 namespace {
 
-int Main(CommandLine& line) {
+int RunMain(CommandLine& line) {
   std::optional<int> ranks;
   SettingFlags flags;
   LocalJob job;
-  line.AddNumber(
-      {"-n,--ranks", "N", "How many ranks to start. If they fit, each is bound to a core."}, ranks,
-      1, kMostLocalRanks);
+  line.AddNumber({"-n,--ranks", "N",
+                  "How many ranks to start; required. If they fit, each is bound to a core."},
+                 ranks, 1, kMostLocalRanks);
   flags.AddTo(line);
   line.AddProgram(job.command);
   if (const std::optional<int> status = line.Parse()) return *status;
@@ -33,7 +33,7 @@ extern const Subcommand kRun = {
         "  tutti run -n 4 ./program input.dat\n"
         "  tutti run -n 4 --record log --payloads ./program\n"
         "  tutti run --replay log --rank 2 gdb ./program",
-    .main = Main,
+    .main = RunMain,
 };
 
 }  // namespace tutti::core

@@ -6,12 +6,18 @@
 
 namespace tutti::core {
 
-absl::StatusOr<std::string> FindRuntimeFile(const std::string& name) {
+absl::StatusOr<std::string> FindThisCommand() {
   std::error_code error;
   const std::filesystem::path command = std::filesystem::read_symlink("/proc/self/exe", error);
   if (error) return Error(Fault::kSystem, "cannot read /proc/self/exe: " + error.message());
+  return command.string();
+}
 
-  const std::filesystem::path prefix = command.parent_path().parent_path();
+absl::StatusOr<std::string> FindRuntimeFile(const std::string& name) {
+  const absl::StatusOr<std::string> command = FindThisCommand();
+  if (!command.ok()) return command.status();
+  std::error_code error;
+  const std::filesystem::path prefix = std::filesystem::path(*command).parent_path().parent_path();
   const std::filesystem::path installed = prefix / "lib/tutti" / name;
   // The other two are in a build tree.
   for (const std::filesystem::path& path :

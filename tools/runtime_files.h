@@ -8,7 +8,10 @@
 
 namespace tutti::core {
 
-// The absolute path of one. It is found from the command's own, so an installation can be moved.
+absl::StatusOr<std::string> FindThisCommand();
+
+// The absolute path of a library. It is found from the command's own, so an installation can be
+// moved.
 absl::StatusOr<std::string> FindRuntimeFile(const std::string& name);
 
 }  // namespace tutti::core

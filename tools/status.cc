@@ -3,13 +3,13 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "base/error.h"
-#include "comm/diagnostics/status_socket.h"
+#include "comm/diagnostics/status_client.h"
 #include "tools/subcommand.h"
 
 namespace tutti::core {
 namespace {
 
-int Main(CommandLine& line) {
+int StatusMain(CommandLine& line) {
   std::optional<int> pid;
   line.AddNumber({"PID", "", "A rank or its launcher. By default, all your ranks on this host."},
                  pid, 1);
@@ -42,7 +42,7 @@ extern const Subcommand kStatus = {
     .examples =
         "  tutti status\n"
         "  tutti status $(pgrep -n mpirun)",
-    .main = Main,
+    .main = StatusMain,
 };
 
 }  // namespace tutti::core

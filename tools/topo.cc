@@ -58,7 +58,7 @@ absl::StatusOr<std::string> Explain(const std::string& call, const std::string& 
                          pinned ? "TUTTI_REPRODUCIBLE keeps it flat and ignores tuning.\n" : "");
 }
 
-int Main(CommandLine& line) {
+int TopoMain(CommandLine& line) {
   std::optional<int> given_ranks;
   line.AddNumber({"-n,--ranks", "N", "How many ranks to place; by default one a core."},
                  given_ranks, 1, kMostLocalRanks);
@@ -95,7 +95,7 @@ extern const Subcommand kTopo = {
         "  TUTTI_TOPOLOGY='package:2 numa:2 core:2 pu:1' tutti topo -n 7\n"
         "  TUTTI_NODE_MAP=0,1,1,0 tutti topo\n"
         "  tutti topo --call allreduce --size 64k",
-    .main = Main,
+    .main = TopoMain,
 };
 
 }  // namespace tutti::core

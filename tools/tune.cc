@@ -12,10 +12,10 @@
 namespace tutti::core {
 namespace {
 
-int Main(CommandLine& line) {
+int TuneMain(CommandLine& line) {
   std::string input;
   std::string output;
-  line.AddText({"sweep", "FILE", "What `tutti bench --json` wrote."}, input);
+  line.AddText({"sweep", "FILE", "What `tutti bench --json` wrote; required."}, input);
   line.AddText({"-o,--output", "FILE", "Write the rules here, not to standard output."}, output);
   if (const std::optional<int> status = line.Parse()) return *status;
   if (input.empty()) return line.Refuse("name the JSON file of a sweep");
@@ -47,7 +47,7 @@ extern const Subcommand kTune = {
     .examples =
         "  tutti bench --algorithm each --route each --json sweep.json\n"
         "  tutti tune sweep.json -o tuning.toml",
-    .main = Main,
+    .main = TuneMain,
 };
 
 }  // namespace tutti::core

@@ -5,7 +5,7 @@
 #include <array>
 
 #include "base/error.h"
-#include "topo/ranges.h"
+#include "base/ranges.h"
 
 namespace tutti::core {
 namespace {

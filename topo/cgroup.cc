@@ -9,7 +9,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
 #include "base/hash.h"
-#include "topo/read_file.h"
+#include "base/read_file.h"
 
 namespace tutti::core {
 namespace {

@@ -5,14 +5,13 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
-#include "topo/ranges.h"
+#include "base/ranges.h"
 
 namespace tutti::core {
 namespace {
 
 std::string ListRanks(std::vector<int> ranks) {
-  std::ranges::sort(ranks);
-  return absl::StrCat(ranks.size() == 1 ? "rank " : "ranks ", FormatRanges(ranks), "\n");
+  return NameRanks(std::move(ranks), std::string::npos) + "\n";
 }
 
 struct Drawing {

@@ -10,7 +10,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "base/error.h"
-#include "topo/read_file.h"
+#include "base/read_file.h"
 
 namespace tutti::core {
 namespace {

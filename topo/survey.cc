@@ -10,9 +10,9 @@
 
 #include "absl/strings/str_cat.h"
 #include "base/error.h"
+#include "base/read_file.h"
 #include "topo/crowding.h"
 #include "topo/hardware.h"
-#include "topo/read_file.h"
 #include "topo/whereabouts.h"
 
 namespace tutti::core {

@@ -6,7 +6,7 @@
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
-#include "topo/ranges.h"
+#include "base/ranges.h"
 
 namespace tutti::core {
 namespace {

@@ -6,7 +6,6 @@
 #include <span>
 
 #include "absl/status/status.h"
-#include "base/block_pool.h"
 #include "base/intrusive_list.h"
 #include "datatype/convertor.h"
 #include "datatype/operation.h"
@@ -67,7 +66,10 @@ struct Incoming : Transfer {
   void Deliver(size_t position, std::span<const std::byte> piece) const {
     if (position >= data.size()) return;
     piece = piece.first(std::min(piece.size(), data.size() - position));
-    if (kernel == nullptr) return data.Unpack(position, piece);
+    if (kernel == nullptr) {
+      if (!past_caches || piece.size() < kLeastBulkBytes) return data.Unpack(position, piece);
+      return StreamBulk(data.data() + position, piece.data(), piece.size());
+    }
     const std::byte* mine = operand + position;
     kernel(operand_first ? mine : piece.data(), operand_first ? piece.data() : mine,
            data.data() + position, piece.size());
@@ -79,6 +81,8 @@ struct Incoming : Transfer {
   }
 
   Match match = Match::kExact;
+  // `data` is contiguous, and part of a result that is too large for the caches.
+  bool past_caches = false;
 
   // With a kernel, `data` is contiguous and gets the message combined with `operand`.
   Kernel kernel = nullptr;

@@ -31,7 +31,7 @@ class Transport : public ProgressSource {
   virtual void Sweep() = 0;
 
   // The job has failed. Tells the peers so, makes sure that none touches a buffer of ours any
-  // more, and finishes every transfer with `cause`. Only Poll and the destructor follow.
+  // more, and finishes every transfer with `cause`. No transfer starts after it.
   virtual void Abandon(const absl::Status& cause) = 0;
 
   // This rank is about to leave in good order, after a last barrier: from now on a peer that

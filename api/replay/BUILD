@@ -7,7 +7,8 @@ tutti_library(
     hdrs = glob(["*.h"]),
     visibility = layers_from("api"),
     deps = [
-        "//comm",
+        "//coll/ml",
         "//request/replay",
+        "//transport:out_of_band",
     ],
 )

@@ -1,18 +1,18 @@
-load("//bazel:rules.bzl", "tutti_binary")
+load("//bazel:rules.bzl", "tutti_binary", "tutti_mpi_binaries")
 
-[tutti_binary(
-    name = "ping_pong_" + name,
+tutti_binary(
+    name = "ping_pong_api",
     srcs = [
-        "api_ping_pong.cc" if name == "api" else "mpi_ping_pong.cc",
+        "api_ping_pong.cc",
         "time_round_trips.h",
     ],
-    local_defines = [
-        "MPICH_SKIP_MPICXX",
-        "OMPI_SKIP_MPICXX",
+    deps = ["//api"],
+)
+
+tutti_mpi_binaries(
+    name = "ping_pong",
+    srcs = [
+        "mpi_ping_pong.cc",
+        "time_round_trips.h",
     ],
-    deps = [library],
-) for name, library in {
-    "api": "//api",
-    "mpich": "@mpich",
-    "openmpi": "@openmpi",
-}.items()]
+)

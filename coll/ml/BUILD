@@ -7,7 +7,12 @@ tutti_library(
         "algorithms/*",
     ]),
     hdrs = glob(["*.h"]),
-    batched = False,  # As one source, its flattened functions would swallow all the rest.
+    # Their flattened functions would swallow all the rest.
+    apart = [
+        "algorithm.cc",
+        "descriptor.cc",
+        "fragment.cc",
+    ],
     visibility = layers_from("coll/ml"),
     deps = [
         "//base",

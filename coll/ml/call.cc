@@ -27,10 +27,4 @@ constexpr std::array<const char*, kCollectiveCount> kNames = {"barrier",
 
 const char* NameOf(Collective collective) { return kNames.at(static_cast<size_t>(collective)); }
 
-std::optional<Collective> CollectiveNamed(std::string_view name) {
-  const auto* found = std::ranges::find(kNames, name);
-  if (found == kNames.end()) return std::nullopt;
-  return static_cast<Collective>(found - kNames.begin());
-}
-
 }  // namespace tutti::core

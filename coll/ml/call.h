@@ -3,9 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <optional>
 #include <span>
-#include <string_view>
 
 #include "absl/status/status.h"
 #include "datatype/convertor.h"
@@ -35,7 +33,6 @@ enum class Collective : uint8_t {
 inline constexpr size_t kCollectiveCount = static_cast<size_t>(Collective::kAlltoallv) + 1;
 
 const char* NameOf(Collective collective);  // "bcast", "reduce_scatter_block"
-std::optional<Collective> CollectiveNamed(std::string_view name);
 
 constexpr bool Reduces(Collective collective) {
   return collective >= Collective::kReduce && collective <= Collective::kReduceScatter;
@@ -50,6 +47,13 @@ constexpr bool HasUnequalBlocks(Collective collective) {
   using enum Collective;
   return collective == kGatherv || collective == kScatterv || collective == kAllgatherv ||
          collective == kAlltoallv || collective == kReduceScatter;
+}
+
+// False where rules see every call as one of 0 bytes.
+constexpr bool IsSelectedBySize(Collective collective) {
+  using enum Collective;
+  return collective != kBarrier && collective != kGatherv && collective != kScatterv &&
+         collective != kAlltoallv;
 }
 
 // `count` items of `type`; or, where the call has a block for each rank, that many per block; or,

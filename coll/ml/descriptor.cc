@@ -70,9 +70,7 @@ Descriptor::Descriptor(Collectives& collectives)
       total += block.count * block.type->size();
     }
   }
-  const bool all_know_all =
-      call_.collective == Collective::kAllgatherv || call_.collective == Collective::kReduceScatter;
-  return all_know_all ? total / team().size() : 0;
+  return IsSelectedBySize(call_.collective) ? total / team().size() : 0;
 }
 
 [[gnu::hot, gnu::flatten]] void Descriptor::Launch() {

@@ -60,6 +60,7 @@ inline FragmentReceive& Fragment::NewReceive(Step& step, int peer, const Convert
 [[gnu::hot, gnu::flatten]] void Fragment::Receive(Step& step, int peer, const Convertor& data) {
   FragmentReceive& receive = NewReceive(step, peer, data);
   receive.kernel = nullptr;
+  receive.past_caches = descriptor_->outgrows_caches() && data.contiguous();
   messenger_.Receive(receive);
 }
 

@@ -31,7 +31,7 @@ class PackedBlocks {
 
   int first_ = 0;
   size_t block_bytes_ = 0;
-  PooledBytes offsets_;  // Only where the blocks differ in size.
+  PooledBytes offsets_;  // Null if all have block_bytes_.
   PooledBytes bytes_;
 };
 

@@ -12,12 +12,10 @@
 #include <atomic>
 #include <cstdint>
 
+#include "base/processor.h"
 #include "coll/sched/doorbell.h"
 
 namespace tutti::core {
-
-// Twice a cache line, because processors fetch lines in pairs.
-inline constexpr size_t kNoFalseSharing = 128;
 
 enum Sleeper : uint8_t { kCaller, kBackground, kSleepers };
 

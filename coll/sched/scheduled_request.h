@@ -17,6 +17,18 @@ class ScheduledRequest : public Request, public ListNode<Scheduler>, private Lis
 
   using Request::RecordError;
 
+  // Runs a sub-request that has been started, and retires it. Its error becomes this request's.
+  Task Await(Request& child) {
+    if (child.pending()) {
+      Step completion(scheduler_);
+      completion.Expect();
+      child.NotifyOnCompletion(completion);
+      co_await completion;
+    }
+    RecordError(child.status());
+    child.Retire();
+  }
+
  protected:
   ScheduledRequest(RequestKind kind, Scheduler& scheduler) : Request(kind), scheduler_(scheduler) {}
 
@@ -34,18 +46,6 @@ class ScheduledRequest : public Request, public ListNode<Scheduler>, private Lis
   void FinishAfter(Task schedule) {
     if (schedule.done()) return Finish();
     schedule.Detach(*this);
-  }
-
-  // Runs a sub-request that has been started, and retires it. Its error becomes this request's.
-  Task Await(Request& child) {
-    if (child.pending()) {
-      Step completion(scheduler_);
-      completion.Expect();
-      child.NotifyOnCompletion(completion);
-      co_await completion;
-    }
-    RecordError(child.status());
-    child.Retire();
   }
 
  private:

@@ -5,8 +5,8 @@ package(default_visibility = layers_from("comm"))
 # These two need no engine, so the `tutti` command and the fuzzers link little.
 tutti_library(
     name = "status",
-    srcs = ["status_socket.cc"],
-    hdrs = ["status_socket.h"],
+    srcs = glob(["status_*.cc"]),
+    hdrs = glob(["status_*.h"]),
     deps = ["//base"],
 )
 
@@ -14,15 +14,12 @@ tutti_library(
     name = "note",
     srcs = ["note.cc"],
     hdrs = ["note.h"],
-    deps = [
-        "//base",
-        "//topo",
-    ],
+    deps = ["//base"],
 )
 
 _APART = [
     "note.*",
-    "status_socket.*",
+    "status_*",
 ]
 
 tutti_library(

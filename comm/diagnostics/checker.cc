@@ -80,15 +80,7 @@ Task Checker::Run(Descriptor& checked, Stream& stream, Call call) {
   call.name = kCallName;
   const absl::StatusOr<Request*> request = engine_.collectives().Start(stream, call);
   checked.RecordError(request.status());
-  if (!request.ok()) co_return;
-  if ((*request)->pending()) {
-    Step completion(scheduler());
-    completion.Expect();
-    (*request)->NotifyOnCompletion(completion);
-    co_await completion;
-  }
-  checked.RecordError((*request)->status());
-  (*request)->Retire();
+  if (request.ok()) co_await checked.Await(**request);
 }
 
 }  // namespace tutti::core

@@ -7,6 +7,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "base/ranges.h"
 #include "comm/diagnostics/wording.h"
 #include "request/snapshot.h"
 

@@ -4,7 +4,6 @@
 #include <map>
 #include <string>
 
-#include "base/clock.h"
 #include "comm/diagnostics/note.h"
 #include "topo/survey.h"
 

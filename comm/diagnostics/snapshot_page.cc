@@ -1,7 +1,6 @@
 #include "comm/diagnostics/snapshot_page.h"
 
 #include <sys/mman.h>
-#include <sys/resource.h>
 
 #include <array>
 #include <atomic>
@@ -9,6 +8,7 @@
 #include <cstdint>
 
 #include "base/file_descriptor.h"
+#include "base/file_limit.h"
 
 namespace tutti::core {
 namespace {
@@ -26,9 +26,7 @@ struct SnapshotPage::Contents {
 };
 
 SnapshotPage::SnapshotPage() {
-  // Passing the limit would raise SIGXFSZ.
-  rlimit limit{};
-  if (getrlimit(RLIMIT_FSIZE, &limit) != 0 || limit.rlim_cur < sizeof(Contents)) return;
+  if (sizeof(Contents) > MostFileBytes()) return;
   const FileDescriptor file(memfd_create(kMappingName, MFD_CLOEXEC));
   if (!file || ftruncate(file.get(), sizeof(Contents)) != 0) return;
   void* memory =

@@ -9,6 +9,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "base/hash.h"
+#include "base/ranges.h"
 #include "comm/diagnostics/wording.h"
 
 namespace tutti::core {

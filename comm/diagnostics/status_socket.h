@@ -2,17 +2,17 @@
 // writes its snapshot to whoever connects, if the kernel says that it is the same user.
 #pragma once
 
-#include <sys/types.h>
-
-#include <optional>
 #include <string>
-#include <vector>
 
 #include "absl/functional/function_ref.h"
-#include "absl/status/statusor.h"
 #include "base/file_descriptor.h"
 
 namespace tutti::core {
+
+inline constexpr char kStatusSocketPrefix[] = "tutti-status-";
+
+FileDescriptor NewStatusSocket();
+bool PeerIsThisUser(const FileDescriptor& connection);
 
 class StatusServer {
  public:
@@ -25,16 +25,5 @@ class StatusServer {
  private:
   FileDescriptor listener_;
 };
-
-struct RankSocket {
-  pid_t pid;
-  std::string name;  // With its leading zero byte.
-};
-
-// The ranks on this host that are `ancestor` or descend from it; with none, all of this user's.
-absl::StatusOr<std::vector<RankSocket>> FindRanks(std::optional<pid_t> ancestor);
-
-// Each rank's snapshot, or why there is none. Takes a few seconds at most.
-std::vector<absl::StatusOr<std::string>> AskRanks(const std::vector<RankSocket>& ranks);
 
 }  // namespace tutti::core

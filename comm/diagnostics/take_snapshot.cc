@@ -2,6 +2,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "base/error.h"
+#include "base/ranges.h"
 #include "comm/diagnostics/wording.h"
 
 namespace tutti::core {

@@ -1,7 +1,6 @@
 #include "comm/diagnostics/trace_file.h"
 
 #include <fcntl.h>
-#include <sys/resource.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -12,6 +11,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "base/error.h"
+#include "base/file_limit.h"
 
 namespace tutti::core {
 namespace {
@@ -20,13 +20,6 @@ constexpr int kFormatVersion = 1;
 constexpr std::string_view kClosing = "\n]}\n";
 constexpr size_t kMostBytesUnwritten = 256 << 10;
 constexpr size_t kLargestFile = size_t{1} << 30;
-
-// Passing the process's limit would raise SIGXFSZ.
-size_t MostFileBytes() {
-  rlimit limit{};
-  return getrlimit(RLIMIT_FSIZE, &limit) == 0 ? std::min<size_t>(limit.rlim_cur, kLargestFile)
-                                              : kLargestFile;
-}
 
 }  // namespace
 
@@ -52,7 +45,9 @@ absl::StatusOr<TraceFile> TraceFile::Create(const std::string& folder, int rank,
 }
 
 TraceFile::TraceFile(FileDescriptor file, std::string path)
-    : file_(std::move(file)), path_(std::move(path)), most_bytes_(MostFileBytes()) {}
+    : file_(std::move(file)),
+      path_(std::move(path)),
+      most_bytes_(std::min(MostFileBytes(), kLargestFile)) {}
 
 void TraceFile::Add(std::string_view event) {
   if (!file_) return;

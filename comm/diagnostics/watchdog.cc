@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "base/ranges.h"
 #include "comm/diagnostics/wording.h"
 
 namespace tutti::core {
@@ -24,12 +25,6 @@ constexpr Duration kLeastGathering = 400ms;
 int InvestigatorFor(int attempt, int ranks) {
   const int doublings = std::bit_width(static_cast<unsigned>(ranks - 1));
   return attempt <= doublings ? (1 << attempt) / 2 : (attempt - doublings) % ranks;
-}
-
-std::vector<int> Rising(std::vector<int> ranks) {
-  std::ranges::sort(ranks);
-  ranks.erase(std::unique(ranks.begin(), ranks.end()), ranks.end());
-  return ranks;
 }
 
 Note AlarmAbout(const Descriptor& collective, Duration waited) {

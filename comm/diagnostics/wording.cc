@@ -4,13 +4,11 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "base/ranges.h"
 #include "comm/point_to_point.h"
-#include "topo/ranges.h"
 
 namespace tutti::core {
 namespace {
-
-constexpr size_t kLongestRankList = 80;
 
 std::string NameBuffer(const Buffer& buffer) {
   if (buffer.blocks.empty()) {
@@ -52,18 +50,6 @@ const MessageRequest* AsMessage(const ScheduledRequest& request) {
 }
 
 }  // namespace
-
-std::string NameRanks(std::vector<int> ranks) {
-  if (ranks.empty()) return "";
-  std::ranges::sort(ranks);
-  ranks.erase(std::unique(ranks.begin(), ranks.end()), ranks.end());
-  std::string list = FormatRanges(ranks);
-  if (list.size() > kLongestRankList) {
-    list.resize(list.rfind(',', kLongestRankList));
-    absl::StrAppend(&list, ",... (", ranks.size(), " in all)");
-  }
-  return (ranks.size() == 1 ? "rank " : "ranks ") + list;
-}
 
 std::string TitleOf(const ScheduledRequest& request) {
   if (const Descriptor* collective = AsCollective(request)) {

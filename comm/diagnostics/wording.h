@@ -11,9 +11,6 @@
 
 namespace tutti::core {
 
-// "rank 2", "ranks 0-3,8"; a long list is cut short. Empty for no rank.
-std::string NameRanks(std::vector<int> ranks);
-
 // "MPI_Iallreduce #812 on MPI_COMM_WORLD", "receive on world". Calls count from 1.
 std::string TitleOf(const ScheduledRequest& request);
 

@@ -7,13 +7,6 @@
 
 namespace tutti::core {
 
-// False where rules see every call as one of 0 bytes.
-constexpr bool IsSelectedBySize(Collective collective) {
-  using enum Collective;
-  return collective != kBarrier && collective != kGatherv && collective != kScatterv &&
-         collective != kAlltoallv;
-}
-
 // What a call of `bytes` with a predefined operation gets.
 inline Selection Foresee(std::span<const Rule> tuning, Collective collective, size_t bytes,
                          const Shape& shape, bool reproducible) {

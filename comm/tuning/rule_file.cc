@@ -8,9 +8,9 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "base/error.h"
+#include "base/read_file.h"
 #include "comm/tuning/foresee.h"
 #include "comm/tuning/words.h"
-#include "topo/read_file.h"
 
 namespace tutti::core {
 namespace {
@@ -20,12 +20,6 @@ constexpr size_t kMostFileBytes = 1 << 20;
 constexpr size_t kMostLineBytes = 1000;
 
 absl::Status Refuse(const std::string& message) { return Error(Fault::kSetting, message); }
-
-absl::StatusOr<int> ParseCount(const std::string& text) {
-  int count = 0;
-  if (absl::SimpleAtoi(text, &count) && count >= 1) return count;
-  return Refuse("give a whole number from 1 to 2147483647");
-}
 
 absl::StatusOr<bool> ParseTruth(const std::string& text) {
   const std::string word = Normalized(text);

@@ -6,6 +6,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
+#include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "base/error.h"
@@ -32,6 +33,14 @@ std::optional<size_t> BytesInUnit(const std::string& word) {
   return std::nullopt;
 }
 
+std::vector<std::string> AlgorithmNames(Collective collective) {
+  std::vector<std::string> names;
+  for (const Algorithm& algorithm : Algorithms()) {
+    if (algorithm.collective == collective) names.emplace_back(algorithm.name);
+  }
+  return names;
+}
+
 }  // namespace
 
 std::string Normalized(const std::string& word) {
@@ -45,17 +54,15 @@ absl::Status NotOneOf(const std::string& word, const std::vector<std::string>& a
                absl::StrCat(Quoted(word), " is not one of ", absl::StrJoin(allowed, ", ")));
 }
 
-std::vector<std::string> AlgorithmNames(Collective collective) {
-  std::vector<std::string> names;
-  for (const Algorithm& algorithm : Algorithms()) {
-    if (algorithm.collective == collective) names.emplace_back(algorithm.name);
-  }
-  return names;
-}
-
 absl::StatusOr<const Algorithm*> ParseAlgorithm(Collective collective, const std::string& word) {
   if (const Algorithm* found = FindAlgorithm(collective, Normalized(word))) return found;
   return NotOneOf(word, AlgorithmNames(collective));
+}
+
+absl::StatusOr<int> ParseCount(const std::string& text) {
+  int count = 0;
+  if (absl::SimpleAtoi(text, &count) && count >= 1) return count;
+  return Error(Fault::kArgument, "\"" + text + "\" is not a whole number from 1 to 2147483647");
 }
 
 absl::StatusOr<size_t> ParseSize(const std::string& text) {

@@ -42,8 +42,9 @@ absl::StatusOr<Enum> ParseName(const std::string& word) {
   return NotOneOf(word, names);
 }
 
-std::vector<std::string> AlgorithmNames(Collective collective);
 absl::StatusOr<const Algorithm*> ParseAlgorithm(Collective collective, const std::string& word);
+
+absl::StatusOr<int> ParseCount(const std::string& text);  // From 1 up.
 
 // "4096", "64k", "64 KiB", "2MB". Units are powers of 1024, however they are spelled.
 absl::StatusOr<size_t> ParseSize(const std::string& text);

@@ -1,16 +1,8 @@
-load("//bazel:rules.bzl", "tutti_binary")
+load("//bazel:rules.bzl", "tutti_mpi_binaries")
 
 package(default_visibility = ["//visibility:public"])
 
-[tutti_binary(
-    name = "manager_worker_" + family,
+tutti_mpi_binaries(
+    name = "manager_worker",
     srcs = ["manager_worker.cc"],
-    local_defines = [
-        "MPICH_SKIP_MPICXX",
-        "OMPI_SKIP_MPICXX",
-    ],
-    deps = ["@" + family],
-) for family in [
-    "mpich",
-    "openmpi",
-]]
+)

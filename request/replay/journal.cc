@@ -4,6 +4,13 @@ namespace tutti::core::replay {
 
 // A wildcard that the log says nothing about stays one. It fits no message that the log has for a
 // later call, or the recorder would have settled it.
+Outcome Journal::ConcludeByLog(const Activity& activity, Outcome outcome) {
+  if (activity.withdrawn) outcome = {.operation = activity.clock, .cancelled = true};
+  if (!script_) return outcome;
+  const std::optional<Outcome> logged = script_->ExpectOutcome(activity, outcome);
+  return alone_ && logged ? *logged : outcome;
+}
+
 int Journal::SteerByLog(Activity& activity) {
   const std::optional<Match> match = script_ ? script_->Foresee() : std::nullopt;
   activity.withdrawn = match && match->cancelled;

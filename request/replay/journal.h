@@ -87,12 +87,12 @@ class Journal {
 
   // Ends the run as the program is about to hear of it, and returns what it is to hear.
   Outcome Conclude(const Activity& activity, Outcome outcome) {
-    if (activity.withdrawn) outcome = {.cancelled = true};
     outcome.operation = activity.clock;
+    if (script_ || activity.withdrawn) [[unlikely]] {
+      return ConcludeByLog(activity, outcome);
+    }
     if (recorder_) recorder_->NoteOutcome(activity, outcome);
-    if (!script_) return outcome;
-    const std::optional<Outcome> logged = script_->ExpectOutcome(activity, outcome);
-    return alone_ && logged ? *logged : outcome;
+    return outcome;
   }
 
   // For answers about the job that a rank alone cannot work out: logs them, or fills them in.
@@ -107,7 +107,8 @@ class Journal {
     activity.cancelling = false;
     return script_ ? SteerByLog(activity) : activity.step.peer;
   }
-  int SteerByLog(Activity& activity);
+  [[gnu::noinline]] int SteerByLog(Activity& activity);
+  [[gnu::noinline]] Outcome ConcludeByLog(const Activity& activity, Outcome outcome);
 
   const Header header_;
   const bool alone_ = false;

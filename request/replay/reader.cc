@@ -164,7 +164,7 @@ absl::StatusOr<Reader> Reader::Open(const std::string& folder, int rank) {
   if (reader->header_.rank != rank) {
     return Refusal(absl::StrCat(path, " is the log of rank ", reader->header_.rank));
   }
-  if (reader->torn_) Notify(path + " has a torn tail, which is dropped");
+  if (reader->torn()) Notify(path + " has a torn tail, which is dropped");
   reader->mapping_ = std::move(mapping);
   return reader;
 }

@@ -50,8 +50,9 @@ class Recorder {
   };
 
   void EndLull();
-  void NoteData(const Activity& activity, const Outcome& outcome);
-  void SettleAround(const Activity& activity, const Outcome& outcome);
+  // By value, so that the caller need not keep the outcome in memory.
+  void NoteData(const Activity& activity, Outcome outcome);
+  void SettleAround(const Activity& activity, Outcome outcome);
   void SettleRivals(Tick clock, const Step& step, const Outcome& outcome);
   void SettleFinished();
   void NoteMatch(Tick clock, const Step& step, const Outcome& outcome);

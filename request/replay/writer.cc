@@ -9,6 +9,7 @@
 #include <cstring>
 
 #include "base/error.h"
+#include "base/file_limit.h"
 #include "request/replay/stop.h"
 
 namespace tutti::core::replay {
@@ -99,8 +100,9 @@ absl::Status Writer::OpenBlock(size_t number) {
 // The space is reserved first: a store into a hole on a full disk would raise SIGBUS.
 absl::Status Writer::MapWindow(size_t offset) {
   const auto position = static_cast<off_t>(offset);
+  const bool allowed = offset + kWindowBytes <= MostFileBytes();
   do {
-    errno = posix_fallocate(file_.get(), position, kWindowBytes);
+    errno = allowed ? posix_fallocate(file_.get(), position, kWindowBytes) : EFBIG;
   } while (errno == EINTR);
   if (errno != 0) return ErrnoError("cannot extend " + path_);
   void* window =

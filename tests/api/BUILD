@@ -1,20 +1,15 @@
-load("//bazel:rules.bzl", "tutti_binary", "tutti_library", "tutti_test")
+load("//bazel:rules.bzl", "UNOPTIMISED", "tutti_binary", "tutti_library", "tutti_test")
 load("//tests/engine:job_test.bzl", "job_test")
 
 package(default_testonly = True)
 
-# GoogleTest's macros take several times longer to compile when optimised.
-_UNOPTIMISED = [
-    "-O0",
-    "-U_FORTIFY_SOURCE",
-    "-Wno-dangling-else",
-]
+_COPTS = UNOPTIMISED + ["-Wno-dangling-else"]
 
 tutti_library(
     name = "rank",
     srcs = ["rank.cc"],
     hdrs = ["rank.h"],
-    copts = _UNOPTIMISED,
+    copts = _COPTS,
     deps = [
         "//api",
         "@gtest",
@@ -29,7 +24,7 @@ tutti_binary(
         "calls_test.cc",
         "requests_test.cc",
     ],
-    copts = _UNOPTIMISED,
+    copts = _COPTS,
     deps = [":rank"],
 )
 
@@ -69,7 +64,7 @@ job_test(
 tutti_binary(
     name = "memory_rank",
     srcs = ["memory_test.cc"],
-    copts = _UNOPTIMISED,
+    copts = _COPTS,
     deps = [":rank"],
 )
 
@@ -95,7 +90,7 @@ tutti_binary(
 tutti_test(
     name = "program_test",
     srcs = ["program_test.cc"],
-    copts = _UNOPTIMISED,
+    copts = _COPTS,
     data = [
         ":endings",
         "//api:libtutti.so",
@@ -120,7 +115,7 @@ genrule(
 tutti_binary(
     name = "docs_samples",
     srcs = ["docs_samples.cc"],
-    copts = _UNOPTIMISED,
+    copts = _COPTS,
     deps = ["//api"],
 )
 

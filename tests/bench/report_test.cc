@@ -4,12 +4,12 @@
 
 #include "absl/strings/str_replace.h"
 #include "base/error.h"
+#include "base/read_file.h"
 #include "bench/html.h"
 #include "bench/json.h"
 #include "bench/plots.h"
 #include "bench/tune.h"
 #include "comm/tuning/rule_file.h"
-#include "topo/read_file.h"
 
 namespace tutti::core {
 namespace {

@@ -3,9 +3,9 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_replace.h"
 #include "base/error.h"
+#include "base/read_file.h"
 #include "comm/tuning/rule_file.h"
 #include "comm/tuning/words.h"
-#include "topo/read_file.h"
 
 namespace tutti::core {
 namespace {

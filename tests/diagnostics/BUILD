@@ -1,20 +1,12 @@
 load("@mpich//:found.bzl", if_mpich = "if_found")
 load("@openmpi//:found.bzl", if_openmpi = "if_found")
-load("//bazel:rules.bzl", "tutti_binary", "tutti_test")
+load("//bazel:rules.bzl", "tutti_mpi_binaries", "tutti_test")
 
-[tutti_binary(
-    name = "mpi_rank_" + family,
+tutti_mpi_binaries(
+    name = "mpi_rank",
     testonly = True,
     srcs = ["mpi_rank.cc"],
-    local_defines = [
-        "MPICH_SKIP_MPICXX",
-        "OMPI_SKIP_MPICXX",
-    ],
-    deps = ["@" + family],
-) for family in [
-    "mpich",
-    "openmpi",
-]]
+)
 
 tutti_test(
     name = "diagnostics_test",

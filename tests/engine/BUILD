@@ -57,6 +57,7 @@ tutti_binary(
     deps = [
         ":cases",
         "//comm/bootstrap",
+        "//comm/tuning:rule_file",
     ],
 )
 

@@ -11,6 +11,7 @@
 #include "base/error.h"
 #include "comm/bootstrap/launcher.h"
 #include "comm/startup.h"
+#include "comm/tuning/words.h"
 #include "tests/engine/matrix.h"
 #include "tests/engine/program.h"
 
@@ -51,7 +52,11 @@ bool RunWords(Job& job, std::span<char*> words) {
   size_t most_bytes = size_t{2} << 20;
   for (const char* word : words) {
     const auto [key, value] = std::pair<std::string, std::string>(absl::StrSplit(word, '='));
-    if (key == "collective" && (sweep.collective = core::CollectiveNamed(value))) continue;
+    if (const auto named = core::ParseName<core::Collective>(value);
+        key == "collective" && named.ok()) {
+      sweep.collective = *named;
+      continue;
+    }
     if (key == "only" && absl::SimpleAtoi(value, &sweep.only.emplace())) continue;
     if (key == "most_bytes" && absl::SimpleAtoi(value, &most_bytes)) continue;
     size_t ran = 0;

@@ -1,23 +1,17 @@
 load("@mpich//:found.bzl", if_mpich = "if_found")
 load("@openmpi//:found.bzl", if_openmpi = "if_found")
-load("//bazel:rules.bzl", "tutti_binary", "tutti_test")
+load("//bazel:rules.bzl", "UNOPTIMISED", "tutti_binary", "tutti_mpi_binaries", "tutti_test")
 
-[tutti_binary(
-    name = "program_" + family,
+tutti_mpi_binaries(
+    name = "program",
     testonly = True,
     srcs = ["heap_program.cc"],
     # The optimiser would remove allocations, and stores that only a child reads.
-    copts = [
-        "-O0",
-        "-U_FORTIFY_SOURCE",
+    copts = UNOPTIMISED + [
         "-fno-builtin",
     ],
     linkopts = ["-pthread"],
-    deps = ["@" + family],
-) for family in [
-    "mpich",
-    "openmpi",
-]]
+)
 
 tutti_binary(
     name = "libother_allocator.so",

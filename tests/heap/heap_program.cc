@@ -1,8 +1,5 @@
 // A plain MPI program that checks its allocator. Its arguments name the checks to make.
 
-#define OMPI_SKIP_MPICXX 1
-#define MPICH_SKIP_MPICXX 1
-
 #include <dlfcn.h>
 #include <malloc.h>
 #include <mpi.h>

@@ -1,24 +1,17 @@
 load("@mpich//:found.bzl", if_mpich = "if_found")
 load("@openmpi//:found.bzl", if_openmpi = "if_found")
-load("//bazel:rules.bzl", "tutti_binary", "tutti_test")
+load("//bazel:rules.bzl", "UNOPTIMISED", "tutti_mpi_binaries", "tutti_test")
 
-[tutti_binary(
-    name = "program_" + family,
+tutti_mpi_binaries(
+    name = "program",
     testonly = True,
     srcs = glob(["*_cases.cc"]) + [
         "cases.h",
         "mpi_program.cc",
     ],
-    copts = [
-        "-O0",
-        "-U_FORTIFY_SOURCE",
-    ],
+    copts = UNOPTIMISED,
     linkopts = ["-pthread"],
-    deps = ["@" + family],
-) for family in [
-    "mpich",
-    "openmpi",
-]]
+)
 
 tutti_test(
     name = "drop_in_test",

@@ -1,8 +1,6 @@
 // What the cases of mpi_program share. It is a plain MPI program that knows nothing of Tutti.
 #pragma once
 
-#define MPICH_SKIP_MPICXX 1
-#define OMPI_SKIP_MPICXX 1
 #include <mpi.h>
 
 #include <cstdlib>

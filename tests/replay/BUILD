@@ -1,32 +1,32 @@
 load("@mpich//:found.bzl", if_mpich = "if_found")
 load("@openmpi//:found.bzl", if_openmpi = "if_found")
-load("//bazel:rules.bzl", "tutti_binary", "tutti_test")
+load("//bazel:rules.bzl", "UNOPTIMISED", "tutti_binary", "tutti_mpi_binaries", "tutti_test")
 
-[tutti_binary(
-    name = "racer_" + name,
+tutti_binary(
+    name = "racer_api",
     testonly = True,
     srcs = [
-        "api_racer.cc" if name == "api" else "mpi_racer.cc",
+        "api_racer.cc",
         "transcript.h",
     ],
-    copts = [
-        "-O0",
-        "-U_FORTIFY_SOURCE",
-    ],
-    linkopts = ["-pthread"],
-    local_defines = [
-        "MPICH_SKIP_MPICXX",
-        "OMPI_SKIP_MPICXX",
-    ],
+    copts = UNOPTIMISED,
     deps = [
-        library,
+        "//api",
         "//base",
     ],
-) for name, library in {
-    "api": "//api",
-    "mpich": "@mpich",
-    "openmpi": "@openmpi",
-}.items()]
+)
+
+tutti_mpi_binaries(
+    name = "racer",
+    testonly = True,
+    srcs = [
+        "mpi_racer.cc",
+        "transcript.h",
+    ],
+    copts = UNOPTIMISED,
+    linkopts = ["-pthread"],
+    deps = ["//base"],
+)
 
 tutti_test(
     name = "log_test",

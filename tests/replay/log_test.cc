@@ -101,7 +101,6 @@ TEST_F(Log, ThatCannotGrowStopsTheRunAndStaysSound) {
   const auto overflow = [&] {
     const rlimit limit = {300'000, 300'000};
     setrlimit(RLIMIT_FSIZE, &limit);
-    std::signal(SIGXFSZ, SIG_IGN);
     Fill(*NewWriter(), 30'000);
   };
   EXPECT_EXIT(overflow(), testing::ExitedWithCode(1), "cannot extend .*rank-0.log");

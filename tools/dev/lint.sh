@@ -9,7 +9,7 @@ compile_commands() {
   execution_root=$(ask_bazel info execution_root)
   # A broken package is for the build to report, and need not keep the others from being checked.
   { bazel aquery --keep_going --ui_event_filters=-info --noshow_progress --output=jsonproto \
-    'mnemonic(CppCompile, //...)' || true; } |
+    --define=batched=off 'mnemonic(CppCompile, //...)' || true; } |
     jq --arg root "$root" --arg base "$base" --arg execution_root "$execution_root" '
       def anchored:
         if startswith("external/") then "\($base)/\(.)"

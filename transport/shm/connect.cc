@@ -2,13 +2,13 @@
 
 #include <sys/mman.h>
 #include <sys/prctl.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 
 #include <algorithm>
 #include <optional>
 #include <vector>
 
+#include "base/file_limit.h"
 #include "transport/shm/file_courier.h"
 #include "transport/shm/shm_transport.h"
 
@@ -16,9 +16,7 @@ namespace tutti::core {
 namespace {
 
 FileDescriptor CreateFile(const char* name, size_t bytes) {
-  // Passing the limit would raise SIGXFSZ.
-  rlimit limit{};
-  if (getrlimit(RLIMIT_FSIZE, &limit) != 0 || bytes > limit.rlim_cur) return {};
+  if (bytes > MostFileBytes()) return {};
   FileDescriptor file(memfd_create(name, MFD_CLOEXEC));
   if (!file || fchmod(file.get(), S_IRUSR | S_IWUSR) != 0 ||
       ftruncate(file.get(), static_cast<off_t>(bytes)) != 0) {

@@ -14,7 +14,8 @@ Outlet::Outlet(const Segment& segment, int peer, Outlets& all, const Scheduler& 
     : writer_(segment.RingBetween(segment.rank(), peer)),
       scheduler_(scheduler),
       peer_presence_(segment.arena(peer).presence),
-      all_(all) {}
+      all_(all),
+      trays_(segment.TraysWith(peer), segment.rank() < peer) {}
 
 size_t Outlet::WriteSome(const PacketHeader& header, const Convertor& chunk, uint64_t content) {
   const size_t slot_bytes = writer_.ring().payload_capacity();
@@ -33,16 +34,30 @@ size_t Outlet::WriteSome(const PacketHeader& header, const Convertor& chunk, uin
 }
 
 bool Outlet::WriteStaged(PacketHeader header, const Convertor& data, const Content& content) {
-  const size_t window = content.id != 0 ? kSharedBuffersPerPeer : kBuffersPerPeer;
-  if (buffers_held_ >= window) Recycle();
-  if (buffers_held_ >= window || !HasRoom()) return false;
-  header.buffer = all_.staging.Share(content);
-  if (header.buffer == kNoBuffer) header.buffer = Fill(data, content);
+  if (!HasRoom()) return false;
+  header.buffer = content.id == 0 ? FillTray(data) : kNoBuffer;
+  if (header.buffer == kNoBuffer) header.buffer = HoldBuffer(data, content);
   if (header.buffer == kNoBuffer) return false;
   header.payload_bytes = static_cast<uint16_t>(data.size());
-  if (buffers_held_++ == 0) all_.holding_buffers.PushBack(*this);
   Publish(header);
   return true;
+}
+
+uint8_t Outlet::FillTray(const Convertor& data) {
+  const uint8_t tray = trays_.Take(data.size());
+  if (tray != kNoBuffer) data.Pack(0, {trays_.data(tray), data.size()});
+  return tray;
+}
+
+// A staging buffer with `data` in it, which stays until the peer has read the next packet.
+uint8_t Outlet::HoldBuffer(const Convertor& data, const Content& content) {
+  const size_t window = content.id != 0 ? kSharedBuffersPerPeer : kBuffersPerPeer;
+  if (buffers_held_ >= window) Recycle();
+  if (buffers_held_ >= window) return kNoBuffer;
+  uint8_t buffer = all_.staging.Share(content);
+  if (buffer == kNoBuffer) buffer = Fill(data, content);
+  if (buffer != kNoBuffer && buffers_held_++ == 0) all_.holding_buffers.PushBack(*this);
+  return buffer;
 }
 
 uint8_t Outlet::Fill(const Convertor& data, const Content& content) {
@@ -63,7 +78,7 @@ uint8_t Outlet::Fill(const Convertor& data, const Content& content) {
 void Outlet::Recycle() {
   writer_.Recycle([this](uint32_t count) {
     const uint8_t buffer = buffer_of_slot_[count % kLongestRing];
-    if (buffer == kNoBuffer) return;
+    if (buffer >= kFirstTray) return;
     all_.staging.Release(buffer);
     if (--buffers_held_ == 0) Unlink();
   });

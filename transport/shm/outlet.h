@@ -1,4 +1,5 @@
-// The writing end of the way to one peer: its ring, and the staging buffers that its packets hold.
+// The writing end of the way to one peer: its ring, the trays, and the staging buffers that its
+// packets hold.
 #pragma once
 
 #include <array>
@@ -29,8 +30,7 @@ class Outlet : public ListNode<Outlet> {
  public:
   Outlet(const Segment& segment, int peer, Outlets& all, const Scheduler& scheduler);
 
-  // Cache lines are dear to take back from this peer.
-  bool is_distant() const { return gauge_.streaming(); }
+  Trays& trays() { return trays_; }
 
   bool HasRoom() {
     if (writer_.full()) Recycle();
@@ -54,13 +54,14 @@ class Outlet : public ListNode<Outlet> {
 
   // All of `data`, which fits a staging buffer.
   bool WriteWhole(const PacketHeader& header, const Convertor& data) {
-    if (data.size() > writer_.ring().payload_capacity()) return WriteStaged(header, data, {});
-    if (!HasRoom()) return false;
-    WriteInSlot(header, data);
+    const bool in_slot = data.size() <= writer_.ring().payload_capacity();
+    if (!(in_slot ? HasRoom() : WriteStaged(header, data, {}))) return false;
+    if (in_slot) WriteInSlot(header, data);
     // The next message is likely to be like this one, and the reader is not looking for it yet.
     const std::byte* next = reinterpret_cast<std::byte*>(&writer_.next());
-    for (size_t at = 0; at < sizeof(Slot) + data.size(); at += kCacheLine)
+    for (size_t at = 0; at < sizeof(Slot) + (in_slot ? data.size() : 0); at += kCacheLine) {
       PrefetchForWriting(next + at);
+    }
     return true;
   }
 
@@ -81,6 +82,8 @@ class Outlet : public ListNode<Outlet> {
   }
 
   bool WriteStaged(PacketHeader header, const Convertor& data, const Content& content);
+  uint8_t FillTray(const Convertor& data);
+  uint8_t HoldBuffer(const Convertor& data, const Content& content);
   uint8_t Fill(const Convertor& data, const Content& content);
   void Recycle();
 
@@ -88,6 +91,7 @@ class Outlet : public ListNode<Outlet> {
   const Scheduler& scheduler_;
   Presence& peer_presence_;
   Outlets& all_;
+  Trays trays_;
   StoreGauge gauge_;
   size_t buffers_held_ = 0;
   std::array<uint8_t, kLongestRing> buffer_of_slot_{};

@@ -13,8 +13,10 @@
 
 namespace tutti::core::shm {
 
-enum class PacketKind : uint8_t { kWhole, kOffer, kData, kPushed, kAccept, kPulled };
+enum class PacketKind : uint8_t { kWhole, kOffer, kData, kPushed, kAccept, kPulled, kReport };
 
+// Lower numbers are those of the sender's staging buffers.
+inline constexpr uint8_t kFirstTray = 0x80;
 inline constexpr uint8_t kNoBuffer = 0xff;
 inline constexpr uint16_t kNoTicket = 0xffff;
 
@@ -32,11 +34,11 @@ struct Piece {
 
 struct PacketHeader {
   PacketKind kind;
-  uint8_t buffer = kNoBuffer;  // The sender's staging buffer with the payload, if not the slot.
+  uint8_t buffer = kNoBuffer;  // The staging buffer or tray with the payload, if not the slot.
   uint16_t payload_bytes = 0;
   union {
     Label label;  // kWhole, kOffer
-    Piece piece;  // The others; kAccept sets only `offer`.
+    Piece piece;  // The others; kAccept and kReport set only `offer`.
   };
 };
 
@@ -56,9 +58,10 @@ struct OfferPayload {
   bool staged;      // Otherwise the receiver is to pull.
   bool synchronous;
   bool sender_helps;
+  bool timed;  // The receiver is to end it with kReport.
 };
 
-// The payload of kPulled is the Duration that the copy took.
+// The payload of kReport is the Duration of the receiver's copies.
 
 struct AcceptPayload {
   RemoteAddress destination;

@@ -18,6 +18,7 @@ Receiving* Receiver::OnOffer(const OfferPayload& offer) {
   receiving.offer = offer;
   receiving.receive = nullptr;
   receiving.arrived = 0;
+  receiving.spent = {};
   unmatched_.PushBack(receiving);
   return &receiving;
 }
@@ -26,6 +27,7 @@ bool Receiver::OnData(const Piece& piece, std::span<const std::byte> payload) {
   Receiving* receiving = Find(piece, payload.size());
   if (receiving == nullptr) return false;
   if (receiving->receive != nullptr) {
+    const Stopwatch stopwatch(receiving->offer.timed, receiving->spent);
     receiving->receive->Deliver(piece.position, payload);
   } else {
     // The last chunk may start just below the limit.
@@ -34,6 +36,7 @@ bool Receiver::OnData(const Piece& piece, std::span<const std::byte> payload) {
       return false;
     }
     if (receiving->early.data() == nullptr) receiving->early = PooledBytes(blocks_, capacity);
+    const Stopwatch stopwatch(receiving->offer.timed, receiving->spent);
     CopyBytes(receiving->early.data() + piece.position, payload.data(), payload.size());
   }
   receiving->arrived += payload.size();
@@ -71,7 +74,7 @@ bool Receiver::Advance() {
       FinishIfDone(receiving);
       return true;
     }
-    if (receiving.pulling && Pull(receiving)) return true;
+    if (FinishIfDone(receiving) || (receiving.pulling && Pull(receiving))) return true;
   }
   return false;
 }
@@ -111,8 +114,7 @@ bool Receiver::Pull(Receiving& receiving) {
     receiving.pulling = false;
     return false;
   }
-  const Instant start = Clock::now();
-  if (!memory_.Pull(peer_, offer.source, range, *receiving.receive)) {
+  if (!Copy(receiving, range)) {
     // The kernel cannot pin every kind of memory.
     claims.ReturnBack(key, range);
     receiving.pulling = false;
@@ -120,11 +122,15 @@ bool Receiver::Pull(Receiving& receiving) {
     return true;
   }
   outlet_.Write({.kind = PacketKind::kPulled,
-                 .piece = {range.position, static_cast<uint32_t>(range.bytes), offer.offer}},
-                Clock::now() - start);
+                 .piece = {range.position, static_cast<uint32_t>(range.bytes), offer.offer}});
   receiving.arrived += range.bytes;
   FinishIfDone(receiving);
   return true;
+}
+
+bool Receiver::Copy(Receiving& receiving, const ByteRange& range) const {
+  const Stopwatch stopwatch(receiving.offer.timed, receiving.spent);
+  return memory_.Pull(peer_, receiving.offer.source, range, *receiving.receive);
 }
 
 // The offer that `bytes` at the piece's position belong to, if they fit it.
@@ -140,12 +146,18 @@ Receiving* Receiver::Find(const Piece& piece, size_t bytes) const {
   return nullptr;
 }
 
-void Receiver::FinishIfDone(Receiving& receiving) {
-  if (receiving.receive == nullptr || receiving.arrived != receiving.offer.bytes) return;
-  if (receiving.owes_accept && receiving.offer.synchronous) return;
+bool Receiver::FinishIfDone(Receiving& receiving) {
+  const OfferPayload& offer = receiving.offer;
+  if (receiving.receive == nullptr || receiving.arrived != offer.bytes) return false;
+  if (receiving.owes_accept && offer.synchronous) return false;
+  if (offer.timed && !outlet_.Write({.kind = PacketKind::kReport, .piece = {0, 0, offer.offer}},
+                                    receiving.spent)) {
+    return false;
+  }
   receiving.Unlink();
   pool_.Return(receiving);
   receiving.receive->Finish(absl::OkStatus());
+  return true;
 }
 
 void Receiver::Abandon(const absl::Status& cause) {

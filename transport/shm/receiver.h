@@ -6,6 +6,7 @@
 #include "base/object_pool.h"
 #include "transport/shm/outlet.h"
 #include "transport/shm/peer_memory.h"
+#include "transport/shm/route_gauge.h"
 #include "transport/transport.h"
 
 namespace tutti::core::shm {
@@ -15,6 +16,7 @@ struct Receiving : Offer, ListNode<Receiving> {
   Incoming* receive = nullptr;  // Null until matched.
   size_t arrived = 0;
   PooledBytes early;  // What was staged before the match.
+  Duration spent{};   // Only if the offer is timed.
   bool pulling = false;
   bool owes_accept = false;
   bool wants_staging = false;
@@ -52,7 +54,8 @@ class Receiver {
   bool SendAccept(Receiving& receiving);
   bool Pull(Receiving& receiving);
   Receiving* Find(const Piece& piece, size_t bytes) const;
-  void FinishIfDone(Receiving& receiving);
+  bool Copy(Receiving& receiving, const ByteRange& range) const;
+  bool FinishIfDone(Receiving& receiving);
 
   IntrusiveList<Receiving, Receiving> matched_;
   IntrusiveList<Receiving, Receiving> unmatched_;

@@ -12,8 +12,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "base/block_pool.h"
-#include "coll/sched/presence.h"
+#include "base/processor.h"
 #include "transport/shm/packet.h"
 
 namespace tutti::core::shm {

@@ -13,6 +13,22 @@
 
 namespace tutti::core::shm {
 
+// Adds its own lifetime to `total`, if the message is timed.
+class Stopwatch {
+ public:
+  Stopwatch(bool timed, Duration& total)
+      : total_(timed ? &total : nullptr), start_(timed ? Clock::now() : Instant()) {}
+  Stopwatch(const Stopwatch&) = delete;
+  Stopwatch& operator=(const Stopwatch&) = delete;
+  ~Stopwatch() {
+    if (total_ != nullptr) *total_ += Clock::now() - start_;
+  }
+
+ private:
+  Duration* total_;
+  Instant start_;
+};
+
 class RouteGauge {
  public:
   // What is known about messages of one purpose and of about one size.
@@ -24,7 +40,7 @@ class RouteGauge {
     };
 
     Plan Next();
-    // What moving `bytes` of a timed message cost.
+    // What a timed message cost both ranks.
     void Report(bool staged, Duration spent, size_t bytes);
 
    private:

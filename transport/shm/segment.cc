@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/mman.h>
 
+#include <algorithm>
 #include <new>
 
 namespace tutti::core::shm {
@@ -11,24 +12,39 @@ namespace {
 constexpr size_t kArenaBudget = 4 << 20;
 constexpr size_t kPage = 64 << 10;  // The largest that Linux uses.
 
-struct RingShape {
-  size_t bytes() const { return sizeof(ConsumedCount) + size_t{length} * slot_bytes; }
+// What an arena holds for each peer.
+struct PeerShape {
+  size_t ring_bytes() const { return sizeof(ConsumedCount) + size_t{slots} * slot_bytes; }
+  size_t rack_bytes() const { return size_t{trays} * tray_bytes; }
 
-  uint32_t length = kLongestRing;
+  uint32_t slots = kLongestRing;
   uint32_t slot_bytes = 512;
+  uint8_t trays = kMostTraysEach;
+  uint32_t tray_bytes = kStagingBufferBytes;
 };
 
-size_t ArenaBytes(const RingShape& ring, int ranks) {
-  return (sizeof(Arena) + ranks * ring.bytes() + kPage - 1) / kPage * kPage;
+size_t ArenaBytes(const PeerShape& shape, int ranks) {
+  const size_t bytes = sizeof(Arena) + ranks * (shape.rack_bytes() + shape.ring_bytes());
+  return (bytes + kPage - 1) / kPage * kPage;
 }
 
-// Rings get shorter from about a hundred ranks on, and narrower from about a thousand.
-RingShape ShapeFor(int ranks) {
-  RingShape ring;
-  while (ArenaBytes(ring, ranks) > kArenaBudget && ring.length > 4) ring.length /= 2;
-  while (ArenaBytes(ring, ranks) > kArenaBudget && ring.slot_bytes > 128) ring.slot_bytes /= 2;
-  return ring;
+// Trays get fewer and smaller from about 14 ranks on, and go at about 240. Rings get shorter from
+// about a hundred ranks on, and narrower from about a thousand.
+PeerShape ShapeFor(int ranks) {
+  constexpr uint32_t kSmallestTray = 4 << 10;
+  constexpr uint32_t kShortestRingWithTrays = 8;
+  PeerShape shape;
+  const auto too_large = [&] { return ArenaBytes(shape, ranks) > kArenaBudget; };
+  while (too_large() && shape.trays > 1) --shape.trays;
+  while (too_large() && shape.tray_bytes > kSmallestTray) shape.tray_bytes /= 2;
+  while (too_large() && shape.slots > kShortestRingWithTrays) shape.slots /= 2;
+  if (too_large()) shape.trays = 0;
+  while (too_large() && shape.slots > 4) shape.slots /= 2;
+  while (too_large() && shape.slot_bytes > 128) shape.slot_bytes /= 2;
+  return shape;
 }
+
+std::byte* EndOf(Arena& arena) { return reinterpret_cast<std::byte*>(&arena + 1); }
 
 flock Lifeline(int rank) {
   return {.l_type = F_WRLCK, .l_whence = SEEK_SET, .l_start = rank, .l_len = 1};
@@ -71,12 +87,22 @@ Segment::Segment(FileDescriptor file, std::byte* base, int rank, int ranks)
 Segment::~Segment() { munmap(base_, arena_bytes_ * ranks_); }
 
 Ring Segment::RingBetween(int writer, int reader) const {
-  const RingShape shape = ShapeFor(ranks_);
-  std::byte* start = reinterpret_cast<std::byte*>(&arena(reader) + 1) + writer * shape.bytes();
+  const PeerShape shape = ShapeFor(ranks_);
+  std::byte* start =
+      EndOf(arena(reader)) + ranks_ * shape.rack_bytes() + writer * shape.ring_bytes();
   return {.slots = start + sizeof(ConsumedCount),
           .consumed = reinterpret_cast<ConsumedCount*>(start),
-          .length = shape.length,
+          .length = shape.slots,
           .slot_bytes = shape.slot_bytes};
+}
+
+TrayRacks Segment::TraysWith(int peer) const {
+  const PeerShape shape = ShapeFor(ranks_);
+  const auto [lower, upper] = std::minmax(rank_, peer);
+  return {.racks = {EndOf(arena(lower)) + upper * shape.rack_bytes(),
+                    EndOf(arena(upper)) + lower * shape.rack_bytes()},
+          .count = shape.trays,
+          .tray_bytes = shape.tray_bytes};
 }
 
 bool Segment::IsAlive(int rank) const {

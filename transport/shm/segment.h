@@ -16,16 +16,18 @@
 #include "coll/sched/presence.h"
 #include "transport/shm/claims.h"
 #include "transport/shm/ring.h"
+#include "transport/shm/trays.h"
 
 namespace tutti::core::shm {
 
 inline constexpr size_t kStagingBuffers = 64;
 inline constexpr size_t kStagingBufferBytes = 32 << 10;
 inline constexpr size_t kTickets = 256;
+static_assert(kStagingBuffers <= kFirstTray);
 
 struct alignas(kCacheLine) Ticket : Claims {};
 
-// The part of an arena whose size is fixed. The rank's inbound rings follow it.
+// The part of an arena whose size is fixed. The rank's trays and inbound rings follow it.
 struct Arena {
   Presence presence;
 
@@ -65,6 +67,7 @@ class Segment {
   Arena& arena(int rank) const { return *reinterpret_cast<Arena*>(base_ + rank * arena_bytes_); }
   Arena& mine() const { return arena(rank_); }
   Ring RingBetween(int writer, int reader) const;
+  TrayRacks TraysWith(int peer) const;
 
   // The lifeline is a lock on the file, which the kernel drops when the process ends and keeps
   // while it is stopped. It involves no process id, so it holds across namespaces.

@@ -64,13 +64,15 @@ bool Sender::Advance() {
   const size_t bytes = message.data.size();
   const bool pullable = bytes != 0 && !pools_.idle_tickets.empty();
   const RemoteAddress source = pullable ? memory_.Locate(message.data) : RemoteAddress{};
+  const bool staged = ChooseStaging(sending, source.space);
   sending.offer = {.bytes = bytes,
                    .source = source,
                    .offer = pools_.next_offer++,
                    .ticket = kNoTicket,
-                   .staged = ChooseStaging(sending, source.space),
+                   .staged = staged,
                    .synchronous = message.synchronous,
-                   .sender_helps = message.one_way && bytes >= kLeastSharedWorkBytes};
+                   .sender_helps = message.one_way && bytes >= kLeastSharedWorkBytes,
+                   .timed = sending.record != nullptr};
   sending.claims = &sending.private_claims;
   if (source.space != RemoteAddress::kUnreachable) {
     sending.offer.ticket = pools_.idle_tickets.back();
@@ -82,6 +84,7 @@ bool Sender::Advance() {
   sending.moved = 0;
   sending.destination = {};
   sending.accepted = false;
+  sending.spent = {};
 }
 
 [[gnu::hot]] bool Sender::ChooseStaging(Sending& sending, RemoteAddress::Space source) {
@@ -90,19 +93,11 @@ bool Sender::Advance() {
   if (message.route == Route::kSingleCopy) return false;
   const bool through_kernel = source == RemoteAddress::kProcess;
   if (message.content != 0) return through_kernel;
-  // Up to kUnaskedBytes a sender can be done before its receiver comes. A system call pays there
-  // only in an exchange with a distant peer.
-  const bool early_call_pays = !message.one_way && outlet_.is_distant();
-  if (through_kernel &&
-      message.data.size() <= (early_call_pays ? kStagingBufferBytes : kUnaskedBytes))
-    return true;
+  // So much a sender can be done with before its receiver comes.
+  if (through_kernel && message.data.size() <= kUnaskedBytes) return true;
   RouteGauge::Record& record = gauge_.For(message.purpose << 8 | source, message.data.size());
   const RouteGauge::Record::Plan plan = record.Next();
-  if (plan.timed) {
-    sending.record = &record;
-    sending.spent = {};
-    sending.bytes_timed = 0;
-  }
+  if (plan.timed) sending.record = &record;
   return plan.staged;
 }
 
@@ -135,7 +130,7 @@ bool Sender::Move(Sending& sending) {
     }
     bytes = Stage(sending, piece);
     if (bytes == 0) return false;
-  } else if (memory_.Push(peer_, sending.destination, claimed, sending.message->data)) {
+  } else if (Push(sending)) {
     outlet_.Write({.kind = PacketKind::kPushed, .piece = piece});
   } else {
     sending.destination = {};
@@ -152,16 +147,22 @@ size_t Sender::Stage(Sending& sending, const Piece& piece) {
   const Outgoing& message = *sending.message;
   const size_t chunk_bytes =
       std::clamp(std::bit_floor(message.data.size() / 4), kLeastChunkBytes, kStagingBufferBytes);
-  const Instant start = sending.record != nullptr ? Clock::now() : Instant();
-  const size_t bytes = outlet_.WriteSome(
-      {.kind = PacketKind::kData, .piece = piece},
-      message.data.Slice(piece.position, std::min<size_t>(piece.bytes, chunk_bytes)),
-      message.content);
-  if (sending.record != nullptr && bytes != 0) {
-    sending.spent += Clock::now() - start;
-    sending.bytes_timed += bytes;
+  Duration spent{};
+  size_t bytes = 0;
+  {
+    const Stopwatch stopwatch(sending.offer.timed, spent);
+    bytes = outlet_.WriteSome(
+        {.kind = PacketKind::kData, .piece = piece},
+        message.data.Slice(piece.position, std::min<size_t>(piece.bytes, chunk_bytes)),
+        message.content);
   }
+  if (bytes != 0) sending.spent += spent;  // Waiting for room is the receiver's time.
   return bytes;
+}
+
+bool Sender::Push(Sending& sending) const {
+  const Stopwatch stopwatch(sending.offer.timed, sending.spent);
+  return memory_.Push(peer_, sending.destination, sending.claimed, sending.message->data);
 }
 
 bool Sender::OnAccept(uint32_t offer, const AcceptPayload& accept) {
@@ -176,15 +177,23 @@ bool Sender::OnAccept(uint32_t offer, const AcceptPayload& accept) {
   return accept.destination.space <= RemoteAddress::kSharedHeap;
 }
 
-bool Sender::OnPulled(const Piece& piece, Duration spent) {
+bool Sender::OnPulled(const Piece& piece) {
   Sending* sending = Find(piece.offer);
   if (sending == nullptr || piece.bytes > sending->offer.bytes - sending->moved) return false;
   sending->accepted = true;
   sending->moved += piece.bytes;
-  if (!sending->offer.staged) {
-    sending->spent += spent;
-    sending->bytes_timed += piece.bytes;
-  }
+  FinishIfDone(*sending);
+  return true;
+}
+
+bool Sender::OnReport(uint32_t offer, Duration spent) {
+  Sending* sending = Find(offer);
+  if (sending == nullptr || sending->record == nullptr) return false;
+  const OfferPayload& sent = sending->offer;
+  spent += sending->spent;
+  // After a peer's plain loads, the program must take every line back when it next writes.
+  if (!sent.staged && sent.source.space == RemoteAddress::kSharedHeap) spent += spent / 2;
+  std::exchange(sending->record, nullptr)->Report(sent.staged, spent, sent.bytes);
   FinishIfDone(*sending);
   return true;
 }
@@ -199,24 +208,11 @@ Sending* Sender::Find(uint32_t offer) const {
 }
 
 void Sender::FinishIfDone(Sending& sending) {
-  if (sending.moved == sending.offer.bytes && (sending.accepted || !sending.offer.synchronous)) {
-    Finish(sending, absl::OkStatus());
-  }
-}
-
-// Only one side is timed. Staging has a second copy, which is the slower when it reads from memory.
-// After plain loads by a distant peer, the program must take every line back when it next writes.
-Duration Sender::CostOf(const Sending& sending) const {
-  const bool distant = outlet_.is_distant();
-  if (sending.offer.staged) return sending.spent * (distant ? 5 : 4) / 2;
-  const bool lines_lost = distant && sending.offer.source.space == RemoteAddress::kSharedHeap;
-  return lines_lost ? sending.spent * 5 / 2 : sending.spent;
+  if (sending.moved != sending.offer.bytes || sending.record != nullptr) return;
+  if (sending.accepted || !sending.offer.synchronous) Finish(sending, absl::OkStatus());
 }
 
 void Sender::Finish(Sending& sending, const absl::Status& status) {
-  if (sending.record != nullptr && sending.bytes_timed != 0) {
-    sending.record->Report(sending.offer.staged, CostOf(sending), sending.bytes_timed);
-  }
   if (sending.offer.ticket != kNoTicket) pools_.idle_tickets.push_back(sending.offer.ticket);
   sending.Unlink();
   --unfinished_;

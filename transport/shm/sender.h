@@ -21,10 +21,8 @@ struct Sending : ListNode<Sending> {
   size_t moved = 0;   // By either side.
   RemoteAddress destination;
   bool accepted = false;
-  // Only if the message is being timed.
-  RouteGauge::Record* record = nullptr;
+  RouteGauge::Record* record = nullptr;  // Only while the report of a timed message is due.
   Duration spent{};
-  size_t bytes_timed = 0;
 };
 
 // What the senders to all peers share.
@@ -55,7 +53,8 @@ class Sender {
 
   // False if the packet makes no sense.
   bool OnAccept(uint32_t offer, const AcceptPayload& accept);
-  bool OnPulled(const Piece& piece, Duration spent);
+  bool OnPulled(const Piece& piece);
+  bool OnReport(uint32_t offer, Duration spent);
 
   void Abandon(const absl::Status& cause);
 
@@ -64,10 +63,10 @@ class Sender {
   void PrepareOffer(Sending& sending);
   bool ChooseStaging(Sending& sending, RemoteAddress::Space source);
   size_t Stage(Sending& sending, const Piece& piece);
+  bool Push(Sending& sending) const;
   bool Claim(Sending& sending) const;
   bool Move(Sending& sending);
   Sending* Find(uint32_t offer) const;
-  Duration CostOf(const Sending& sending) const;
   void FinishIfDone(Sending& sending);
   void Finish(Sending& sending, const absl::Status& status);
 

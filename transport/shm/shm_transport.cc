@@ -37,6 +37,19 @@ ShmTransport::Channel::Channel(ShmTransport& transport, int local_rank)
       receiver(local_rank, theirs, outlet, transport.receivings_, transport.memory_,
                transport.messenger_.scheduler().blocks()) {}
 
+const std::byte* ShmTransport::Channel::PayloadOf(const PacketHeader& header, const Slot& slot) {
+  const size_t bytes = header.payload_bytes;
+  if (header.buffer == kNoBuffer) {
+    return bytes <= inlet.ring().payload_capacity() ? slot.payload() : nullptr;
+  }
+  if (header.buffer >= kFirstTray) {
+    const Trays& trays = outlet.trays();
+    return trays.IsPeers(header.buffer, bytes) ? trays.data(header.buffer) : nullptr;
+  }
+  const bool in_bounds = header.buffer < kStagingBuffers && bytes <= kStagingBufferBytes;
+  return in_bounds ? theirs.staging[header.buffer].data() : nullptr;
+}
+
 ShmTransport::ShmTransport(Messenger& messenger, std::vector<int> world_ranks,
                            std::unique_ptr<Segment> segment, PeerMemory memory)
     : messenger_(messenger),
@@ -127,17 +140,15 @@ bool ShmTransport::TakePacket(Channel& channel) {
                                                                      const Slot& slot) {
   const PacketHeader header = slot.header();  // Checked and used from one copy.
   const bool in_slot = header.buffer == kNoBuffer;
-  const bool in_bounds =
-      in_slot ? header.payload_bytes <= channel.inlet.ring().payload_capacity()
-              : header.buffer < kStagingBuffers && header.payload_bytes <= kStagingBufferBytes;
-  if (!in_bounds) return Reject(channel);
-  const std::span payload(in_slot ? slot.payload() : channel.theirs.staging[header.buffer].data(),
-                          header.payload_bytes);
+  const std::byte* start = channel.PayloadOf(header, slot);
+  if (start == nullptr) return Reject(channel);
+  const std::span payload(start, header.payload_bytes);
   if (header.kind == PacketKind::kWhole) {
     messenger_.DeliverWhole(channel.peer, header.label, payload);
   } else if (!Dispatch(channel, header, payload)) {
     return Reject(channel);
   }
+  if (!in_slot && header.buffer >= kFirstTray) channel.outlet.trays().Keep(header.buffer);
   channel.inlet.Pop(in_slot ? payload.size() : 0);
   messenger_.scheduler().WakeIfAsleep(channel.theirs.presence);  // It may be waiting for room.
 }
@@ -166,9 +177,11 @@ bool ShmTransport::TakePacket(Channel& channel) {
       const auto accept = Decode<AcceptPayload>(payload);
       return accept && channel.sender.OnAccept(header.piece.offer, *accept);
     }
-    case PacketKind::kPulled: {
+    case PacketKind::kPulled:
+      return channel.sender.OnPulled(header.piece);
+    case PacketKind::kReport: {
       const auto spent = Decode<Duration>(payload);
-      return spent && channel.sender.OnPulled(header.piece, *spent);
+      return spent && channel.sender.OnReport(header.piece.offer, *spent);
     }
     default:
       return false;

@@ -36,6 +36,9 @@ class ShmTransport final : public Transport, private Chore {
   struct Channel : ListNode<Channel> {
     Channel(ShmTransport& transport, int local_rank);
 
+    // Null if the header points outside the buffers that the peer may use.
+    const std::byte* PayloadOf(const PacketHeader& header, const Slot& slot);
+
     RingReader inlet;
     int peer;  // In the world.
     int local_peer;

@@ -22,8 +22,6 @@ class StoreGauge {
     (streaming_ ? StreamBulk : CopyBulk)(buffer, data, bytes);
   }
 
-  bool streaming() const { return streaming_; }
-
  private:
   void FillAndTime(std::byte* buffer, const std::byte* data, size_t bytes);
 

@@ -1,4 +1,4 @@
-#include "mpi/replay_state.h"
+#include "mpi/replay/state.h"
 
 #include <string>
 #include <utility>
@@ -51,7 +51,8 @@ replay::Outcome OutcomeOf(const Activity& activity, int code, const MPI_Status& 
   return outcome;
 }
 
-int Conclude(const Activity& activity, int code, MPI_Status& status) {
+// Inlined, the outcome stays in registers. Copying one that was just written stalls the processor.
+[[gnu::flatten]] int Conclude(const Activity& activity, int code, MPI_Status& status) {
   replay::Journal& journal = TheJournal();
   const replay::Outcome outcome = journal.Conclude(activity, OutcomeOf(activity, code, status));
   if (!journal.alone() && !activity.withdrawn) return code;

@@ -1,8 +1,8 @@
-#include "mpi/replay_requests.h"
+#include "mpi/replay/requests.h"
 
 #include <utility>
 
-#include "mpi/replay_state.h"
+#include "mpi/replay/state.h"
 
 namespace tutti::core::mpi {
 namespace {
@@ -29,7 +29,7 @@ TrackedRequest* FindTracked(const MPI_Request* handle) {
   return handle == nullptr ? nullptr : replaying->requests.Find(*handle);
 }
 
-int Start(Entry entry, MPI_Request* handle) {
+int StartRequest(Entry entry, MPI_Request* handle) {
   TrackedRequest* request = FindTracked(handle);
   if (request == nullptr) {
     TheJournal().Stamp({.action = Action::kStart});
@@ -52,7 +52,7 @@ int Startall(Entry entry, int count, MPI_Request* handles) {
   if (count < 0 || handles == nullptr) return Below(entry, count, handles);
   int code = MPI_SUCCESS;
   for (int i = 0; i < count && code == MPI_SUCCESS; ++i) {
-    code = Start(Entry::MPI_Start, &handles[i]);
+    code = StartRequest(Entry::MPI_Start, &handles[i]);
   }
   return code;
 }
@@ -68,7 +68,7 @@ int Cancel(Entry entry, MPI_Request* handle) {
   return code;
 }
 
-int Free(Entry entry, MPI_Request* handle) {
+int FreeRequest(Entry entry, MPI_Request* handle) {
   TrackedRequest* request = FindTracked(handle);
   return request == nullptr ? Below(entry, handle) : replaying->requests.Free(*request, *handle);
 }
@@ -137,10 +137,10 @@ int PostNothing(MPI_Request* request) {
 }
 
 void InterposeRequestCalls() {
-  Interpose<Start, Entry::MPI_Start>();
+  Interpose<StartRequest, Entry::MPI_Start>();
   Interpose<Startall, Entry::MPI_Startall>();
   Interpose<Cancel, Entry::MPI_Cancel>();
-  Interpose<Free, Entry::MPI_Request_free>();
+  Interpose<FreeRequest, Entry::MPI_Request_free>();
 }
 
 }  // namespace tutti::core::mpi

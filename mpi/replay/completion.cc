@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "absl/container/inlined_vector.h"
-#include "mpi/replay_state.h"
+#include "mpi/replay/state.h"
 
 namespace tutti::core::mpi {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "mpi/replay_state.h"
+#include "mpi/replay/state.h"
 
 namespace tutti::core::mpi {
 namespace {
@@ -59,7 +59,7 @@ struct Regroup {
   }
 };
 
-int Free(Entry entry, MPI_Comm* comm) {
+int FreeCommunicator(Entry entry, MPI_Comm* comm) {
   MPI_Comm freed = comm == nullptr ? MPI_COMM_NULL : *comm;
   const int code = Below(entry, comm);
   if (code != MPI_SUCCESS) return code;
@@ -156,7 +156,7 @@ void InterposeCommunicators() {
   Interpose<Regroup<MPI_Group, int>::Call, MPI_Comm_create_group>();
   Interpose<Regroup<int, Ints, Ints, int>::Call, MPI_Cart_create>();
   Interpose<Regroup<Ints>::Call, MPI_Cart_sub>();
-  Interpose<Free, MPI_Comm_free>();
+  Interpose<FreeCommunicator, MPI_Comm_free>();
   if (TheJournal().header().payloads != 0) InterposeQuestions();
   if (TheJournal().alone()) InterposeStandIns();
 }

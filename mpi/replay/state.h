@@ -1,5 +1,5 @@
-// Recording and replay of an MPI program. The replay_ files put a function of their own in front
-// of each one in the stub's table, and only when a setting asks. They run outside a Visit.
+// Recording and replay of an MPI program. The files of this folder put a function of their own in
+// front of each one in the stub's table, and only when a setting asks. They run outside a Visit.
 #pragma once
 
 #include <atomic>
@@ -9,7 +9,7 @@
 #include <thread>
 
 #include "mpi/host.h"
-#include "mpi/replay_requests.h"
+#include "mpi/replay/requests.h"
 #include "request/replay/journal.h"
 
 namespace tutti::core::mpi {

@@ -1,12 +1,13 @@
 // The collectives, while the run is recorded or replayed. The translations say what each delivers.
 
+#include "api/replay/collectives.h"
+
 #include <optional>
 #include <utility>
 
 #include "absl/functional/function_ref.h"
-#include "api/replay/collectives.h"
-#include "mpi/replay_state.h"
-#include "mpi/translations.h"
+#include "mpi/forms.h"
+#include "mpi/replay/state.h"
 
 namespace tutti::core::mpi {
 namespace {
@@ -92,43 +93,26 @@ struct Functions<kTranslate, kOrdinary, Passed> {
     return Plan(ActivityOf(entry, comm, arguments...), handle,
                 [&] { return Below(entry, arguments..., comm, info, handle); });
   }
+
+  template <Entry kBlocking, Entry kNonblocking, Entry... kPersistent>
+  static void Take() {
+    Interpose<Blocking, kBlocking>();
+    Interpose<Nonblocking, kNonblocking>();
+    Interpose<Persistent, kPersistent...>();
+  }
 };
 
-template <class Set, Entry kBlocking, Entry kNonblocking, Entry... kPersistent>
-void InterposeForms() {
-  Interpose<Set::Blocking, kBlocking>();
-  Interpose<Set::Nonblocking, kNonblocking>();
-  Interpose<Set::Persistent, kPersistent...>();
-}
-
-template <auto kTranslate, bool kOrdinary, Entry kBlocking, Entry kNonblocking, Entry kPersistent,
-          Entry kExtension, Entry... kLargeCount>
-void InterposeCollective() {
-  InterposeForms<Functions<kTranslate, kOrdinary, Ordinary>, kBlocking, kNonblocking, kPersistent,
-                 kExtension>();
-  if constexpr (sizeof...(kLargeCount) != 0) {
-    InterposeForms<Functions<kTranslate, kOrdinary, Large>, kLargeCount...>();
-  }
-}
+template <auto kTranslate, template <class> class Passed>
+using Logged = Functions<kTranslate, true, Passed>;
+template <auto kTranslate, template <class> class Passed>
+using Stamped = Functions<kTranslate, false, Passed>;
 
 }  // namespace
 
-#define TUTTI_ARGUMENT(name) , Entry::name
-#define TUTTI_INTERPOSE(X, Name, name) \
-  InterposeCollective<translate::Name, true TUTTI_FORMS_WITH_COUNTS(X, Name, name)>();
-#define TUTTI_STAMP(Twin, twin)                                       \
-  InterposeCollective<translate::Twin, false TUTTI_FORMS_WITH_COUNTS( \
-                                           TUTTI_ARGUMENT, Neighbor_##twin, neighbor_##twin)>()
-
 void InterposeCollectives() {
-  InterposeCollective<translate::Barrier, true TUTTI_FORMS(TUTTI_ARGUMENT, Barrier, barrier)>();
-  TUTTI_COLLECTIVES_WITH_COUNTS(TUTTI_INTERPOSE, TUTTI_ARGUMENT)
-  if (TheJournal().alone()) return;  // The log has no payloads for the rest.
-  TUTTI_STAMP(Allgather, allgather);
-  TUTTI_STAMP(Allgatherv, allgatherv);
-  TUTTI_STAMP(Alltoall, alltoall);
-  TUTTI_STAMP(Alltoallv, alltoallv);
-  TUTTI_STAMP(Alltoallw, alltoallw);
+  ForEachCollective<Logged>();
+  // The log has no payloads for these.
+  if (!TheJournal().alone()) ForEachNeighbourhoodCollective<Stamped>();
 }
 
 }  // namespace tutti::core::mpi

@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "mpi/loaded_objects.h"
-#include "mpi/replay_state.h"
+#include "mpi/replay/state.h"
 #include "request/replay/stop.h"
 
 namespace tutti::core::mpi {

@@ -1,10 +1,19 @@
-#include "topo/ranges.h"
+#include "base/ranges.h"
+
+#include <algorithm>
+#include <utility>
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 
 namespace tutti::core {
+
+std::vector<int> Rising(std::vector<int> numbers) {
+  std::ranges::sort(numbers);
+  numbers.erase(std::unique(numbers.begin(), numbers.end()), numbers.end());
+  return numbers;
+}
 
 std::string FormatRanges(std::span<const int> rising) {
   std::string text;
@@ -14,6 +23,17 @@ std::string FormatRanges(std::span<const int> rising) {
     if (last != first) absl::StrAppend(&text, "-", rising[last]);
   }
   return text;
+}
+
+std::string NameRanks(std::vector<int> ranks, size_t longest) {
+  if (ranks.empty()) return "";
+  ranks = Rising(std::move(ranks));
+  std::string list = FormatRanges(ranks);
+  if (list.size() > longest) {
+    list.resize(list.rfind(',', longest));
+    absl::StrAppend(&list, ",... (", ranks.size(), " in all)");
+  }
+  return (ranks.size() == 1 ? "rank " : "ranks ") + list;
 }
 
 std::optional<std::vector<int>> ParseRanges(const std::string& text, int limit) {

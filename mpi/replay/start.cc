@@ -1,10 +1,10 @@
-#include "mpi/replay_start.h"
+#include "mpi/replay/start.h"
 
 #include <string>
 #include <utility>
 
 #include "api/replay/open_journal.h"
-#include "mpi/replay_state.h"
+#include "mpi/replay/state.h"
 #include "request/replay/stop.h"
 
 namespace tutti::core::mpi {

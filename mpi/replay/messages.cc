@@ -3,7 +3,7 @@
 #include <memory>
 #include <utility>
 
-#include "mpi/replay_state.h"
+#include "mpi/replay/state.h"
 #include "mpi/session.h"
 
 namespace tutti::core::mpi {
@@ -60,8 +60,8 @@ std::shared_ptr<MPI_Datatype> Keep(MPI_Datatype type) {
 }
 
 template <class Count, class... Handle>
-int Send(Entry entry, const void* buffer, Count count, MPI_Datatype type, int destination, int tag,
-         MPI_Comm comm, Handle... handle) {
+[[gnu::flatten]] int Send(Entry entry, const void* buffer, Count count, MPI_Datatype type,
+                          int destination, int tag, MPI_Comm comm, Handle... handle) {
   return Below(entry, buffer, count, type, BeginSend(destination, tag, comm), tag, comm, handle...);
 }
 
