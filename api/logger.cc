@@ -75,22 +75,28 @@ void Logger::Enrol(CommunicatorState& child) {
   journal_->Recall({{&child.rank, 1}, {&child.size, 1}});
 }
 
-// Inlined, its structs stay in registers. Copying one that was just written stalls the processor.
 [[gnu::flatten]] Receipt Logger::Run(CommunicatorState& state, const Arguments& arguments) {
-  LoggedOperation operation;
-  core::Request& request = Launch(operation, state, arguments, Persistence::kOnce);
+  replay::Activity activity;
+  core::Request& request = Launch(activity, state, arguments, Persistence::kOnce);
   // A blocking call is one call, so its wait is not the layer's business.
   engine_.scheduler().WaitUntil([&] { return !request.pending(); });
-  const Ending ending = Conclude(operation, request);
+  Receipt receipt;
+  const absl::Status status = Conclude(activity, request, receipt);
   request.Retire();
-  Check(ending.status);
-  return ending.receipt;
+  Check(status);
+  return receipt;
 }
 
 Request Logger::Post(CommunicatorState& state, const Arguments& arguments,
                      Persistence persistence) {
   auto operation = std::make_unique<LoggedOperation>();
-  core::Request& request = Launch(*operation, state, arguments, persistence);
+  core::Request& request = Launch(operation->activity, state, arguments, persistence);
+  if (persistence == Persistence::kPersistent && IsMessage(arguments.verb)) {
+    const core::Buffer buffer = TranslateMessage(arguments);
+    operation->stream = core::LocalRef<core::Stream>(&state.communicator.stream());
+    operation->message = {buffer, journal_->alone() ? kNobody : arguments.rank, arguments.tag};
+    operation->kept_type = core::Ref<core::Datatype>(buffer.type);
+  }
   if (operation->receives() && request.started()) {
     journal_->Watch(operation->activity, PeekAt(request));
   }
@@ -99,17 +105,16 @@ Request Logger::Post(CommunicatorState& state, const Arguments& arguments,
   return handle;
 }
 
-core::Request& Logger::Launch(LoggedOperation& operation, CommunicatorState& state,
+core::Request& Logger::Launch(replay::Activity& activity, CommunicatorState& state,
                               const Arguments& arguments, Persistence persistence) {
-  return IsMessage(arguments.verb) ? LaunchMessage(operation, state, arguments, persistence)
-                                   : LaunchCollective(operation, state, arguments, persistence);
+  return IsMessage(arguments.verb) ? LaunchMessage(activity, state, arguments, persistence)
+                                   : LaunchCollective(activity, state, arguments, persistence);
 }
 
-core::Request& Logger::LaunchMessage(LoggedOperation& operation, CommunicatorState& state,
+core::Request& Logger::LaunchMessage(replay::Activity& activity, CommunicatorState& state,
                                      const Arguments& arguments, Persistence persistence) {
   const bool sends = arguments.verb == Verb::kSend;
   const core::Buffer buffer = TranslateMessage(arguments);
-  replay::Activity& activity = operation.activity;
   activity.step = {sends ? Action::kSend : Action::kReceive, arguments.rank, arguments.tag,
                    state.number};
   if (!sends && journal_->has_payloads()) activity.landing.Add(buffer.Whole(), buffer.type);
@@ -117,16 +122,11 @@ core::Request& Logger::LaunchMessage(LoggedOperation& operation, CommunicatorSta
   int peer = journal_->alone() ? kNobody : arguments.rank;
   if (persistence == Persistence::kOnce) peer = journal_->Begin(activity);
   peer = UnlessInvalid(peer, arguments.rank, state);
-  if (persistence == Persistence::kPersistent) {
-    operation.stream = core::LocalRef<core::Stream>(&state.communicator.stream());
-    operation.message = {buffer, peer, arguments.tag};
-    operation.kept_type = core::Ref<core::Datatype>(buffer.type);
-  }
   return *Checked(sends ? state.communicator.Send(buffer, peer, arguments.tag, persistence)
                         : state.communicator.Receive(buffer, peer, arguments.tag, persistence));
 }
 
-[[gnu::noinline]] core::Request& Logger::LaunchCollective(LoggedOperation& operation,
+[[gnu::noinline]] core::Request& Logger::LaunchCollective(replay::Activity& activity,
                                                           CommunicatorState& state,
                                                           const Arguments& arguments,
                                                           Persistence persistence) {
@@ -134,7 +134,6 @@ core::Request& Logger::LaunchMessage(LoggedOperation& operation, CommunicatorSta
                                           engine_.scheduler().blocks());
   const core::Call& call = translation.call();
   Check(core::Validate(call, state.rank, state.size));
-  replay::Activity& activity = operation.activity;
   activity.step = replay::StepOf(call, state.number);
   if (journal_->has_payloads()) activity.landing = replay::LandingOf(call, state.rank, state.size);
 
@@ -156,13 +155,19 @@ std::optional<Receipt> Logger::TryProbe(CommunicatorState& state, int source, in
       probe, [&] { return (seen = Look(state, source, tag)).has_value(); },
       [&](int logged) { seen = AwaitArrival(state, logged, tag); });
   if (!seen) return std::nullopt;
-  return ReceiptFrom(journal_->Conclude(probe, OutcomeOf(*seen)));
+  return Conclude(probe, *seen);
 }
 
 Receipt Logger::Probe(CommunicatorState& state, int source, int tag) {
   replay::Activity probe = {.step = {Action::kProbe, source, tag, state.number}};
   const int steered = UnlessInvalid(journal_->Begin(probe), source, state);
-  return ReceiptFrom(journal_->Conclude(probe, OutcomeOf(AwaitArrival(state, steered, tag))));
+  return Conclude(probe, AwaitArrival(state, steered, tag));
+}
+
+Receipt Logger::Conclude(const replay::Activity& probe, const Receipt& seen) {
+  replay::Outcome outcome = OutcomeOf(seen);
+  journal_->Conclude(probe, outcome);
+  return ReceiptFrom(outcome);
 }
 
 void Logger::Start(RequestState& state) {
@@ -185,11 +190,20 @@ void Logger::Cancel(RequestState& state) {
 }
 
 Ending Logger::Conclude(const LoggedOperation& operation, const core::Request& request) {
-  if (operation.sends()) return {.status = request.status()};
-  const replay::Outcome outcome = journal_->Conclude(operation.activity, OutcomeOf(request));
-  if (!journal_->alone() || outcome.error == 0) return {ReceiptFrom(outcome), request.status()};
-  return {ReceiptFrom(outcome), core::Error(static_cast<core::Fault>(outcome.error),
-                                            "this operation failed in the recorded run")};
+  Ending ending;
+  ending.status = Conclude(operation.activity, request, ending.receipt);
+  return ending;
+}
+
+absl::Status Logger::Conclude(const replay::Activity& activity, const core::Request& request,
+                              Receipt& receipt) {
+  if (activity.step.action == Action::kSend) return request.status();
+  replay::Outcome outcome = OutcomeOf(request);
+  journal_->Conclude(activity, outcome);
+  receipt = ReceiptFrom(outcome);
+  if (!journal_->alone() || outcome.error == 0) return request.status();
+  return core::Error(static_cast<core::Fault>(outcome.error),
+                     "this operation failed in the recorded run");
 }
 
 }  // namespace tutti::detail

@@ -15,7 +15,6 @@ namespace tutti::detail {
 
 // What the logger keeps beside the request of a message or a collective.
 struct LoggedOperation {
-  bool sends() const { return activity.step.action == core::replay::Action::kSend; }
   bool receives() const { return activity.step.action == core::replay::Action::kReceive; }
 
   core::replay::Activity activity;
@@ -57,12 +56,15 @@ class Logger {
   Ending Conclude(const LoggedOperation& operation, const core::Request& request);
 
  private:
-  core::Request& Launch(LoggedOperation& operation, CommunicatorState& state,
+  core::Request& Launch(core::replay::Activity& activity, CommunicatorState& state,
                         const Arguments& arguments, core::Persistence persistence);
-  core::Request& LaunchMessage(LoggedOperation& operation, CommunicatorState& state,
+  core::Request& LaunchMessage(core::replay::Activity& activity, CommunicatorState& state,
                                const Arguments& arguments, core::Persistence persistence);
-  core::Request& LaunchCollective(LoggedOperation& operation, CommunicatorState& state,
+  core::Request& LaunchCollective(core::replay::Activity& activity, CommunicatorState& state,
                                   const Arguments& arguments, core::Persistence persistence);
+  Receipt Conclude(const core::replay::Activity& probe, const Receipt& seen);
+  absl::Status Conclude(const core::replay::Activity& activity, const core::Request& request,
+                        Receipt& receipt);
   auto PeekAt(const core::Request& request) const;
 
   core::Engine& engine_;

@@ -7,13 +7,13 @@ _REQUIRED = {
     "absl": ["absl_status", "absl_statusor", "absl_strings", "absl_str_format", "absl_flat_hash_map"],
     "benchmark": ["benchmark"],
     "cli11": ["CLI11"],
+    "deflate": ["libdeflate"],
     "gtest": ["gmock", "gtest_main"],
     "hwloc": ["hwloc"],
     "hwy": ["libhwy"],
     "json": ["nlohmann_json"],
     "toml": ["tomlplusplus"],
     "ucx": ["ucx"],
-    "zlib": ["zlib"],
 }
 
 # The package, and what is left out without it.

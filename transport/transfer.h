@@ -51,6 +51,8 @@ struct Outgoing : Transfer {
   bool synchronous = false;
   // The sender has little else to do, so it may as well share the copying.
   bool one_way = false;
+  // The receiver is likely to combine it with data of its own.
+  bool in_reduction = false;
   Route route = Route::kAuto;
   // Messages of one purpose and size are expected to find the caches in the same state.
   uint8_t purpose = 0;

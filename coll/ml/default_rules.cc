@@ -33,6 +33,11 @@ std::vector<Section> CombiningSections() {
        {.ranks = {3}, .hosts = kOne, .crowded = true}},
       {"recursive_doubling", "fewest steps", {.bytes = {0, 8 * kKiB}}}}},
     {{kAllreduce}, {
+      {nullptr, "several ranks share the root's work",
+       {.bytes = {0, 128 * kKiB}, .ranks = {3}, .hosts = kOne, .crowded = true,
+        .fragment_bytes = 32 * kKiB}},
+      {nullptr, "a crowded rank can send a fragment without an answer",
+       {.ranks = {3}, .hosts = kOne, .crowded = true, .fragment_bytes = 128 * kKiB}},
       {"recursive_doubling", "two ranks move as much in one step as in two",
        {.bytes = {0, kMiB}, .ranks = kTwo}},
       {"recursive_doubling", "two hosts move as much in one step as in two", {.hosts = kTwo}},

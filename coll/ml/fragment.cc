@@ -39,6 +39,7 @@ Fragment::Fragment(Collectives& collectives, Descriptor& descriptor)
   send.data = data;
   send.synchronous = synchronous_;
   send.one_way = flow == Flow::kOneWay;
+  send.in_reduction = Reduces(descriptor_->call().collective);
   send.route = descriptor_->choice().route;
   send.purpose = static_cast<uint8_t>(descriptor_->call().collective);
   if (flow == Flow::kFanOut && fan_out_content_ == 0) fan_out_content_ = ++collectives_.fan_outs_;

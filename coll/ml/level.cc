@@ -10,7 +10,9 @@ int Level::LeaderOf(int member) const {
 
 int Level::TopLevelLeader(const Tree::Node& member) const {
   if (Holds(member, root_position_)) return root_position_;
-  return member.first + static_cast<int>(fragment_->piece().index % member.count);
+  // On hosts of one size, a rank then only ever talks to those in the same place as itself.
+  const uint64_t turn = fragment_->piece().index + std::max(root_position_, 0);
+  return member.first + static_cast<int>(turn % member.count);
 }
 
 // The position that speaks for this rank at the top level. Below, it leads every subtree that it is

@@ -19,6 +19,8 @@ constexpr Duration kWakeGrace = 2us;
 // A wake-up costs some 50 us, so a rank with a core of its own sleeps only in a long wait.
 constexpr Duration kSpinBeforeSleep = 10ms;
 constexpr Duration kCrowdedSpinBeforeSleep = 2ms;
+// The host MPI may yield the core too, and each turn that a rank loses holds up all the others.
+constexpr Duration kCrowdedSpinBeforeHook = 250us;
 // Short, because the idle hook and other threads' requests ring no doorbell.
 constexpr Duration kCallerNap = 1ms;
 
@@ -76,7 +78,7 @@ void Scheduler::Pause(Patience& patience) {
     return;
   }
   const Excursion outside(*this);
-  if (idle_hook_ && held_up > Duration::zero()) idle_hook_();
+  if (idle_hook_ && held_up > (crowded_ ? kCrowdedSpinBeforeHook : Duration::zero())) idle_hook_();
   if (sleepy) {
     Sleep(kCaller, descriptors, kCallerNap);
   } else if (crowded_ || gate_.contended()) {

@@ -50,7 +50,7 @@ class Scheduler {
   void AddChore(Chore& chore) { chores_.push_back(&chore); }
   void RemoveChore(Chore& chore) { std::erase(chores_, &chore); }
 
-  // Called about once a microsecond while a caller waits in vain, outside the gate.
+  // Called up to once a microsecond while a caller waits in vain, outside the gate.
   void SetIdleHook(std::function<void()> hook) { idle_hook_ = std::move(hook); }
 
   void MakeReady(Resumable& step) { ready_.PushBack(step); }

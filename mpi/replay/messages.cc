@@ -27,13 +27,17 @@ int BeginSend(int destination, int tag, MPI_Comm comm) {
 int Begin(Activity& receive) { return HostPeer(TheJournal().Begin(receive)); }
 
 // A bad buffer is left for the host to refuse.
-Activity ReceiveInto(void* buffer, MPI_Count count, MPI_Datatype handle, const replay::Step& step) {
-  Activity receive = {.step = step};
-  if (!TheJournal().has_payloads() || count <= 0) return receive;
+[[gnu::noinline]] void AddLanding(Activity& receive, void* buffer, MPI_Count count,
+                                  MPI_Datatype handle) {
   const Visit visit(session->scheduler);
   const Datatype* type = session->datatypes.Find(handle);
   if (type == nullptr) type = session->datatypes.Learn(handle).value_or(nullptr);
   if (type != nullptr) receive.landing.Add({buffer, static_cast<size_t>(count), *type}, type);
+}
+
+Activity ReceiveInto(void* buffer, MPI_Count count, MPI_Datatype handle, const replay::Step& step) {
+  Activity receive = {.step = step};
+  if (TheJournal().has_payloads() && count > 0) AddLanding(receive, buffer, count, handle);
   return receive;
 }
 
@@ -72,8 +76,8 @@ int SendInit(Entry entry, const void* buffer, Count count, MPI_Datatype type, in
 }
 
 template <class Count>
-int Recv(Entry entry, void* buffer, Count count, MPI_Datatype type, int source, int tag,
-         MPI_Comm comm, MPI_Status* wanted) {
+[[gnu::flatten]] int Recv(Entry entry, void* buffer, Count count, MPI_Datatype type, int source,
+                          int tag, MPI_Comm comm, MPI_Status* wanted) {
   Activity receive = ReceiveInto(buffer, count, type, StepOf(Action::kReceive, source, tag, comm));
   const StatusSlot status(wanted);
   const int code = Below(entry, buffer, count, type, Begin(receive), tag, comm, status.get());

@@ -27,6 +27,12 @@ Replay::Replay(std::unique_ptr<replay::Journal> opened) : journal(std::move(open
   }
 }
 
+int Replay::LookUp(MPI_Comm comm) {
+  const auto [entry, fresh] = numbers.try_emplace(comm);
+  if (fresh) entry->second = ++last_number;
+  return entry->second;
+}
+
 bool Turn::Take(Entry entry) {
   const std::thread::id self = std::this_thread::get_id();
   std::thread::id holder;
@@ -51,10 +57,10 @@ replay::Outcome OutcomeOf(const Activity& activity, int code, const MPI_Status& 
   return outcome;
 }
 
-// Inlined, the outcome stays in registers. Copying one that was just written stalls the processor.
 [[gnu::flatten]] int Conclude(const Activity& activity, int code, MPI_Status& status) {
   replay::Journal& journal = TheJournal();
-  const replay::Outcome outcome = journal.Conclude(activity, OutcomeOf(activity, code, status));
+  replay::Outcome outcome = OutcomeOf(activity, code, status);
+  journal.Conclude(activity, outcome);
   if (!journal.alone() && !activity.withdrawn) return code;
   status.MPI_SOURCE = HostPeer(outcome.source);
   status.MPI_TAG = outcome.tag;

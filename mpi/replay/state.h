@@ -25,12 +25,8 @@ struct Membership {
 struct Replay {
   explicit Replay(std::unique_ptr<replay::Journal> opened);
 
-  int NumberOf(MPI_Comm comm) {
-    if (comm == MPI_COMM_WORLD) return 0;
-    const auto [entry, fresh] = numbers.try_emplace(comm);
-    if (fresh) entry->second = ++last_number;
-    return entry->second;
-  }
+  int NumberOf(MPI_Comm comm) { return comm == MPI_COMM_WORLD ? 0 : LookUp(comm); }
+  [[gnu::noinline]] int LookUp(MPI_Comm comm);
 
   const std::unique_ptr<replay::Journal> journal;
   FunctionTable below{};  // The stub's table as it was.
@@ -65,7 +61,7 @@ class Turn {
   }
 
  private:
-  static bool Take(Entry entry);
+  [[gnu::noinline]] static bool Take(Entry entry);
 
   const bool outermost_;
 };

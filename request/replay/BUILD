@@ -9,6 +9,6 @@ tutti_library(
         "//base",
         "//datatype",
         "//request",
-        "@zlib",
+        "@deflate",
     ],
 )

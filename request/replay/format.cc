@@ -1,11 +1,12 @@
 #include "request/replay/format.h"
 
-#include <zlib.h>
+#include <libdeflate.h>
 
 namespace tutti::core::replay {
 
 uint32_t ExtendChecksum(uint32_t checksum, std::span<const std::byte> bytes) {
-  return crc32_z(checksum, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
+  // A null pointer would ask for the starting value.
+  return bytes.empty() ? checksum : libdeflate_crc32(checksum, bytes.data(), bytes.size());
 }
 
 uint32_t ChecksumOf(const Header& header) {

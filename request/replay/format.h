@@ -3,6 +3,7 @@
 
 #include <array>
 #include <bit>
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -57,14 +58,18 @@ std::string LogPath(const std::string& folder, int rank);
 template <class T>
 inline constexpr auto kKindOf = static_cast<int64_t>(Event(T()).index());
 
-inline auto FieldsOf(Step& e) { return std::tie(e.action, e.peer, e.tag, e.communicator); }
-inline auto FieldsOf(Lull& e) { return std::tie(e.polls, e.actions); }
-inline auto FieldsOf(Pick& e) { return std::tie(e.index); }
-inline auto FieldsOf(Verdict& e) { return std::tie(e.picks); }
-inline auto FieldsOf(Match& e) { return std::tie(e.operation, e.source, e.cancelled); }
-inline auto FieldsOf(Outcome& e) {
+// Constant for the writer, and not for the reader.
+template <class T, class Kind>
+concept EventOf = std::same_as<std::remove_const_t<T>, Kind>;
+
+auto FieldsOf(EventOf<Step> auto& e) { return std::tie(e.action, e.peer, e.tag, e.communicator); }
+auto FieldsOf(EventOf<Lull> auto& e) { return std::tie(e.polls, e.actions); }
+auto FieldsOf(EventOf<Pick> auto& e) { return std::tie(e.index); }
+auto FieldsOf(EventOf<Verdict> auto& e) { return std::tie(e.picks); }
+auto FieldsOf(EventOf<Match> auto& e) { return std::tie(e.operation, e.source, e.cancelled); }
+auto FieldsOf(EventOf<Outcome> auto& e) {
   return std::tie(e.operation, e.source, e.tag, e.bytes, e.cancelled, e.error);
 }
-inline auto FieldsOf(End& /*e*/) { return std::tie(); }
+auto FieldsOf(EventOf<End> auto& /*e*/) { return std::tie(); }
 
 }  // namespace tutti::core::replay

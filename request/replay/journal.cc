@@ -4,11 +4,11 @@ namespace tutti::core::replay {
 
 // A wildcard that the log says nothing about stays one. It fits no message that the log has for a
 // later call, or the recorder would have settled it.
-Outcome Journal::ConcludeByLog(const Activity& activity, Outcome outcome) {
+void Journal::ConcludeByLog(const Activity& activity, Outcome& outcome) {
   if (activity.withdrawn) outcome = {.operation = activity.clock, .cancelled = true};
-  if (!script_) return outcome;
+  if (!script_) return;
   const std::optional<Outcome> logged = script_->ExpectOutcome(activity, outcome);
-  return alone_ && logged ? *logged : outcome;
+  if (alone_ && logged) outcome = *logged;
 }
 
 int Journal::SteerByLog(Activity& activity) {
@@ -32,7 +32,8 @@ void Journal::Recall(std::initializer_list<std::span<int>> answers) {
     if (has_payloads()) query.landing.Add({answer.data(), answer.size_bytes()});
   }
   Begin(query);
-  Conclude(query, {});
+  Outcome outcome;
+  Conclude(query, outcome);
 }
 
 void Journal::Finish() {

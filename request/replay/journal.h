@@ -85,14 +85,12 @@ class Journal {
     return alone_ && script_ && script_->FailsNext(activity.clock);
   }
 
-  // Ends the run as the program is about to hear of it, and returns what it is to hear.
-  Outcome Conclude(const Activity& activity, Outcome outcome) {
+  // Ends the run as the program is about to hear of it, and makes `outcome` what it is to hear. In
+  // place, because copying a struct that was just written stalls the processor.
+  void Conclude(const Activity& activity, Outcome& outcome) {
     outcome.operation = activity.clock;
-    if (script_ || activity.withdrawn) [[unlikely]] {
-      return ConcludeByLog(activity, outcome);
-    }
-    if (recorder_) recorder_->NoteOutcome(activity, outcome);
-    return outcome;
+    if (recorder_) return recorder_->NoteOutcome(activity, outcome);
+    ConcludeByLog(activity, outcome);
   }
 
   // For answers about the job that a rank alone cannot work out: logs them, or fills them in.
@@ -107,8 +105,8 @@ class Journal {
     activity.cancelling = false;
     return script_ ? SteerByLog(activity) : activity.step.peer;
   }
-  [[gnu::noinline]] int SteerByLog(Activity& activity);
-  [[gnu::noinline]] Outcome ConcludeByLog(const Activity& activity, Outcome outcome);
+  int SteerByLog(Activity& activity);
+  void ConcludeByLog(const Activity& activity, Outcome& outcome);
 
   const Header header_;
   const bool alone_ = false;

@@ -22,7 +22,7 @@ void Recorder::NoteVerdict(int picks, std::span<const int> indices) {
   writer_->Append(Verdict{picks});
 }
 
-void Recorder::NoteData(const Activity& activity, Outcome outcome) {
+void Recorder::NoteData(const Activity& activity, const Outcome& outcome) {
   const bool message = activity.step.action <= Action::kMatchedReceive;
   size_t left = message ? outcome.bytes : std::numeric_limits<size_t>::max();
   for (const Convertor& piece : activity.landing.pieces()) {
@@ -41,7 +41,7 @@ void Recorder::Settle(const Activity& receive, const Peek& peek) {
   NoteMatch(receive.clock, receive.step, Await(peek));
 }
 
-void Recorder::SettleAround(const Activity& activity, Outcome outcome) {
+void Recorder::SettleAround(const Activity& activity, const Outcome& outcome) {
   unsettled_.erase(activity.clock);
   SettleRivals(activity.clock, activity.step, outcome);
   SettleFinished();

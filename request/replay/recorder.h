@@ -23,7 +23,7 @@ class Recorder {
     if (lull_.polls != 0) EndLull();
     writer_->Append(step);
     // A peer may be waiting for a send. After any other call, this rank is likely to wait itself.
-    if (step.action != Action::kSend && !IsPoll(step.action)) writer_->UpdateChecksum();
+    if (step.action != Action::kSend && !IsPoll(step.action)) writer_->CatchUpChecksum();
   }
   void NoteEmptyPoll(Action action) {
     ++lull_.polls;
@@ -50,9 +50,8 @@ class Recorder {
   };
 
   void EndLull();
-  // By value, so that the caller need not keep the outcome in memory.
-  void NoteData(const Activity& activity, Outcome outcome);
-  void SettleAround(const Activity& activity, Outcome outcome);
+  void NoteData(const Activity& activity, const Outcome& outcome);
+  void SettleAround(const Activity& activity, const Outcome& outcome);
   void SettleRivals(Tick clock, const Step& step, const Outcome& outcome);
   void SettleFinished();
   void NoteMatch(Tick clock, const Step& step, const Outcome& outcome);

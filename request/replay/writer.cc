@@ -50,26 +50,24 @@ void Writer::AppendData(const Convertor& data) {
   for (size_t position = 0; position < data.size();) {
     if (room() < kLongestEvent) OpenNextBlock();
     const size_t bytes = std::min(data.size() - position, room() - kLongestPrefix);
-    std::byte* start = Put(Put(tail(), kKindOf<Data>), static_cast<int64_t>(bytes));
+    std::byte* start = Put(Put(tail(), Zigzag(kKindOf<Data>)), Zigzag(static_cast<int64_t>(bytes)));
     data.Pack(position, {start, bytes});
-    Commit(start + bytes);
+    Commit(block_, seal_, start + bytes);
     position += bytes;
   }
 }
 
 void Writer::UpdateChecksum() {
-  if (checked_ == length_) return;
-  checksum_ = ExtendChecksum(checksum_, {events() + checked_, tail()});
-  checked_ = length_;
-  Commit(tail());
+  const uint32_t checksum = ExtendChecksum(seal_.checksum, {events() + seal_.checked, tail()});
+  Commit(block_, {.checked = seal_.length, .checksum = checksum}, tail());
 }
 
 // The end has a block of its own, so that damage to the events never passes for a torn tail.
 void Writer::Finish() {
-  if (length_ != 0) OpenNextBlock();
+  if (seal_.length != 0) OpenNextBlock();
   Append(End{});
   UpdateChecksum();
-  const auto bytes = static_cast<off_t>(number_ * kBlockBytes + sizeof(Seal) + length_);
+  const auto bytes = static_cast<off_t>(number_ * kBlockBytes + sizeof(Seal) + seal_.length);
   if (ftruncate(file_.get(), bytes) != 0 || fdatasync(file_.get()) != 0) {
     Stop(MessageOf(ErrnoError("cannot finish " + path_)));
   }
@@ -91,9 +89,7 @@ absl::Status Writer::OpenBlock(size_t number) {
   }
   block_ = window_ + offset % kWindowBytes;
   number_ = number;
-  length_ = 0;
-  checked_ = 0;
-  checksum_ = static_cast<uint32_t>(number);
+  seal_ = {.checksum = static_cast<uint32_t>(number)};
   return absl::OkStatus();
 }
 
@@ -105,6 +101,12 @@ absl::Status Writer::MapWindow(size_t offset) {
     errno = allowed ? posix_fallocate(file_.get(), position, kWindowBytes) : EFBIG;
   } while (errno == EINTR);
   if (errno != 0) return ErrnoError("cannot extend " + path_);
+  // The kernel makes pages for a write in bulk, at a third of the cost of faulting them in. If it
+  // fails, the faults do the same.
+  static std::array<std::byte, kWindowBytes>
+      zeros;  // Not constant, which would put it in the binary.
+  [[maybe_unused]] const ssize_t written =
+      pwrite(file_.get(), zeros.data(), zeros.size(), position);
   void* window =
       mmap(nullptr, kWindowBytes, PROT_READ | PROT_WRITE, MAP_SHARED, file_.get(), position);
   if (window == MAP_FAILED) return ErrnoError("cannot map " + path_);

@@ -241,9 +241,22 @@ void BadArguments() {
   const Ints negative(Size(), -1);
   Check(fails(MPI_Reduce_scatter(&in, &out, negative.data(), MPI_DOUBLE, MPI_SUM, comm),
               MPI_ERR_COUNT));
+  const Ints ones(Size(), 1);
+  Check(fails(
+      MPI_Allgatherv(&in, 1, MPI_DOUBLE, MPI_IN_PLACE, ones.data(), ones.data(), MPI_DOUBLE, comm),
+      MPI_ERR_BUFFER));
   MPI_Ibarrier(comm, &request);
   Check(fails(MPI_Cancel(&request), MPI_ERR_REQUEST));
   Check(fails(MPI_Start(&request), MPI_ERR_REQUEST));
+  MPI_Comm_set_errhandler(MPI_COMM_WORLD, handler);
+  int answer = 0;
+  Check(fails(MPI_Test(&request, nullptr, MPI_STATUS_IGNORE), MPI_ERR_ARG));
+  Check(fails(MPI_Testall(1, &request, nullptr, MPI_STATUSES_IGNORE), MPI_ERR_ARG));
+  Check(fails(MPI_Testany(1, &request, &answer, nullptr, MPI_STATUS_IGNORE), MPI_ERR_ARG));
+  Check(fails(MPI_Waitany(1, &request, nullptr, MPI_STATUS_IGNORE), MPI_ERR_ARG));
+  Check(fails(MPI_Testsome(1, &request, nullptr, &answer, MPI_STATUSES_IGNORE), MPI_ERR_ARG));
+  Check(fails(MPI_Waitsome(1, &request, &answer, nullptr, MPI_STATUSES_IGNORE), MPI_ERR_ARG));
+  MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_ARE_FATAL);
   Wait(request);
   Exercise(comm);
   MPI_Type_free(&uncommitted);

@@ -110,6 +110,13 @@ TEST_P(DropIn, EndsAJobThatBypassesIt) {
   EXPECT_TRUE(FailedWith(Run({Program(), "fatal:bypass"}), "reached the host MPI"));
 }
 
+TEST_P(DropIn, WarnsIfTheHostIgnoresTheLauncher) {
+  const Outcome outcome =
+      RunCommand({.words = {kTutti, "run", "-n", "2", kTutti, "exec", Program(), "fatal:count"}});
+  EXPECT_EQ(Contains(outcome.err, "runs each as a job of its own"), GetParam().name == "openmpi")
+      << outcome;
+}
+
 TEST_P(DropIn, EndsAJobWithABadSetting) {
   EXPECT_TRUE(FailedWith(Run({"env", "TUTTI_RDMA=maybe", Program()}), "TUTTI_RDMA"));
 }

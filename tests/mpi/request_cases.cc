@@ -207,6 +207,14 @@ void HostCallsDriveCollectives() {
   CheckProgressDuring(receive, send);
   CheckProgressDuring(send, receive);
   CheckProgressDuring(swap, swap);
+#if MPI_VERSION >= 4
+  const auto large_swap = [&] {
+    if (Rank() >= 2) return;
+    MPI_Sendrecv_replace_c(&value, 1, MPI_INT, 1 - Rank(), 0, 1 - Rank(), 0, world,
+                           MPI_STATUS_IGNORE);
+  };
+  CheckProgressDuring(large_swap, large_swap);
+#endif
   CheckProgressDuring(spin, send);
   CheckProgressDuring(match, send);
   CheckProgressDuring(wait, send);

@@ -3,7 +3,6 @@
 #include <sys/resource.h>
 
 #include <array>
-#include <csignal>
 
 #include "base/error.h"
 #include "request/replay/layer.h"
@@ -118,7 +117,8 @@ TEST_F(Log, HasAnOlderWildcardsMatchBeforeAMessageThatItWouldHaveFitted) {
   recording.Watch(receives[1], [&] {
     return ++peeks < 5 ? std::nullopt : std::optional(Outcome{.source = 3, .tag = 9});
   });
-  recording.Conclude(receives[2], {.source = 2, .tag = 7});
+  Outcome outcome = {.source = 2, .tag = 7};
+  recording.Conclude(receives[2], outcome);
 
   Journal replay(Read(), false);
   EXPECT_EQ(replay.Begin(receives[0]), kAny);

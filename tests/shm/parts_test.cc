@@ -1,4 +1,5 @@
 #include <gtest/gtest.h>
+#include <sys/mman.h>
 
 #include <algorithm>
 #include <random>
@@ -66,6 +67,33 @@ TEST(RouteGauge, FollowsTheCheaperRouteAsCostsChange) {
   EXPECT_LT(SingleCopies(gauge, 200, 300), 20);
   for (int i = 0; i < 3; ++i) SingleCopies(gauge, 200, 150);  // Longer than the longest rest.
   EXPECT_EQ(SingleCopies(gauge, 200, 150), 1000);
+}
+
+TEST(Segment, GivesEveryRingAndTrayAPlaceOfItsOwn) {
+  for (const int ranks : {2, 17, 128, 300}) {
+    const size_t arena_bytes = Segment::FileBytes(ranks).value_or(0) / ranks;
+    void* base = mmap(nullptr, arena_bytes * ranks, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    const int rank = ranks / 2;
+    const Segment segment({}, static_cast<std::byte*>(base), rank, ranks);
+    const auto* arena = reinterpret_cast<std::byte*>(&segment.mine());
+    std::vector<std::pair<const std::byte*, size_t>> parts = {{arena, sizeof(Arena)}};
+    for (int peer = 0; peer < ranks; ++peer) {
+      if (peer == rank) continue;
+      const Ring ring = segment.RingBetween(peer, rank);
+      const TrayRacks trays = segment.TraysWith(peer);
+      EXPECT_EQ(trays.count == 0, ranks == 300);
+      parts.emplace_back(reinterpret_cast<std::byte*>(ring.consumed), sizeof(ConsumedCount));
+      parts.emplace_back(ring.slots, ring.length * ring.slot_bytes);
+      parts.emplace_back(trays.racks[rank < peer ? 0 : 1], trays.count * trays.tray_bytes);
+    }
+    parts.emplace_back(arena + arena_bytes, 0);
+    std::ranges::sort(parts);
+    EXPECT_EQ(parts.front().first, arena);
+    EXPECT_EQ(parts.back(), std::pair(arena + arena_bytes, size_t{0}));
+    for (size_t i = 1; i < parts.size(); ++i) {
+      ASSERT_LE(parts[i - 1].first + parts[i - 1].second, parts[i].first) << ranks;
+    }
+  }
 }
 
 TEST(Segment, TakesAtMostFourMebibytesForEachRank) {

@@ -5,6 +5,7 @@
 #include <deque>
 #include <limits>
 #include <numeric>
+#include <random>
 #include <vector>
 
 #include "base/error.h"
@@ -58,19 +59,19 @@ class ShmTransportTest : public testing::Test {
     }
   }
 
-  // From rank 0.
+  // From rank 0, or to it from rank 1.
   Message<Outgoing>& Send(int to, size_t bytes, Route route, uint64_t content = 0) {
     Message<Outgoing>& send = sends_.emplace_back(to, bytes);
-    std::iota(send.words.begin(), send.words.end(), 1);
+    std::iota(send.words.begin(), send.words.end(), content != 0 ? content : sends_.size());
     send.route = route;
     send.one_way = true;
     send.content = content;
-    ranks_[0].messenger.Send(send);
+    ranks_[to == 0 ? 1 : 0].messenger.Send(send);
     return send;
   }
 
   Message<Incoming>& Receive(int at, size_t bytes) {
-    Message<Incoming>& receive = receives_.emplace_back(0, bytes);
+    Message<Incoming>& receive = receives_.emplace_back(at == 0 ? 1 : 0, bytes);
     ranks_[at].messenger.Receive(receive);
     return receive;
   }
@@ -138,6 +139,45 @@ TEST_F(ShmTransportTest, StagesAFanOutOnce) {
   const auto& receive = Receive(2, kUnaskedBytes);
   Drive({0, 2});
   ExpectDelivered(first, receive);
+}
+
+TEST_F(ShmTransportTest, KeepsMessagesApartWhileTraysChangeHands) {
+  Connect(2);
+  std::mt19937 random(1);
+  for (int round = 0; round < 40; ++round) {
+    // Bursts leave all the trays with one rank, and some messages arrive before their receives.
+    for (uint32_t burst = random() % 12; burst > 0; --burst) {
+      const size_t bytes = sizeof(uint32_t) * (random() % (size_t{1} << (8 + random() % 9)));
+      Send(static_cast<int>(random() % 4 == 0 ? round % 2 : 1 - round % 2), bytes, Route::kAuto);
+    }
+    if (round % 3 == 0) Drive({0, 1});
+    for (size_t i = receives_.size(); i < sends_.size(); ++i) {
+      Receive(sends_[i].peer, sends_[i].data.size());
+    }
+    Drive({0, 1});
+  }
+  for (size_t i = 0; i < sends_.size(); ++i) {
+    EXPECT_TRUE(sends_[i].finished);
+    ExpectDelivered(sends_[i], receives_[i]);
+  }
+}
+
+TEST_F(ShmTransportTest, StreamsAResultToAnyAddress) {
+  Connect(2);
+  const auto& send = Send(1, kLarge, Route::kStaged);
+  Message<Incoming>& receive = Receive(1, kLarge);
+  receive.past_caches = true;
+  Drive({0, 1});
+  ExpectDelivered(send, receive);
+}
+
+TEST_F(ShmTransportTest, RefusesAPacketOnATrayThatItHolds) {
+  Connect(2);
+  RingWriter(ranks_[0].segment->RingBetween(0, 1))
+      .Publish({.kind = PacketKind::kWhole, .buffer = kFirstTray + 1, .payload_bytes = 8});
+  const auto& receive = Receive(1, 8);
+  Drive({1});
+  EXPECT_EQ(MessageOf(receive.status), "rank 0 sent a damaged shared-memory packet");
 }
 
 TEST_F(ShmTransportTest, RefusesAPacketThatPointsOutsideItsBuffer) {

@@ -66,11 +66,25 @@ lint_python() {
     mypy --strict --cache-dir /dev/null --no-error-summary "$@"
 }
 
+# Asks git, so that a page which was never added counts as missing.
+lint_links() {
+  local page target status=0
+  for page; do
+    while read -r target; do
+      git ls-files --error-unmatch -- "$(dirname "$page")/$target" &>/dev/null && continue
+      say "$page links to $target, which git does not track"
+      status=1
+    done < <(grep -oP '\]\((?!\w+:)\K[^#) ]+(?=[#)])' "$page")
+  done
+  return $status
+}
+
 # Prints the linters that a file is due for.
 linters_for() {
   case $1 in
     *.c | *.cc) echo format cpp ;;
     *.h) echo format ;;
+    *.md) echo links ;;
     *.py) echo python ;;
     *.sh) echo shell ;;
     *) if head -n 1 "$1" | grep -qE '^#!.*[/ ](ba)?sh$'; then echo shell; fi ;;
@@ -95,7 +109,7 @@ lint() {
     [[ -f $file ]] || continue # Deleted, but still in the index.
     for linter in $(linters_for "$file"); do due[$linter]+=$file$'\n'; done
   done
-  for linter in format shell python cpp; do
+  for linter in format links shell python cpp; do
     [[ ${due[$linter]-} ]] || continue
     mapfile -t files <<<"${due[$linter]%$'\n'}"
     say "checking $linter (${#files[@]})"

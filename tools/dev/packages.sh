@@ -12,11 +12,11 @@ build program pkg-config      pkgconf             pkgconf
 build library absl_statusor   libabsl-dev         libabseil
 build library CLI11           libcli11-dev        cli11
 build library hwloc           libhwloc-dev        libhwloc libxml2-devel
+build library libdeflate      libdeflate-dev      libdeflate
 build library libhwy          libhwy-dev          libhwy
 build library nlohmann_json   nlohmann-json3-dev  nlohmann_json
 build library tomlplusplus    libtomlplusplus-dev tomlplusplus
 build library ucx             libucx-dev          ucx
-build library zlib            zlib1g-dev          zlib
 test  library benchmark       libbenchmark-dev    benchmark
 test  library gmock           libgmock-dev        gmock
 test  library gtest_main      libgtest-dev        gtest

@@ -6,7 +6,8 @@
 namespace tutti::core::shm {
 namespace {
 
-// A message is staged in at least four chunks, so that the two copies overlap.
+// A one-way message is staged in at least four chunks, so that the two copies overlap. In an
+// exchange both ranks have work anyway.
 constexpr size_t kLeastChunkBytes = 8 << 10;
 // A claim is an atomic operation, which waits for the last chunk's stores; so stage a few on each.
 constexpr size_t kStagedClaimBytes = 64 << 10;
@@ -93,8 +94,9 @@ bool Sender::Advance() {
   if (message.route == Route::kSingleCopy) return false;
   const bool through_kernel = source == RemoteAddress::kProcess;
   if (message.content != 0) return through_kernel;
-  // So much a sender can be done with before its receiver comes.
-  if (through_kernel && message.data.size() <= kUnaskedBytes) return true;
+  // The kernel cannot combine, so that takes two copies either way. And up to kUnaskedBytes a
+  // sender can be done before its receiver comes.
+  if (through_kernel && (message.in_reduction || message.data.size() <= kUnaskedBytes)) return true;
   RouteGauge::Record& record = gauge_.For(message.purpose << 8 | source, message.data.size());
   const RouteGauge::Record::Plan plan = record.Next();
   if (plan.timed) sending.record = &record;
@@ -145,8 +147,10 @@ bool Sender::Move(Sending& sending) {
 
 size_t Sender::Stage(Sending& sending, const Piece& piece) {
   const Outgoing& message = *sending.message;
-  const size_t chunk_bytes =
-      std::clamp(std::bit_floor(message.data.size() / 4), kLeastChunkBytes, kStagingBufferBytes);
+  const size_t chunk_bytes = message.one_way || message.content != 0
+                                 ? std::clamp(std::bit_floor(message.data.size() / 4),
+                                              kLeastChunkBytes, kStagingBufferBytes)
+                                 : kStagingBufferBytes;
   Duration spent{};
   size_t bytes = 0;
   {
@@ -190,9 +194,10 @@ bool Sender::OnReport(uint32_t offer, Duration spent) {
   Sending* sending = Find(offer);
   if (sending == nullptr || sending->record == nullptr) return false;
   const OfferPayload& sent = sending->offer;
-  spent += sending->spent;
-  // After a peer's plain loads, the program must take every line back when it next writes.
-  if (!sent.staged && sent.source.space == RemoteAddress::kSharedHeap) spent += spent / 2;
+  // The two ranks work at once on a one-way message. In an exchange each has both parts to do.
+  spent = sending->message->one_way ? std::max(spent, sending->spent) : spent + sending->spent;
+  // After a peer has read its buffer, the program must take every line back when it next writes.
+  if (!sent.staged) spent += spent / 2;
   std::exchange(sending->record, nullptr)->Report(sent.staged, spent, sent.bytes);
   FinishIfDone(*sending);
   return true;

@@ -144,6 +144,9 @@ bool ShmTransport::TakePacket(Channel& channel) {
   if (start == nullptr) return Reject(channel);
   const std::span payload(start, header.payload_bytes);
   if (header.kind == PacketKind::kWhole) {
+    // Too short for the processor to notice a stream in time.
+    for (size_t at = 0; !in_slot && at < payload.size(); at += kCacheLine)
+      __builtin_prefetch(start + at);
     messenger_.DeliverWhole(channel.peer, header.label, payload);
   } else if (!Dispatch(channel, header, payload)) {
     return Reject(channel);
