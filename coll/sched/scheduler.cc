@@ -16,8 +16,9 @@ constexpr Duration kFirstNudge = 1us;
 constexpr Duration kLongestNudgeInterval = 1ms;
 constexpr Duration kChoreInterval = 100ms;
 constexpr Duration kWakeGrace = 2us;
-// A wake-up costs some 50 us, so a rank with a core of its own sleeps only in a long wait.
-constexpr Duration kSpinBeforeSleep = 10ms;
+// A wake-up costs some 50 us, so a rank with a core of its own spins for long. But not for a whole
+// time slice: two ranks that share their cores with other work could then keep missing each other.
+constexpr Duration kSpinBeforeSleep = 1ms;
 constexpr Duration kCrowdedSpinBeforeSleep = 2ms;
 // The host MPI may yield the core too, and each turn that a rank loses holds up all the others.
 constexpr Duration kCrowdedSpinBeforeHook = 250us;
@@ -81,7 +82,7 @@ void Scheduler::Pause(Patience& patience) {
   if (idle_hook_ && held_up > (crowded_ ? kCrowdedSpinBeforeHook : Duration::zero())) idle_hook_();
   if (sleepy) {
     Sleep(kCaller, descriptors, kCallerNap);
-  } else if (crowded_ || gate_.contended()) {
+  } else if (crowded_ || held_up > kSpinBeforeSleep || gate_.contended()) {
     sched_yield();
   }
 }
