@@ -41,6 +41,7 @@ struct Transfer : ListNode<Transfer> {
   int peer = 0;  // A rank of the world.
   Label label;
   Convertor data;
+  bool outgrows_caches = false;  // `data` is part of a buffer that they cannot hold.
 
  protected:
   ~Transfer() = default;
@@ -69,7 +70,8 @@ struct Incoming : Transfer {
     if (position >= data.size()) return;
     piece = piece.first(std::min(piece.size(), data.size() - position));
     if (kernel == nullptr) {
-      if (!past_caches || piece.size() < kLeastBulkBytes) return data.Unpack(position, piece);
+      if (!outgrows_caches || !data.contiguous() || piece.size() < kLeastBulkBytes)
+        return data.Unpack(position, piece);
       return StreamBulk(data.data() + position, piece.data(), piece.size());
     }
     const std::byte* mine = operand + position;
@@ -83,8 +85,6 @@ struct Incoming : Transfer {
   }
 
   Match match = Match::kExact;
-  // `data` is contiguous, and part of a result that is too large for the caches.
-  bool past_caches = false;
 
   // With a kernel, `data` is contiguous and gets the message combined with `operand`.
   Kernel kernel = nullptr;

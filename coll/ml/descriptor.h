@@ -34,10 +34,7 @@ class Descriptor final : public ScheduledRequest {
     return call_.operation == nullptr ? 1 : call_.operation->UnitBytes(*call_.receive.type);
   }
 
-  // A reduction does not count: much of what it receives is read again at once.
-  bool outgrows_caches() const {
-    return length_ >= kLeastUncachedBytes && !Reduces(call_.collective);
-  }
+  bool outgrows_caches() const { return length_ >= kLeastUncachedBytes; }
 
   // For reports.
   const IntrusiveList<Fragment, Fragment>& running_fragments() const { return running_; }

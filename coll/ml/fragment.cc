@@ -40,6 +40,7 @@ Fragment::Fragment(Collectives& collectives, Descriptor& descriptor)
   send.synchronous = synchronous_;
   send.one_way = flow == Flow::kOneWay;
   send.in_reduction = Reduces(descriptor_->call().collective);
+  send.outgrows_caches = descriptor_->outgrows_caches();
   send.route = descriptor_->choice().route;
   send.purpose = static_cast<uint8_t>(descriptor_->call().collective);
   if (flow == Flow::kFanOut && fan_out_content_ == 0) fan_out_content_ = ++collectives_.fan_outs_;
@@ -61,7 +62,9 @@ inline FragmentReceive& Fragment::NewReceive(Step& step, int peer, const Convert
 [[gnu::hot, gnu::flatten]] void Fragment::Receive(Step& step, int peer, const Convertor& data) {
   FragmentReceive& receive = NewReceive(step, peer, data);
   receive.kernel = nullptr;
-  receive.past_caches = descriptor_->outgrows_caches() && data.contiguous();
+  // Much of what a reduction receives is read again at once.
+  receive.outgrows_caches =
+      descriptor_->outgrows_caches() && !Reduces(descriptor_->call().collective);
   messenger_.Receive(receive);
 }
 

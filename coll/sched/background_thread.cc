@@ -99,7 +99,7 @@ void BackgroundThread::Run() {
   uint32_t departures_seen = 0;
   Instant last_turn;
   Rhythm rhythm;
-  std::vector<int> descriptors;
+  Descriptors descriptors;
   while (!stopping_.load()) {
     const Instant now = Clock::now();
     const uint32_t departures = scheduler_.unattended_departures_.load(std::memory_order_relaxed);
@@ -122,7 +122,7 @@ void BackgroundThread::Run() {
 }
 
 // Returns when all is done, the application is back, or `descriptors` will tell of further work.
-void BackgroundThread::Drive(bool freshly_posted, std::vector<int>& descriptors) {
+void BackgroundThread::Drive(bool freshly_posted, Descriptors& descriptors) {
   scheduler_.RunChoresIfDue(Clock::now());
   Scheduler::Patience patience;
   bool worth_spinning = freshly_posted;

@@ -9,7 +9,6 @@
 #include <memory>
 #include <optional>
 #include <thread>
-#include <vector>
 
 #include "absl/status/statusor.h"
 #include "coll/sched/scheduler.h"
@@ -27,7 +26,7 @@ class BackgroundThread {
 
  private:
   void Run();
-  void Drive(bool freshly_posted, std::vector<int>& descriptors);
+  void Drive(bool freshly_posted, Descriptors& descriptors);
 
   Scheduler& scheduler_;
   std::atomic<bool> stopping_ = false;

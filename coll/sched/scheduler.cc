@@ -73,7 +73,7 @@ void Scheduler::Pause(Patience& patience) {
   // The host MPI cannot wake us, and its transfers crawl while we sleep.
   const bool sleepy =
       crowded_ ? held_up > kCrowdedSpinBeforeSleep : held_up > kSpinBeforeSleep && !idle_hook_;
-  std::vector<int> descriptors;
+  Descriptors descriptors;
   if (sleepy && !PrepareToSleep(kCaller, descriptors)) {
     patience.moved = true;
     return;
@@ -110,7 +110,7 @@ void Scheduler::RunChoresIfDue(Instant now) {
 }
 
 // False if work turned up. The handshake is argued in presence.h.
-bool Scheduler::PrepareToSleep(Sleeper sleeper, std::vector<int>& descriptors) {
+bool Scheduler::PrepareToSleep(Sleeper sleeper, Descriptors& descriptors) {
   presence_->asleep.fetch_or(1U << sleeper);
   bool quiet = true;
   for (const Instant end = Clock::now() + kWakeGrace; quiet && Clock::now() < end;) quiet = !Poll();
@@ -124,8 +124,9 @@ bool Scheduler::PrepareToSleep(Sleeper sleeper, std::vector<int>& descriptors) {
   return quiet;
 }
 
-void Scheduler::Sleep(Sleeper sleeper, const std::vector<int>& descriptors, Duration limit) {
-  std::vector<pollfd> watched = {{.fd = doorbells_[sleeper].descriptor(), .events = POLLIN}};
+void Scheduler::Sleep(Sleeper sleeper, const Descriptors& descriptors, Duration limit) {
+  absl::InlinedVector<pollfd, kUsualDescriptors> watched = {
+      {.fd = doorbells_[sleeper].descriptor(), .events = POLLIN}};
   for (const int descriptor : descriptors) watched.push_back({.fd = descriptor, .events = POLLIN});
   const timespec timeout = {.tv_sec = limit / 1s, .tv_nsec = limit % 1s / 1ns};
   ppoll(watched.data(), watched.size(), &timeout, nullptr);

@@ -7,6 +7,7 @@
 #include <functional>
 #include <vector>
 
+#include "absl/container/inlined_vector.h"
 #include "base/block_pool.h"
 #include "base/clock.h"
 #include "base/intrusive_list.h"
@@ -18,6 +19,10 @@
 namespace tutti::core {
 
 class ScheduledRequest;
+
+// What a sleeper watches: one for each source, and its doorbell. Going to sleep allocates nothing.
+inline constexpr size_t kUsualDescriptors = 4;
+using Descriptors = absl::InlinedVector<int, kUsualDescriptors>;
 
 // A suspended coroutine, ready to go on once it is on the scheduler's list.
 struct Resumable : ListNode<Resumable> {
@@ -130,8 +135,8 @@ class Scheduler {
   void Pause(Patience& patience);
   Duration NoteIdleness(Patience& patience);
   void RunChoresIfDue(Instant now);
-  bool PrepareToSleep(Sleeper sleeper, std::vector<int>& descriptors);
-  void Sleep(Sleeper sleeper, const std::vector<int>& descriptors, Duration limit);
+  bool PrepareToSleep(Sleeper sleeper, Descriptors& descriptors);
+  void Sleep(Sleeper sleeper, const Descriptors& descriptors, Duration limit);
   void Wake(Presence& peer) const;
   void WakeBackgroundThread();
 

@@ -8,7 +8,7 @@ namespace tutti::test {
 namespace {
 
 template <class Constructor, class... Arguments>
-MPI_Comm Make(Constructor constructor, Arguments... arguments) {
+MPI_Comm MakeComm(Constructor constructor, Arguments... arguments) {
   MPI_Comm comm = MPI_COMM_NULL;
   constructor(arguments..., &comm);
   return comm;
@@ -23,12 +23,12 @@ void ExerciseAndFree(MPI_Comm comm) {
 MPI_Comm NewRing() {
   const int size = Size();
   const int periodic = 1;
-  return Make(MPI_Cart_create, MPI_COMM_WORLD, 1, &size, &periodic, 1);
+  return MakeComm(MPI_Cart_create, MPI_COMM_WORLD, 1, &size, &periodic, 1);
 }
 
 MPI_Comm NewBridgeBetweenEvenAndOdd() {
-  MPI_Comm half = Make(MPI_Comm_split, MPI_COMM_WORLD, Rank() % 2, 0);
-  MPI_Comm bridge = Make(MPI_Intercomm_create, half, 0, MPI_COMM_WORLD, 1 - Rank() % 2, 0);
+  MPI_Comm half = MakeComm(MPI_Comm_split, MPI_COMM_WORLD, Rank() % 2, 0);
+  MPI_Comm bridge = MakeComm(MPI_Intercomm_create, half, 0, MPI_COMM_WORLD, 1 - Rank() % 2, 0);
   MPI_Comm_free(&half);
   return bridge;
 }
@@ -36,19 +36,20 @@ MPI_Comm NewBridgeBetweenEvenAndOdd() {
 void Constructors() {
   MPI_Comm world = MPI_COMM_WORLD;
   Exercise(MPI_COMM_SELF);
-  ExerciseAndFree(Make(MPI_Comm_dup, MPI_COMM_SELF));
-  ExerciseAndFree(Make(MPI_Comm_dup_with_info, world, MPI_INFO_NULL));
-  ExerciseAndFree(Make(MPI_Comm_split, world, Rank() % 2, -Rank()));
-  ExerciseAndFree(Make(MPI_Comm_split, world, Rank() == 0 ? MPI_UNDEFINED : 0, 0));
-  ExerciseAndFree(Make(MPI_Comm_split_type, world, MPI_COMM_TYPE_SHARED, -Rank(), MPI_INFO_NULL));
+  ExerciseAndFree(MakeComm(MPI_Comm_dup, MPI_COMM_SELF));
+  ExerciseAndFree(MakeComm(MPI_Comm_dup_with_info, world, MPI_INFO_NULL));
+  ExerciseAndFree(MakeComm(MPI_Comm_split, world, Rank() % 2, -Rank()));
+  ExerciseAndFree(MakeComm(MPI_Comm_split, world, Rank() == 0 ? MPI_UNDEFINED : 0, 0));
+  ExerciseAndFree(
+      MakeComm(MPI_Comm_split_type, world, MPI_COMM_TYPE_SHARED, -Rank(), MPI_INFO_NULL));
 
   MPI_Group everyone = MPI_GROUP_NULL;
   MPI_Group two = MPI_GROUP_NULL;
   MPI_Comm_group(world, &everyone);
   const Ints members = {1, 0};
   MPI_Group_incl(everyone, 2, members.data(), &two);
-  ExerciseAndFree(Make(MPI_Comm_create, world, two));
-  if (Rank() < 2) ExerciseAndFree(Make(MPI_Comm_create_group, world, two, 0));
+  ExerciseAndFree(MakeComm(MPI_Comm_create, world, two));
+  if (Rank() < 2) ExerciseAndFree(MakeComm(MPI_Comm_create_group, world, two, 0));
   MPI_Group_free(&two);
   MPI_Group_free(&everyone);
 
@@ -56,14 +57,15 @@ void Constructors() {
   const int self = Rank();
   const Ints ends = {1, 2};
   MPI_Comm ring = NewRing();
-  ExerciseAndFree(Make(MPI_Cart_sub, ring, &one));
+  ExerciseAndFree(MakeComm(MPI_Cart_sub, ring, &one));
   ExerciseAndFree(ring);
-  ExerciseAndFree(Make(MPI_Graph_create, world, 2, ends.data(), members.data(), 0));
-  ExerciseAndFree(Make(MPI_Dist_graph_create, world, 1, &self, &one, &one, &one, MPI_INFO_NULL, 0));
-  ExerciseAndFree(Make(MPI_Dist_graph_create_adjacent, world, 1, &self, &one, 1, &self, &one,
-                       MPI_INFO_NULL, 0));
+  ExerciseAndFree(MakeComm(MPI_Graph_create, world, 2, ends.data(), members.data(), 0));
+  ExerciseAndFree(
+      MakeComm(MPI_Dist_graph_create, world, 1, &self, &one, &one, &one, MPI_INFO_NULL, 0));
+  ExerciseAndFree(MakeComm(MPI_Dist_graph_create_adjacent, world, 1, &self, &one, 1, &self, &one,
+                           MPI_INFO_NULL, 0));
   MPI_Comm bridge = NewBridgeBetweenEvenAndOdd();
-  ExerciseAndFree(Make(MPI_Intercomm_merge, bridge, 1 - Rank() % 2));
+  ExerciseAndFree(MakeComm(MPI_Intercomm_merge, bridge, 1 - Rank() % 2));
   MPI_Comm_free(&bridge);
 }
 
@@ -111,26 +113,26 @@ void TenIdups(bool head_start) {
     MPI_Send(nullptr, 0, MPI_INT, peer, 0, MPI_COMM_WORLD);
   }
   if (head_start) Wait(requests[18]);
-  ExerciseAndFree(Make(MPI_Comm_dup, MPI_COMM_WORLD));
+  ExerciseAndFree(MakeComm(MPI_Comm_dup, MPI_COMM_WORLD));
   MPI_Waitall(requests.size(), requests.data(), MPI_STATUSES_IGNORE);
   Check(sums == Ints(sums.size(), Size()));
   for (MPI_Comm copy : copies) ExerciseAndFree(copy);
 }
 
 void FreedWhileInUse() {
-  MPI_Comm comm = Make(MPI_Comm_dup, MPI_COMM_WORLD);
+  MPI_Comm comm = MakeComm(MPI_Comm_dup, MPI_COMM_WORLD);
   int sum = 1;
   MPI_Request request = MPI_REQUEST_NULL;
   MPI_Iallreduce(MPI_IN_PLACE, &sum, 1, MPI_INT, MPI_SUM, comm, &request);
   MPI_Comm_free(&comm);
-  ExerciseAndFree(Make(MPI_Comm_split, MPI_COMM_WORLD, Rank() % 2, 0));
+  ExerciseAndFree(MakeComm(MPI_Comm_split, MPI_COMM_WORLD, Rank() % 2, 0));
   Wait(request);
   Check(sum == Size());
 }
 
 // Libraries clean up in this way. The duplicate and the request are never freed.
 void CollectiveInFinalize() {
-  static MPI_Comm comm = Make(MPI_Comm_dup, MPI_COMM_WORLD);
+  static MPI_Comm comm = MakeComm(MPI_Comm_dup, MPI_COMM_WORLD);
   static MPI_Request request = MPI_REQUEST_NULL;
   MPI_Comm_set_name(comm, "library");
   PERSISTENT(Barrier)(comm, MPI_INFO_NULL, &request);
@@ -159,7 +161,7 @@ void LeftToHost() {
   Check(neighbours == Ints{1, 1});
   // The host reuses the handle for a communicator that Tutti has not seen.
   PMPI_Comm_free(&ring);
-  ExerciseAndFree(Make(PMPI_Comm_split, MPI_COMM_WORLD, Rank() % 2, 0));
+  ExerciseAndFree(MakeComm(PMPI_Comm_split, MPI_COMM_WORLD, Rank() % 2, 0));
   Exercise(MPI_COMM_WORLD);
 }
 

@@ -63,10 +63,11 @@ int SingleCopies(RouteGauge& gauge, int staged_cost, int single_copy_cost) {
 
 TEST(RouteGauge, FollowsTheCheaperRouteAsCostsChange) {
   RouteGauge gauge;
-  EXPECT_GT(SingleCopies(gauge, 200, 150), 990);
+  EXPECT_GT(SingleCopies(gauge, 200, 150), 940);
   EXPECT_LT(SingleCopies(gauge, 200, 300), 20);
   for (int i = 0; i < 3; ++i) SingleCopies(gauge, 200, 150);  // Longer than the longest rest.
-  EXPECT_EQ(SingleCopies(gauge, 200, 150), 1000);
+  EXPECT_GT(SingleCopies(gauge, 200, 150), 940);
+  EXPECT_LT(SingleCopies(gauge, 100, 150), 80);
 }
 
 TEST(Segment, GivesEveryRingAndTrayAPlaceOfItsOwn) {

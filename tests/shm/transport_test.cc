@@ -166,7 +166,7 @@ TEST_F(ShmTransportTest, StreamsAResultToAnyAddress) {
   Connect(2);
   const auto& send = Send(1, kLarge, Route::kStaged);
   Message<Incoming>& receive = Receive(1, kLarge);
-  receive.past_caches = true;
+  receive.outgrows_caches = true;
   Drive({0, 1});
   ExpectDelivered(send, receive);
 }

@@ -9,6 +9,8 @@ namespace {
 
 // The first message of a kind finds the caches cold, and any one may meet an interrupt.
 constexpr uint32_t kMessagesPerTrial = 3;
+// What staging cost goes out of date: the ranks move, or their caches warm up.
+constexpr uint32_t kMostSingleCopiesInARow = 64;
 constexpr uint32_t kShortestRest = 64;
 constexpr uint32_t kLongestRest = 2048;
 
@@ -41,15 +43,19 @@ void RouteGauge::Record::Report(bool staged, Duration spent, size_t bytes) {
     if (--messages_left_ == 0) Enter(Phase::kTryingSingleCopy, kMessagesPerTrial);
   } else if (!staged && phase_ == Phase::kTryingSingleCopy) {
     messages_left_ = cost < staging_cost_ ? kMessagesPerTrial : messages_left_ - 1;
-    if (messages_left_ != 0) return;
-    Enter(Phase::kStaged, rest_);
-    rest_ = std::min(2 * rest_, kLongestRest);
+    if (messages_left_ == 0) {
+      Enter(Phase::kStaged, rest_);
+      rest_ = std::min(2 * rest_, kLongestRest);
+    } else if (++single_copies_ == kMostSingleCopiesInARow) {
+      Enter(Phase::kTimingStaged, kMessagesPerTrial);
+    }
   }
 }
 
 void RouteGauge::Record::Enter(Phase phase, uint32_t messages) {
   phase_ = phase;
   messages_left_ = messages;
+  single_copies_ = 0;
   if (phase == Phase::kTimingStaged) staging_cost_ = std::numeric_limits<float>::infinity();
 }
 

@@ -52,6 +52,7 @@ class RouteGauge {
     uint32_t key_ = 0;
     Phase phase_ = Phase::kTimingStaged;
     uint32_t messages_left_ = 0;  // In this phase.
+    uint32_t single_copies_ = 0;  // So far in this phase.
     uint32_t rest_ = 0;           // The length of the next kStaged phase.
     float staging_cost_ = 0;      // Per byte.
   };

@@ -14,6 +14,16 @@ constexpr size_t kStagedClaimBytes = 64 << 10;
 constexpr size_t kLargestPush = 1 << 20;
 constexpr size_t kLeastSharedWorkBytes = 32 << 10;
 
+// A single copy draws the buffer's cached lines to the receiver, and the program pays to get them
+// back when it next writes. No stopwatch sees that. It costs about as much as the loads did, and
+// those are only part of a copy by the kernel.
+Duration WithLinesTakenBack(Duration spent, const Sending& sending) {
+  const OfferPayload& offer = sending.offer;
+  if (offer.staged) return spent;
+  if (offer.source.space == RemoteAddress::kProcess) return spent * 3 / 2;
+  return sending.message->outgrows_caches ? spent : spent * 9 / 4;
+}
+
 }  // namespace
 
 SenderPools::SenderPools(Arena& mine) : arena(mine), idle_tickets(kTickets) {
@@ -196,9 +206,8 @@ bool Sender::OnReport(uint32_t offer, Duration spent) {
   const OfferPayload& sent = sending->offer;
   // The two ranks work at once on a one-way message. In an exchange each has both parts to do.
   spent = sending->message->one_way ? std::max(spent, sending->spent) : spent + sending->spent;
-  // After a peer has read its buffer, the program must take every line back when it next writes.
-  if (!sent.staged) spent += spent / 2;
-  std::exchange(sending->record, nullptr)->Report(sent.staged, spent, sent.bytes);
+  std::exchange(sending->record, nullptr)
+      ->Report(sent.staged, WithLinesTakenBack(spent, *sending), sent.bytes);
   FinishIfDone(*sending);
   return true;
 }
