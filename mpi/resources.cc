@@ -49,7 +49,8 @@ int FreeMem(void* block) {
 }
 
 template <class Handle>
-int FreeUnlessInUse(Entry entry, Handle* handle, Handle null, bool (Operations::*postpone)(Handle)) {
+int FreeUnlessInUse(Entry entry, Handle* handle, Handle null,
+                    bool (Operations::*postpone)(Handle)) {
   if (handle != nullptr) {
     const Visit visit(session->scheduler);
     if ((session->operations.*postpone)(*handle)) {
@@ -61,11 +62,13 @@ int FreeUnlessInUse(Entry entry, Handle* handle, Handle null, bool (Operations::
 }
 
 int FreeType(MPI_Datatype* type) {
-  return FreeUnlessInUse(Entry::MPI_Type_free, type, MPI_DATATYPE_NULL, &Operations::PostponeFreeOfType);
+  return FreeUnlessInUse(Entry::MPI_Type_free, type, MPI_DATATYPE_NULL,
+                         &Operations::PostponeFreeOfType);
 }
 
 int FreeOperation(MPI_Op* operation) {
-  return FreeUnlessInUse(Entry::MPI_Op_free, operation, MPI_OP_NULL, &Operations::PostponeFreeOfOperation);
+  return FreeUnlessInUse(Entry::MPI_Op_free, operation, MPI_OP_NULL,
+                         &Operations::PostponeFreeOfOperation);
 }
 
 }  // namespace

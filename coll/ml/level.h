@@ -2,8 +2,8 @@
 // subtree. A leader speaks for each subtree, and only leaders take part in the level above.
 //
 // The call's root leads every subtree that it is in, so its data takes no detour. The other
-// subtrees of the top level change leaders from root to root and from fragment to fragment, which spreads a large
-// message over all the ranks of a host.
+// subtrees of the top level change leaders from root to root and from fragment to fragment, which
+// spreads a large message over all the ranks of a host.
 #pragma once
 
 #include <algorithm>
