@@ -153,11 +153,16 @@ void VectorKernel(const std::byte* left, const std::byte* right, std::byte* out,
   ScalarKernel<Op, T>(left + at, right + at, out + at, bytes - at);
 }
 
+// Below AVX2, Highway may convert in software, which gives other bits than the processor would.
+constexpr bool kEmulatesFloat16 = HWY_ARCH_X86 && HWY_TARGET > HWY_AVX2;
+
 struct Target {
   template <class Op, class T>
   static Kernel For() {
     if constexpr (std::same_as<Op, Product> && sizeof(T) == 1) {
       return ScalarKernel<Op, T>;  // Highway does not multiply bytes.
+    } else if constexpr (std::same_as<T, Float16> && kEmulatesFloat16) {
+      return ScalarKernel<Op, T>;
     } else {
       return VectorKernel<Op, T>;
     }

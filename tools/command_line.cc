@@ -7,6 +7,7 @@
 #include <cstdio>
 #include <cstdlib>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "base/error.h"
@@ -22,11 +23,12 @@ class ProgramFormatter final : public CLI::Formatter {
 
 }  // namespace
 
-CommandLine::CommandLine(const std::string& name, const std::string& summary,
-                         const std::string& examples, std::vector<std::string> arguments)
-    : app_(std::make_unique<CLI::App>(summary, "tutti " + name)), arguments_(std::move(arguments)) {
+CommandLine::CommandLine(const std::string& name, const std::string& summary, std::string examples,
+                         std::vector<std::string> arguments)
+    : app_(std::make_unique<CLI::App>(summary, "tutti " + name)),
+      examples_(std::move(examples)),
+      arguments_(std::move(arguments)) {
   app_->set_help_flag("-h,--help", "Print this help.");
-  app_->footer("Examples:\n" + examples);
 }
 
 CommandLine::~CommandLine() = default;
@@ -74,7 +76,11 @@ std::optional<int> CommandLine::Parse() {
   try {
     app_->parse(arguments_);
   } catch (const CLI::CallForHelp&) {
-    std::fputs(app_->help().c_str(), stdout);
+    // Not as a footer, whose lines newer versions of CLI11 reflow.
+    std::fputs(absl::StrCat(absl::StripTrailingAsciiWhitespace(app_->help()), "\n\nExamples:\n",
+                            examples_, "\n")
+                   .c_str(),
+               stdout);
     return EXIT_SUCCESS;
   } catch (const CLI::ParseError& error) {
     return Refuse(error.what());

@@ -27,7 +27,7 @@ class CommandLine {
     const char* help;
   };
 
-  CommandLine(const std::string& name, const std::string& summary, const std::string& examples,
+  CommandLine(const std::string& name, const std::string& summary, std::string examples,
               std::vector<std::string> arguments);
   ~CommandLine();
 
@@ -50,6 +50,7 @@ class CommandLine {
   std::optional<int> TakeProgram();
 
   std::unique_ptr<CLI::App> app_;
+  std::string examples_;
   std::vector<std::string> arguments_;
   std::vector<std::string>* program_ = nullptr;
 };

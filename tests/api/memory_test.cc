@@ -2,6 +2,7 @@
 #include <malloc.h>
 
 #include <array>
+#include <cerrno>
 #include <chrono>
 
 #include "tests/api/rank.h"
@@ -29,6 +30,10 @@ void* realloc(void* block, size_t bytes) noexcept {
 }
 void* aligned_alloc(size_t alignment, size_t bytes) noexcept {
   return ++allocations, __libc_memalign(alignment, bytes);
+}
+int posix_memalign(void** block, size_t alignment, size_t bytes) noexcept {
+  *block = aligned_alloc(alignment, bytes);
+  return *block != nullptr ? 0 : ENOMEM;
 }
 #pragma GCC visibility pop
 }

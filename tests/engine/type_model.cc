@@ -46,7 +46,7 @@ TypeModel TypeModel::For(const Content& content, size_t elements, Spread spread,
 TypeModel TypeModel::Of(const Content& content) {
   TypeModel model;
   model.type_ = core::Ref(&Datatype::Of(content.element));
-  model.runs_ = {{0, content.value_bytes}};
+  model.runs_.push_back({0, content.value_bytes});
   const auto index_offset = static_cast<ptrdiff_t>(content.index_offset);
   if (index_offset != 0) model.runs_.push_back({index_offset, sizeof(int)});
   model.elements_ = 1;
