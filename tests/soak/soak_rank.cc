@@ -185,5 +185,7 @@ int Main(const std::string& mode, uint64_t first, uint64_t second) {
 }  // namespace tutti::test
 
 int main(int /*argc*/, char** argv) {
+  // Or glibc would map 64 MiB whenever the background thread first allocates.
+  mallopt(M_ARENA_MAX, 1);
   return tutti::test::Main(argv[1], std::stoull(argv[2]), std::stoull(argv[3]));
 }
