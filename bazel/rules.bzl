@@ -6,6 +6,8 @@ COPTS = [
     "-std=c++20",
     "-fvisibility=hidden",
     "-fvisibility-inlines-hidden",
+    # It loads in pairs what was just stored singly, which stalls the processor.
+    "-fno-tree-slp-vectorize",
     "-Wall",
     "-Wextra",
     "-Wshadow=local",

@@ -121,8 +121,7 @@ void Convertor::UnpackStrided(size_t position, std::span<const std::byte> packed
   Walker(packed.data()).Items(*type_, base_, position, packed.size());
 }
 
-void Convertor::CopyFrom(const Convertor& source) const {
-  if (source.contiguous()) return Unpack(0, {source.data(), source.size()});
+void Convertor::CopyFromStrided(const Convertor& source) const {
   if (contiguous()) return source.Pack(0, {data(), source.size()});
   std::array<std::byte, 4096> stage;
   for (size_t position = 0; position < source.size(); position += stage.size()) {

@@ -56,7 +56,10 @@ class Convertor {
   }
 
   // Copies all of `source`, which is no larger than this window and does not overlap it.
-  void CopyFrom(const Convertor& source) const;
+  void CopyFrom(const Convertor& source) const {
+    if (!source.contiguous()) return CopyFromStrided(source);
+    Unpack(0, {source.data(), source.size()});
+  }
 
   // Forgets the buffer, for a convertor that stays embedded in a pooled object.
   void Clean() { *this = Convertor(); }
@@ -67,6 +70,7 @@ class Convertor {
   }
 
  private:
+  void CopyFromStrided(const Convertor& source) const;
   void PackStrided(size_t position, std::span<std::byte> packed) const;
   void UnpackStrided(size_t position, std::span<const std::byte> packed) const;
 

@@ -6,30 +6,28 @@
 namespace tutti::core::mpi {
 namespace {
 
-enum class Form : uint8_t { kBlocking, kNonblocking, kPersistent };
-
 // No MPI error code is negative.
 constexpr int kLeftToHost = -1;
 
+template <CallForm kForm>
 [[gnu::always_inline]] inline int Submit(Session& state, Communicator& communicator,
-                                         const Call& call, Form form, MPI_Comm comm,
-                                         MPI_Request* handle) {
-  if (form == Form::kBlocking) {
+                                         const Call& call, MPI_Comm comm, MPI_Request* handle) {
+  if constexpr (kForm == CallForm::kBlocking) {
     const absl::Status status = communicator.Run(call);
     return status.ok() ? MPI_SUCCESS : state.Fail(comm, status);
   }
   if (handle == nullptr) return state.Fail(comm, NullArgument(call.name));
   const absl::StatusOr<Request*> request =
-      form == Form::kNonblocking ? communicator.Start(call) : communicator.Plan(call);
+      kForm == CallForm::kNonblocking ? communicator.Start(call) : communicator.Plan(call);
   if (!request.ok()) return state.Fail(comm, request.status());
   *handle = state.tokens.Issue(**request, comm);
   return MPI_SUCCESS;
 }
 
 // Who serves a call depends on its communicator alone, so all ranks choose alike.
-template <auto kTranslate, class... Arguments>
-[[gnu::hot, gnu::noinline]] int OfferToEngine(Entry entry, Form form, MPI_Comm comm,
-                                              MPI_Request* handle, Arguments... arguments) {
+template <auto kTranslate, CallForm kForm, class... Arguments>
+[[gnu::hot, gnu::noinline]] int OfferToEngine(Entry entry, MPI_Comm comm, MPI_Request* handle,
+                                              Arguments... arguments) {
   Session& state = *session;
   const Visit visit(state.scheduler);
   Communicator* communicator = state.communicators.Find(comm);
@@ -39,7 +37,7 @@ template <auto kTranslate, class... Arguments>
   Call call = kTranslate(builder, arguments...);
   if (!builder.error().ok()) return state.Fail(comm, builder.error());
   call.name = NameOf(entry);
-  return Submit(state, *communicator, call, form, comm, handle);
+  return Submit<kForm>(state, *communicator, call, comm, handle);
 }
 
 [[gnu::noinline]] int LeaveToHost(Entry entry) {
@@ -56,10 +54,11 @@ struct Functions;
 template <class... Arguments, Call (*kTranslate)(CallBuilder&, Arguments...), bool kServed,
           template <class> class Passed>
 struct Functions<kTranslate, kServed, Passed> {
-  static int Offer(Entry entry, Form form, MPI_Comm comm, MPI_Request* handle,
+  template <CallForm kForm>
+  static int Offer(Entry entry, MPI_Comm comm, MPI_Request* handle,
                    Passed<Arguments>... arguments) {
     if constexpr (kServed) {
-      return OfferToEngine<kTranslate, Arguments...>(entry, form, comm, handle, arguments...);
+      return OfferToEngine<kTranslate, kForm, Arguments...>(entry, comm, handle, arguments...);
     } else {
       return LeaveToHost(entry);
     }
@@ -67,21 +66,21 @@ struct Functions<kTranslate, kServed, Passed> {
 
   template <Entry kEntry>
   static int Blocking(Passed<Arguments>... arguments, MPI_Comm comm) {
-    const int code = Offer(kEntry, Form::kBlocking, comm, nullptr, arguments...);
+    const int code = Offer<CallForm::kBlocking>(kEntry, comm, nullptr, arguments...);
     return code != kLeftToHost ? code : Next(kEntry, arguments..., comm);
   }
 
   template <Entry kEntry>
   [[gnu::hot]] static int Nonblocking(Passed<Arguments>... arguments, MPI_Comm comm,
                                       MPI_Request* handle) {
-    const int code = Offer(kEntry, Form::kNonblocking, comm, handle, arguments...);
+    const int code = Offer<CallForm::kNonblocking>(kEntry, comm, handle, arguments...);
     return code != kLeftToHost ? code : Next(kEntry, arguments..., comm, handle);
   }
 
   template <Entry kEntry>
   static int Persistent(Passed<Arguments>... arguments, MPI_Comm comm, MPI_Info info,
                         MPI_Request* handle) {
-    const int code = Offer(kEntry, Form::kPersistent, comm, handle, arguments...);
+    const int code = Offer<CallForm::kPersistent>(kEntry, comm, handle, arguments...);
     return code != kLeftToHost ? code : Next(kEntry, arguments..., comm, info, handle);
   }
 

@@ -8,44 +8,49 @@ namespace tutti::core::mpi::translate {
 
 using enum Collective;
 
-inline Call Barrier(CallBuilder& /*builder*/) { return {.collective = kBarrier}; }
+[[gnu::always_inline]] inline Call Barrier(CallBuilder& /*builder*/) {
+  return {.collective = kBarrier};
+}
 
-inline Call Bcast(CallBuilder& builder, void* buffer, MPI_Count count, MPI_Datatype type,
-                  int root) {
+[[gnu::always_inline]] inline Call Bcast(CallBuilder& builder, void* buffer, MPI_Count count,
+                                         MPI_Datatype type, int root) {
   return {.collective = kBcast, .root = root, .receive = builder.Items(buffer, count, type)};
 }
 
-inline Call Reduce(CallBuilder& builder, const void* input, void* output, MPI_Count count,
-                   MPI_Datatype type, MPI_Op operation, int root) {
+[[gnu::always_inline]] inline Call Reduce(CallBuilder& builder, const void* input, void* output,
+                                          MPI_Count count, MPI_Datatype type, MPI_Op operation,
+                                          int root) {
   Call call =
       builder.Reduction(kReduce, input, output, builder.rank() == root, count, type, operation);
   call.root = root;
   return call;
 }
 
-inline Call Allreduce(CallBuilder& builder, const void* input, void* output, MPI_Count count,
-                      MPI_Datatype type, MPI_Op operation) {
+[[gnu::always_inline]] inline Call Allreduce(CallBuilder& builder, const void* input, void* output,
+                                             MPI_Count count, MPI_Datatype type, MPI_Op operation) {
   return builder.Reduction(kAllreduce, input, output, true, count, type, operation);
 }
 
-inline Call Scan(CallBuilder& builder, const void* input, void* output, MPI_Count count,
-                 MPI_Datatype type, MPI_Op operation) {
+[[gnu::always_inline]] inline Call Scan(CallBuilder& builder, const void* input, void* output,
+                                        MPI_Count count, MPI_Datatype type, MPI_Op operation) {
   return builder.Reduction(kScan, input, output, true, count, type, operation);
 }
 
-inline Call Exscan(CallBuilder& builder, const void* input, void* output, MPI_Count count,
-                   MPI_Datatype type, MPI_Op operation) {
+[[gnu::always_inline]] inline Call Exscan(CallBuilder& builder, const void* input, void* output,
+                                          MPI_Count count, MPI_Datatype type, MPI_Op operation) {
   const bool uses_output = builder.rank() != 0 || input == MPI_IN_PLACE;
   return builder.Reduction(kExscan, input, output, uses_output, count, type, operation);
 }
 
-inline Call Reduce_scatter_block(CallBuilder& builder, const void* input, void* output,
-                                 MPI_Count count, MPI_Datatype type, MPI_Op operation) {
+[[gnu::always_inline]] inline Call Reduce_scatter_block(CallBuilder& builder, const void* input,
+                                                        void* output, MPI_Count count,
+                                                        MPI_Datatype type, MPI_Op operation) {
   return builder.Reduction(kReduceScatterBlock, input, output, true, count, type, operation);
 }
 
-inline Call Reduce_scatter(CallBuilder& builder, const void* input, void* output, Integers counts,
-                           MPI_Datatype type, MPI_Op operation) {
+[[gnu::always_inline]] inline Call Reduce_scatter(CallBuilder& builder, const void* input,
+                                                  void* output, Integers counts, MPI_Datatype type,
+                                                  MPI_Op operation) {
   const std::span shares = builder.Shares(counts, type);
   const MPI_Count mine = shares.empty() ? 0 : counts[builder.rank()];
   Call call = builder.Reduction(kReduceScatter, input, output, true, mine, type, operation);
@@ -54,89 +59,100 @@ inline Call Reduce_scatter(CallBuilder& builder, const void* input, void* output
 }
 
 // The send side of the gathers and the uniform all-to-all.
-inline Call Sending(Collective collective, CallBuilder& builder, bool may_be_in_place,
-                    const void* input, MPI_Count count, MPI_Datatype type) {
+[[gnu::always_inline]] inline Call Sending(Collective collective, CallBuilder& builder,
+                                           bool may_be_in_place, const void* input, MPI_Count count,
+                                           MPI_Datatype type) {
   if (may_be_in_place && input == MPI_IN_PLACE) return {.collective = collective, .in_place = true};
   return {.collective = collective, .send = builder.Items(input, count, type)};
 }
 
 // The receive side of the scatters.
-inline Call Receiving(Collective collective, CallBuilder& builder, int root, void* output,
-                      MPI_Count count, MPI_Datatype type) {
+[[gnu::always_inline]] inline Call Receiving(Collective collective, CallBuilder& builder, int root,
+                                             void* output, MPI_Count count, MPI_Datatype type) {
   if (builder.rank() == root && output == MPI_IN_PLACE) {
     return {.collective = collective, .in_place = true, .root = root};
   }
   return {.collective = collective, .root = root, .receive = builder.Items(output, count, type)};
 }
 
-inline Call Gather(CallBuilder& builder, const void* input, MPI_Count send_count,
-                   MPI_Datatype send_type, void* output, MPI_Count count, MPI_Datatype type,
-                   int root) {
+[[gnu::always_inline]] inline Call Gather(CallBuilder& builder, const void* input,
+                                          MPI_Count send_count, MPI_Datatype send_type,
+                                          void* output, MPI_Count count, MPI_Datatype type,
+                                          int root) {
   Call call = Sending(kGather, builder, builder.rank() == root, input, send_count, send_type);
   call.root = root;
   if (builder.rank() == root) call.receive = builder.Items(output, count, type);
   return call;
 }
 
-inline Call Gatherv(CallBuilder& builder, const void* input, MPI_Count send_count,
-                    MPI_Datatype send_type, void* output, Integers counts, Integers displacements,
-                    MPI_Datatype type, int root) {
+[[gnu::always_inline]] inline Call Gatherv(CallBuilder& builder, const void* input,
+                                           MPI_Count send_count, MPI_Datatype send_type,
+                                           void* output, Integers counts, Integers displacements,
+                                           MPI_Datatype type, int root) {
   Call call = Sending(kGatherv, builder, builder.rank() == root, input, send_count, send_type);
   call.root = root;
   if (builder.rank() == root) call.receive = builder.Blocks(output, counts, displacements, type);
   return call;
 }
 
-inline Call Scatter(CallBuilder& builder, const void* input, MPI_Count send_count,
-                    MPI_Datatype send_type, void* output, MPI_Count count, MPI_Datatype type,
-                    int root) {
+[[gnu::always_inline]] inline Call Scatter(CallBuilder& builder, const void* input,
+                                           MPI_Count send_count, MPI_Datatype send_type,
+                                           void* output, MPI_Count count, MPI_Datatype type,
+                                           int root) {
   Call call = Receiving(kScatter, builder, root, output, count, type);
   if (builder.rank() == root) call.send = builder.Items(input, send_count, send_type);
   return call;
 }
 
-inline Call Scatterv(CallBuilder& builder, const void* input, Integers counts,
-                     Integers displacements, MPI_Datatype send_type, void* output, MPI_Count count,
-                     MPI_Datatype type, int root) {
+[[gnu::always_inline]] inline Call Scatterv(CallBuilder& builder, const void* input,
+                                            Integers counts, Integers displacements,
+                                            MPI_Datatype send_type, void* output, MPI_Count count,
+                                            MPI_Datatype type, int root) {
   Call call = Receiving(kScatterv, builder, root, output, count, type);
   if (builder.rank() == root) call.send = builder.Blocks(input, counts, displacements, send_type);
   return call;
 }
 
-inline Call Allgather(CallBuilder& builder, const void* input, MPI_Count send_count,
-                      MPI_Datatype send_type, void* output, MPI_Count count, MPI_Datatype type) {
+[[gnu::always_inline]] inline Call Allgather(CallBuilder& builder, const void* input,
+                                             MPI_Count send_count, MPI_Datatype send_type,
+                                             void* output, MPI_Count count, MPI_Datatype type) {
   Call call = Sending(kAllgather, builder, true, input, send_count, send_type);
   call.receive = builder.Items(output, count, type);
   return call;
 }
 
-inline Call Allgatherv(CallBuilder& builder, const void* input, MPI_Count send_count,
-                       MPI_Datatype send_type, void* output, Integers counts,
-                       Integers displacements, MPI_Datatype type) {
+[[gnu::always_inline]] inline Call Allgatherv(CallBuilder& builder, const void* input,
+                                              MPI_Count send_count, MPI_Datatype send_type,
+                                              void* output, Integers counts, Integers displacements,
+                                              MPI_Datatype type) {
   Call call = Sending(kAllgatherv, builder, true, input, send_count, send_type);
   call.receive = builder.Blocks(output, counts, displacements, type);
   return call;
 }
 
-inline Call Alltoall(CallBuilder& builder, const void* input, MPI_Count send_count,
-                     MPI_Datatype send_type, void* output, MPI_Count count, MPI_Datatype type) {
+[[gnu::always_inline]] inline Call Alltoall(CallBuilder& builder, const void* input,
+                                            MPI_Count send_count, MPI_Datatype send_type,
+                                            void* output, MPI_Count count, MPI_Datatype type) {
   Call call = Sending(kAlltoall, builder, true, input, send_count, send_type);
   call.receive = builder.Items(output, count, type);
   return call;
 }
 
-inline Call Alltoallv(CallBuilder& builder, const void* input, Integers send_counts,
-                      Integers send_displacements, MPI_Datatype send_type, void* output,
-                      Integers counts, Integers displacements, MPI_Datatype type) {
+[[gnu::always_inline]] inline Call Alltoallv(CallBuilder& builder, const void* input,
+                                             Integers send_counts, Integers send_displacements,
+                                             MPI_Datatype send_type, void* output, Integers counts,
+                                             Integers displacements, MPI_Datatype type) {
   Call call = {.collective = kAlltoallv, .in_place = input == MPI_IN_PLACE};
   if (!call.in_place) call.send = builder.Blocks(input, send_counts, send_displacements, send_type);
   call.receive = builder.Blocks(output, counts, displacements, type);
   return call;
 }
 
-inline Call Alltoallw(CallBuilder& builder, const void* input, Integers send_counts,
-                      Integers send_displacements, const MPI_Datatype* send_types, void* output,
-                      Integers counts, Integers displacements, const MPI_Datatype* types) {
+[[gnu::always_inline]] inline Call Alltoallw(CallBuilder& builder, const void* input,
+                                             Integers send_counts, Integers send_displacements,
+                                             const MPI_Datatype* send_types, void* output,
+                                             Integers counts, Integers displacements,
+                                             const MPI_Datatype* types) {
   Call call = {.collective = kAlltoallv, .in_place = input == MPI_IN_PLACE};
   if (!call.in_place) {
     call.send = builder.TypedBlocks(input, send_counts, send_displacements, send_types);

@@ -44,6 +44,21 @@ class Messenger {
     return failure_.ok() && MailboxOf(peer).transport->TrySend(peer, label, data);
   }
   void Send(Outgoing& message);
+
+  // Calls `use` with the bytes of a small message, if Transport::Peek finds it. Then nothing need
+  // be posted, matched or resumed. No wildcard receive may fit the label.
+  template <class Use>
+  [[gnu::always_inline]] bool TryReceive(int peer, const Label& label, size_t bytes, unsigned looks,
+                                         const Use& use) {
+    const Mailbox& mailbox = MailboxOf(peer);
+    if (!mailbox.unexpected.empty() || !mailbox.posted.empty() || !failure_.ok()) return false;
+    Transport& transport = *mailbox.transport;
+    const std::byte* payload = transport.Peek(peer, label, bytes, looks);
+    if (payload == nullptr) return false;
+    use(payload);
+    transport.Pop(peer);
+    return true;
+  }
   void Receive(Incoming& receive) {
     const Mailbox* mailbox = receive.peer == kAnyPeer ? nullptr : mailboxes_[receive.peer].get();
     if (mailbox != nullptr && mailbox->unexpected.empty() && failure_.ok()) [[likely]] {

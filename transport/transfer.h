@@ -54,6 +54,7 @@ struct Outgoing : Transfer {
   bool one_way = false;
   // The receiver is likely to combine it with data of its own.
   bool in_reduction = false;
+  Kernel kernel = nullptr;  // The one that it would combine with, unless that is the user's.
   Route route = Route::kAuto;
   // Messages of one purpose and size are expected to find the caches in the same state.
   uint8_t purpose = 0;

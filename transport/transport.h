@@ -18,6 +18,14 @@ class Transport : public ProgressSource {
   // Sends a small message at once if it can: on true, neither `data` nor this rank is needed again.
   virtual bool TrySend(int peer, const Label& label, const Convertor& data) = 0;
 
+  // The next message from `peer`, if it turns up within so many looks, has this label and size, and
+  // can be read where it lies. Otherwise null, and nothing has changed. Pop must follow at once.
+  virtual const std::byte* Peek(int /*peer*/, const Label& /*label*/, size_t /*bytes*/,
+                                unsigned /*looks*/) {
+    return nullptr;
+  }
+  virtual void Pop(int /*peer*/) {}
+
   // Finishes the transfer when the receiver no longer needs this rank or the buffer.
   virtual void Send(Outgoing& message) = 0;
 

@@ -64,6 +64,15 @@ struct Buffer {
   const Datatype* type = nullptr;
   std::span<const Datatype::Block> blocks;
 
+  // See Call::CopyFields.
+  [[gnu::always_inline]] void CopyFields(const Buffer& other) {
+    base = other.base;
+    count = other.count;
+    type = other.type;
+    blocks = {other.blocks.data(), other.blocks.size()};
+  }
+
+  size_t Bytes() const { return type == nullptr ? 0 : count * type->size(); }
   Convertor Whole() const { return {base, count, *type}; }
 
   Convertor Block(int rank) const {
@@ -84,6 +93,17 @@ struct Buffer {
 //  - With `in_place`, `send` is empty; but at the root of a scatter, `receive` is.
 // The request copies `blocks`, and keeps the types and the operation alive.
 struct Call {
+  // An assignment would load in pairs what was just stored singly, and stall the processor.
+  [[gnu::always_inline]] void CopyFields(const Call& other) {
+    collective = other.collective;
+    in_place = other.in_place;
+    root = other.root;
+    send.CopyFields(other.send);
+    receive.CopyFields(other.receive);
+    operation = other.operation;
+    name = other.name;
+  }
+
   Collective collective = Collective::kBarrier;
   bool in_place = false;
   int root = 0;

@@ -33,7 +33,7 @@ LocalRef<Stream> Collectives::Register(Team& team, uint64_t context) {
 // Its starts form a stream of their own, so they may come in any order among other calls.
 absl::StatusOr<Request*> Collectives::Plan(Stream& stream, const Call& call) {
   if (absl::Status refusal = Admit(stream, call); !refusal.ok()) return refusal;
-  return &Describe(*DeriveStream(stream, call.name), call, Persistence::kPersistent);
+  return &Describe(*DeriveStream(stream, call.name), call, CallForm::kPersistent);
 }
 
 [[gnu::hot, gnu::flatten]] absl::Status Collectives::AwaitAndRetire(Descriptor& descriptor) {

@@ -35,12 +35,15 @@ class Collectives {
   // Nonblocking, persistent and blocking: one descriptor serves all three.
   [[gnu::always_inline]] absl::StatusOr<Request*> Start(Stream& stream, const Call& call) {
     if (absl::Status refusal = Admit(stream, call); !refusal.ok()) return refusal;
-    return &Describe(stream, call, Persistence::kOnce);
+    return &Describe(stream, call, CallForm::kNonblocking);
   }
   absl::StatusOr<Request*> Plan(Stream& stream, const Call& call);
   [[gnu::always_inline]] absl::Status Run(Stream& stream, const Call& call) {
     if (absl::Status refusal = Admit(stream, call); !refusal.ok()) return refusal;
-    return AwaitAndRetire(Describe(stream, call, Persistence::kOnce));
+    Descriptor& descriptor = Describe(stream, call, CallForm::kBlocking);
+    if (descriptor.pending() || !descriptor.status().ok()) return AwaitAndRetire(descriptor);
+    descriptor.Retire();
+    return absl::OkStatus();
   }
 
  private:
@@ -53,9 +56,9 @@ class Collectives {
     if (descriptors_.in_use() >= kMostRequests) return TooManyRequests(call.name);
     return Validate(call, stream.team().rank(), stream.team().size());
   }
-  Descriptor& Describe(Stream& stream, const Call& call, Persistence persistence) {
+  [[gnu::always_inline]] Descriptor& Describe(Stream& stream, const Call& call, CallForm form) {
     Descriptor& descriptor = descriptors_.Take(*this);
-    descriptor.Prepare(stream, call, persistence);
+    descriptor.Prepare(stream, call, form);
     return descriptor;
   }
   absl::Status AwaitAndRetire(Descriptor& descriptor);

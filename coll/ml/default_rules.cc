@@ -39,7 +39,7 @@ std::vector<Section> CombiningSections() {
       {nullptr, "a crowded rank can send a fragment without an answer",
        {.ranks = {3}, .hosts = kOne, .crowded = true, .fragment_bytes = 128 * kKiB}},
       {"recursive_doubling", "two ranks move as much in one step as in two",
-       {.bytes = {0, kMiB}, .ranks = kTwo}},
+       {.bytes = {0, 128 * kKiB}, .ranks = kTwo}},
       {"recursive_doubling", "two hosts move as much in one step as in two", {.hosts = kTwo}},
       {"circulant", "fewest bytes for any number of members", {.ranks = {3}}},
       {"halving_doubling", "few bytes in few steps"}}},

@@ -1,5 +1,5 @@
-// A small message's whole way is inlined into Prepare and Fragment::OnDone, so whatever it does not
-// need is marked noinline.
+// A small message's whole way is inlined into ChooseAndStart and Fragment::OnDone, so whatever it
+// does not need is marked noinline.
 #include "coll/ml/descriptor.h"
 
 #include <algorithm>
@@ -21,10 +21,6 @@ constexpr bool LetsSendersRunAhead(Collective collective) {
          collective == Collective::kExscan;
 }
 
-size_t BytesOf(const Buffer& buffer) {
-  return buffer.type == nullptr ? 0 : buffer.count * buffer.type->size();
-}
-
 }  // namespace
 
 Descriptor::Descriptor(Collectives& collectives)
@@ -32,45 +28,37 @@ Descriptor::Descriptor(Collectives& collectives)
       collectives_(collectives),
       first_(collectives, *this) {}
 
-[[gnu::hot, gnu::flatten]] void Descriptor::Prepare(Stream& stream, const Call& call,
-                                                    Persistence persistence) {
-  Open(persistence);
-  call_ = call;
+[[gnu::hot, gnu::flatten]] void Descriptor::ChooseAndStart(Stream& stream, size_t bytes,
+                                                           Ordering ordering, CallForm form) {
+  Open(form == CallForm::kPersistent ? Persistence::kPersistent : Persistence::kOnce);
   stream_ = LocalRef<Stream>(&stream);
-  kept_.Keep(call_);
-
-  Ordering ordering = Ordering::kAny;
-  if (call.operation != nullptr) {
-    if (!call.operation->commutative()) ordering = Ordering::kRankOrder;
-    if (collectives_.reproducible_) ordering = Ordering::kReproducible;
-  }
-  length_ = std::max(BytesOf(call.send), BytesOf(call.receive));
-  const size_t bytes = HasUnequalBlocks(call.collective) ? MeasureUnequalBlocks() : length_;
+  first_.looks_ = form == CallForm::kBlocking ? scheduler().passes_between_pauses() : 1;
+  if (collectives_.reproducible_ && call_.operation != nullptr) ordering = Ordering::kReproducible;
   const Method& method =
-      stream.team().Choose(collectives_.tuning_, call.collective, bytes, ordering);
+      stream.team().Choose(collectives_.tuning_, call_.collective, bytes, ordering);
   choice_ = method.choice;
   ladder_ = method.ladder;
   const Cut cut = choice_.algorithm->cut;
   in_one_piece_ = cut == Cut::kNone ||
                   (cut == Cut::kMessage && length_ != 0 && length_ <= choice_.fragment_bytes);
-  if (persistence == Persistence::kOnce) {
+  if (form != CallForm::kPersistent) {
     Activate();
     Launch();
   }
 }
 
 // Sets length_, and returns the size to select by: packed bytes that every rank knows alike.
-[[gnu::noinline]] size_t Descriptor::MeasureUnequalBlocks() {
+[[gnu::noinline]] size_t Descriptor::MeasureUnequalBlocks(const Stream& stream) {
   length_ = 0;
   size_t total = 0;
   for (const Buffer* buffer : {&call_.send, &call_.receive}) {
-    if (buffer->blocks.empty()) length_ = std::max(length_, BytesOf(*buffer));
+    if (buffer->blocks.empty()) length_ = std::max(length_, buffer->Bytes());
     for (const Datatype::Block& block : buffer->blocks) {
       length_ = std::max(length_, block.count * block.type->size());
       total += block.count * block.type->size();
     }
   }
-  return IsSelectedBySize(call_.collective) ? total / team().size() : 0;
+  return IsSelectedBySize(call_.collective) ? total / stream.team().size() : 0;
 }
 
 [[gnu::hot, gnu::flatten]] void Descriptor::Launch() {

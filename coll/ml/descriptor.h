@@ -13,12 +13,22 @@ namespace tutti::core {
 
 class Collectives;
 
+enum class CallForm : uint8_t { kBlocking, kNonblocking, kPersistent };
+
 class Descriptor final : public ScheduledRequest {
  public:
   explicit Descriptor(Collectives& collectives);
 
-  // Everything that a persistent request does only once. Any other is started too.
-  void Prepare(Stream& stream, const Call& call, Persistence persistence);
+  // Everything that a persistent request does only once. Any other is started too. The inline part
+  // is what a caller that knows its collective can fold, with the call still in registers.
+  [[gnu::always_inline]] void Prepare(Stream& stream, const Call& call, CallForm form) {
+    call_.CopyFields(call);
+    kept_.Keep(call_);
+    length_ = std::max(call.send.Bytes(), call.receive.Bytes());
+    const size_t bytes = HasUnequalBlocks(call.collective) ? MeasureUnequalBlocks(stream) : length_;
+    const bool ordered = call.operation != nullptr && !call.operation->commutative();
+    ChooseAndStart(stream, bytes, ordered ? Ordering::kRankOrder : Ordering::kAny, form);
+  }
 
   const Call& call() const { return call_; }
   const Stream& stream() const { return *stream_; }
@@ -46,7 +56,8 @@ class Descriptor final : public ScheduledRequest {
   void Launch() override;
   void Recycle() override;
 
-  size_t MeasureUnequalBlocks();
+  void ChooseAndStart(Stream& stream, size_t bytes, Ordering ordering, CallForm form);
+  size_t MeasureUnequalBlocks(const Stream& stream);
   bool MustConfirm();
   Task LaunchLater();
   void LaunchObserved();

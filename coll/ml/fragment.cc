@@ -6,11 +6,6 @@
 #include "coll/ml/descriptor.h"
 
 namespace tutti::core {
-namespace {
-
-constexpr size_t kLargestCopyInStartCall = 8 << 10;
-
-}  // namespace
 
 void FragmentSend::Finish(const absl::Status& status) {
   fragment->collectives_.sends_.Return(*this);
@@ -40,6 +35,7 @@ Fragment::Fragment(Collectives& collectives, Descriptor& descriptor)
   send.synchronous = synchronous_;
   send.one_way = flow == Flow::kOneWay;
   send.in_reduction = Reduces(descriptor_->call().collective);
+  send.kernel = send.in_reduction ? descriptor_->kernel() : nullptr;
   send.outgrows_caches = descriptor_->outgrows_caches();
   send.route = descriptor_->choice().route;
   send.purpose = static_cast<uint8_t>(descriptor_->call().collective);
@@ -49,8 +45,13 @@ Fragment::Fragment(Collectives& collectives, Descriptor& descriptor)
   messenger_.Send(send);
 }
 
+// A step that has to wait anyway gains nothing by a look.
+template <class Use>
+bool Fragment::TryReceive(const Step& step, int peer, size_t bytes, const Use& use) {
+  return step.met() && messenger_.TryReceive(peer, label_, bytes, looks_, use);
+}
+
 inline FragmentReceive& Fragment::NewReceive(Step& step, int peer, const Convertor& data) {
-  ++transfers_started_;
   FragmentReceive& receive = collectives_.receives_.Take();
   receive.peer = peer;
   receive.label = label_;
@@ -60,6 +61,13 @@ inline FragmentReceive& Fragment::NewReceive(Step& step, int peer, const Convert
 }
 
 [[gnu::hot, gnu::flatten]] void Fragment::Receive(Step& step, int peer, const Convertor& data) {
+  ++transfers_started_;
+  const auto unpack = [&](const std::byte* theirs) { data.Unpack(0, {theirs, data.size()}); };
+  if (!TryReceive(step, peer, data.size(), unpack)) StartReceive(step, peer, data);
+}
+
+[[gnu::hot, gnu::flatten, gnu::noinline]] void Fragment::StartReceive(Step& step, int peer,
+                                                                      const Convertor& data) {
   FragmentReceive& receive = NewReceive(step, peer, data);
   receive.kernel = nullptr;
   // Much of what a reduction receives is read again at once.
@@ -72,10 +80,22 @@ inline FragmentReceive& Fragment::NewReceive(Step& step, int peer, const Convert
                                                             const std::byte* mine, Side side,
                                                             std::byte* out, size_t bytes) {
   if (bytes == 0) return Receive(step, peer, {});
+  const Kernel kernel = descriptor_->kernel();
+  const auto combine = [&](const std::byte* theirs) {
+    ++transfers_started_;
+    kernel(side == Side::kLeft ? mine : theirs, side == Side::kLeft ? theirs : mine, out, bytes);
+  };
+  if (kernel != nullptr && TryReceive(step, peer, bytes, combine)) return;
+  StartReceiveAndCombine(step, peer, mine, side, out, bytes);
+}
+
+[[gnu::hot, gnu::flatten, gnu::noinline]] void Fragment::StartReceiveAndCombine(
+    Step& step, int peer, const std::byte* mine, Side side, std::byte* out, size_t bytes) {
   const size_t unit = descriptor_->unit_bytes();
   if (descriptor_->kernel() == nullptr || (unit & (unit - 1)) != 0 || unit > kCutAlignment) {
     return step.Include(ReceiveThenCombine(peer, mine, side, out, bytes));
   }
+  ++transfers_started_;
   FragmentReceive& receive = NewReceive(step, peer, {out, bytes});
   receive.kernel = descriptor_->kernel();
   receive.operand = mine;
@@ -110,17 +130,6 @@ Task Fragment::Combine(const std::byte* left, const std::byte* right, std::byte*
   const PooledBytes scratch = Scratch(operation.UserScratchBytes(type, bytes));
   auto apply = [&] { operation.ApplyUser(type, left, right, out, bytes, scratch.data()); };
   co_await OnApplicationThread(apply);
-}
-
-Task Fragment::Copy(const Convertor& source, const Convertor& destination) {
-  if (source.size() != destination.size()) {
-    ReportSizes(messenger_.rank(), source.size(), destination.size());
-  } else if (source.size() > kLargestCopyInStartCall) {
-    return CopyLater(source, destination);
-  } else {
-    destination.CopyFrom(source);
-  }
-  return {};
 }
 
 [[gnu::noinline]] Task Fragment::CopyLater(Convertor source, Convertor destination) {

@@ -79,6 +79,7 @@ class Fragment final : public ListNode<Fragment>, private Listener {
     if (!synchronous_ && messenger_.TrySend(peer, label_, data)) return;
     StartSend(step, peer, data, flow);
   }
+  // In a blocking call these two may wait a moment, so an algorithm sends first.
   void Receive(Step& step, int peer, const Convertor& data);
   // out = mine op theirs, or theirs op mine, straight from the transport where it can be.
   void ReceiveAndCombine(Step& step, int peer, const std::byte* mine, Side side, std::byte* out,
@@ -87,7 +88,16 @@ class Fragment final : public ListNode<Fragment>, private Listener {
   // out = left op right; `out` may be either.
   Task Combine(const std::byte* left, const std::byte* right, std::byte* out, size_t bytes);
   // A rank's own block. A large copy waits for the first pass of progress.
-  Task Copy(const Convertor& source, const Convertor& destination);
+  [[gnu::always_inline]] Task Copy(const Convertor& source, const Convertor& destination) {
+    if (source.size() != destination.size()) {
+      ReportSizes(messenger_.rank(), source.size(), destination.size());
+    } else if (source.size() > kLargestCopyInStartCall) {
+      return CopyLater(source, destination);
+    } else {
+      destination.CopyFrom(source);
+    }
+    return {};
+  }
 
   PooledBytes Scratch(size_t bytes) const { return {scheduler_.blocks(), bytes}; }
   // One scratch buffer that lasts until the piece is done.
@@ -103,12 +113,19 @@ class Fragment final : public ListNode<Fragment>, private Listener {
   const IntrusiveList<Dependency, Dependency>& dependencies() const { return dependencies_; }
 
  private:
+  static constexpr size_t kLargestCopyInStartCall = 8 << 10;
+
   friend Descriptor;
   friend FragmentSend;
   friend FragmentReceive;
 
   void OnDone() override;
   void StartSend(Step& step, int peer, const Convertor& data, Flow flow);
+  template <class Use>
+  bool TryReceive(const Step& step, int peer, size_t bytes, const Use& use);
+  void StartReceive(Step& step, int peer, const Convertor& data);
+  void StartReceiveAndCombine(Step& step, int peer, const std::byte* mine, Side side,
+                              std::byte* out, size_t bytes);
   FragmentReceive& NewReceive(Step& step, int peer, const Convertor& data);
   void Attach(Dependency& dependency, Step& step);
   void Detach(Dependency& dependency, const absl::Status& status);
@@ -127,6 +144,7 @@ class Fragment final : public ListNode<Fragment>, private Listener {
   bool synchronous_ = false;
   Scope scope_ = Scope::kRank;
   uint32_t transfers_started_ = 0;
+  unsigned looks_ = 1;  // For a small message, before a receive is posted.
   uint64_t fan_out_content_ = 0;
   IntrusiveList<Dependency, Dependency> dependencies_;
   PooledBytes spare_;

@@ -16,12 +16,12 @@ absl::Status Refuse(Fault fault, const char* call_name, Words... words) {
 
 }  // namespace
 
-absl::Status BadRoot(const Call& call, int ranks) {
-  return Refuse(Fault::kRoot, call.name, "root ", call.root, " is not from 0 to ", ranks - 1);
+absl::Status BadRoot(const char* call_name, int root, int ranks) {
+  return Refuse(Fault::kRoot, call_name, "root ", root, " is not from 0 to ", ranks - 1);
 }
 
-absl::Status InPlaceOffRoot(const Call& call) {
-  return Refuse(Fault::kBuffer, call.name, "only the root may work in place");
+absl::Status InPlaceOffRoot(const char* call_name) {
+  return Refuse(Fault::kBuffer, call_name, "only the root may work in place");
 }
 
 absl::Status HugeCount(const char* call_name, size_t count) {
@@ -32,15 +32,13 @@ absl::Status NullBuffer(const char* call_name, size_t count) {
   return Refuse(Fault::kBuffer, call_name, "a buffer is null, but its count is ", count);
 }
 
-absl::Status CheckWithoutKernel(const Call& call) {
-  const Datatype& type = *call.receive.type;
-  const Operator kind = call.operation->kind();
+absl::Status CheckWithoutKernel(const char* call_name, Operator kind, const Datatype& type) {
   if (kind != Operator::kUser && type.size() != 0) {
-    return Refuse(Fault::kOperation, call.name, "operation ", NameOf(kind), " is not defined on ",
+    return Refuse(Fault::kOperation, call_name, "operation ", NameOf(kind), " is not defined on ",
                   NameOf(type.element()), " elements");
   }
   if (type.true_extent() > kWidestUserItem) {
-    return Refuse(Fault::kLimit, call.name, "a user's operation takes items that span at most ",
+    return Refuse(Fault::kLimit, call_name, "a user's operation takes items that span at most ",
                   kWidestUserItem, " bytes, not ", type.true_extent());
   }
   return absl::OkStatus();

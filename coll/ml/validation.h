@@ -11,11 +11,11 @@ namespace validation {
 // Far above any memory, and low enough that sums over ranks' blocks cannot overflow.
 inline constexpr size_t kMostBytes = size_t{1} << 47;
 
-[[gnu::cold]] absl::Status BadRoot(const Call& call, int ranks);
-[[gnu::cold]] absl::Status InPlaceOffRoot(const Call& call);
+[[gnu::cold]] absl::Status BadRoot(const char* call_name, int root, int ranks);
+[[gnu::cold]] absl::Status InPlaceOffRoot(const char* call_name);
 [[gnu::cold]] absl::Status HugeCount(const char* call_name, size_t count);
 [[gnu::cold]] absl::Status NullBuffer(const char* call_name, size_t count);
-absl::Status CheckWithoutKernel(const Call& call);
+absl::Status CheckWithoutKernel(const char* call_name, Operator kind, const Datatype& type);
 absl::Status CheckBlocks(const Buffer& buffer, const Call& call, int rank, int ranks);
 
 [[gnu::always_inline]] inline absl::Status CheckItems(const void* base, size_t count,
@@ -41,7 +41,9 @@ absl::Status CheckBlocks(const Buffer& buffer, const Call& call, int rank, int r
 [[gnu::always_inline]] inline absl::Status CheckReduction(const Call& call, int rank, int ranks) {
   const Datatype& type = *call.receive.type;
   if (call.operation->KernelFor(type.element()) == nullptr) [[unlikely]] {
-    if (absl::Status status = CheckWithoutKernel(call); !status.ok()) return status;
+    if (absl::Status status = CheckWithoutKernel(call.name, call.operation->kind(), type);
+        !status.ok())
+      return status;
   }
   if (!call.receive.blocks.empty()) return CheckBlocks(call.receive, call, rank, ranks);
   const void* input = call.in_place ? call.receive.base : call.send.base;
@@ -56,9 +58,10 @@ absl::Status CheckBlocks(const Buffer& buffer, const Call& call, int rank, int r
 
 [[gnu::always_inline]] inline absl::Status Validate(const Call& call, int rank, int ranks) {
   if (IsRooted(call.collective)) {
-    if (call.root < 0 || call.root >= ranks) return validation::BadRoot(call, ranks);
+    if (call.root < 0 || call.root >= ranks)
+      return validation::BadRoot(call.name, call.root, ranks);
     if (call.in_place && rank != call.root && call.collective != Collective::kBcast) {
-      return validation::InPlaceOffRoot(call);
+      return validation::InPlaceOffRoot(call.name);
     }
   }
   if (Reduces(call.collective)) return validation::CheckReduction(call, rank, ranks);

@@ -91,6 +91,7 @@ class Scheduler {
   void SummonBackgroundThread(const Presence& peer) const;
 
   BlockPool& blocks() { return blocks_; }
+  unsigned passes_between_pauses() const { return passes_between_pauses_; }
   bool crowded() const { return crowded_; }
   const IntrusiveList<ScheduledRequest, Scheduler>& pending() const { return pending_; }
   // The program tends to leave its operations, so the background thread looks in often.

@@ -1,13 +1,16 @@
 #include <gtest/gtest.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 
 #include <algorithm>
 #include <random>
 #include <vector>
 
 #include "transport/shm/claims.h"
+#include "transport/shm/distance.h"
 #include "transport/shm/route_gauge.h"
 #include "transport/shm/segment.h"
+#include "transport/shm/shared_heap.h"
 
 namespace tutti::core::shm {
 namespace {
@@ -68,6 +71,44 @@ TEST(RouteGauge, FollowsTheCheaperRouteAsCostsChange) {
   for (int i = 0; i < 3; ++i) SingleCopies(gauge, 200, 150);  // Longer than the longest rest.
   EXPECT_GT(SingleCopies(gauge, 200, 150), 940);
   EXPECT_LT(SingleCopies(gauge, 100, 150), 80);
+}
+
+TEST(Distance, FollowsAMoveButNotAnInterrupt) {
+  constexpr std::chrono::nanoseconds kCache(25);
+  constexpr std::chrono::nanoseconds kMemory(120);
+  Distance distance;
+  for (const bool far : {false, true, false}) {
+    for (int load = 0; load < 100; ++load) {
+      distance.Note(far ? kMemory : kCache);
+      if (load >= 3) {
+        ASSERT_EQ(distance.far(), far);
+      }
+    }
+    distance.Note(far ? kCache : std::chrono::milliseconds(1));
+    EXPECT_EQ(distance.far(), far);
+  }
+}
+
+TEST(SharedHeap, KeepsASparseBlockSparseAndItsBytesThroughTransfers) {
+  constexpr size_t kBytes = 8 * kHugePageBytes;
+  constexpr size_t kDenseBytes = 3 * kHugePageBytes;
+  const FileDescriptor file(memfd_create("test", 0));
+  ASSERT_EQ(ftruncate(file.get(), 2 * kBytes), 0);
+  const auto heap = SharedHeap::Map(FileDescriptor(dup(file.get())), 0, 1);
+  const auto resident_bytes = [&] {
+    struct stat status{};
+    fstat(file.get(), &status);
+    return status.st_blocks * 512;
+  };
+  const std::span block(static_cast<std::byte*>(heap->Allocate(kBytes, 1)), kBytes);
+  std::ranges::fill(block.first(kDenseBytes), std::byte{1});
+  for (size_t at = kDenseBytes; at < kBytes; at += kHugePageBytes) block[at] = std::byte{1};
+  const auto before = resident_bytes();
+  for (int transfer = 0; transfer < 5; ++transfer) heap->NoteTransfer(block);
+  EXPECT_EQ(resident_bytes(), before);
+  EXPECT_EQ(std::ranges::count(block.first(kDenseBytes), std::byte{1}), kDenseBytes);
+  heap->Free(block.data());
+  EXPECT_EQ(resident_bytes(), 0);
 }
 
 TEST(Segment, GivesEveryRingAndTrayAPlaceOfItsOwn) {

@@ -2,7 +2,9 @@
 #include <gtest/gtest.h>
 #include <sys/mman.h>
 
+#include <algorithm>
 #include <deque>
+#include <functional>
 #include <limits>
 #include <numeric>
 #include <random>
@@ -16,16 +18,16 @@ namespace {
 
 template <class Direction>
 struct Message final : Direction {
-  Message(int other, size_t bytes) : words(bytes / sizeof(uint32_t)) {
+  Message(int other, std::span<uint32_t> memory) : words(memory) {
     this->peer = other;
-    this->data = Convertor(words.data(), bytes);
+    this->data = Convertor(words.data(), words.size_bytes());
   }
   void Finish(const absl::Status& outcome) override {
     status = outcome;
     finished = true;
   }
 
-  std::vector<uint32_t> words;
+  std::span<uint32_t> words;
   absl::Status status;
   bool finished = false;
 };
@@ -39,11 +41,20 @@ class ShmTransportTest : public testing::Test {
     Messenger messenger;
     const Segment* segment = nullptr;
     Transport* transport = nullptr;
+    std::shared_ptr<SharedHeap> heap;
   };
 
-  void Connect(int count) {
-    const FileDescriptor file(memfd_create("test", 0));
-    ASSERT_EQ(ftruncate(file.get(), static_cast<off_t>(Segment::FileBytes(count).value_or(0))), 0);
+  enum class Buffers : uint8_t { kPrivate, kShared };
+
+  static FileDescriptor FileOf(size_t bytes) {
+    FileDescriptor file(memfd_create("test", 0));
+    EXPECT_EQ(ftruncate(file.get(), static_cast<off_t>(bytes)), 0);
+    return file;
+  }
+
+  void Connect(int count, Buffers buffers = Buffers::kPrivate) {
+    const FileDescriptor file = FileOf(Segment::FileBytes(count).value_or(0));
+    const FileDescriptor heap_file = FileOf(count * (size_t{64} << 20));
     std::vector<int> everybody(count);
     std::iota(everybody.begin(), everybody.end(), 0);
     for (const int r : everybody) {
@@ -52,6 +63,10 @@ class ShmTransportTest : public testing::Test {
       rank.segment = segment.get();
       PeerMemory memory(*segment, rank.scheduler.blocks());
       memory.EnableSingleCopy();
+      if (buffers == Buffers::kShared) {
+        rank.heap = SharedHeap::Map(FileDescriptor(dup(heap_file.get())), r, count);
+        memory.EnableSharedHeap(rank.heap);
+      }
       auto transport = std::make_unique<ShmTransport>(rank.messenger, everybody, std::move(segment),
                                                       std::move(memory));
       rank.transport = transport.get();
@@ -59,21 +74,42 @@ class ShmTransportTest : public testing::Test {
     }
   }
 
+  std::span<uint32_t> Allocate(int rank, size_t bytes) {
+    const size_t words = bytes / sizeof(uint32_t);
+    if (ranks_[rank].heap == nullptr) return private_buffers_.emplace_back(words);
+    return {static_cast<uint32_t*>(ranks_[rank].heap->Allocate(bytes, 1)), words};
+  }
+
   // From rank 0, or to it from rank 1.
-  Message<Outgoing>& Send(int to, size_t bytes, Route route, uint64_t content = 0) {
-    Message<Outgoing>& send = sends_.emplace_back(to, bytes);
+  Message<Outgoing>& NewSend(int to, size_t bytes, uint64_t content = 0) {
+    Message<Outgoing>& send = sends_.emplace_back(to, Allocate(to == 0 ? 1 : 0, bytes));
     std::iota(send.words.begin(), send.words.end(), content != 0 ? content : sends_.size());
-    send.route = route;
     send.one_way = true;
     send.content = content;
+    return send;
+  }
+
+  Message<Outgoing>& Send(int to, size_t bytes, Route route, uint64_t content = 0) {
+    Message<Outgoing>& send = NewSend(to, bytes, content);
+    send.route = route;
     ranks_[to == 0 ? 1 : 0].messenger.Send(send);
     return send;
   }
 
+  Message<Incoming>& NewReceive(int at, size_t bytes) {
+    return receives_.emplace_back(at == 0 ? 1 : 0, Allocate(at, bytes));
+  }
+
   Message<Incoming>& Receive(int at, size_t bytes) {
-    Message<Incoming>& receive = receives_.emplace_back(at == 0 ? 1 : 0, bytes);
+    Message<Incoming>& receive = NewReceive(at, bytes);
     ranks_[at].messenger.Receive(receive);
     return receive;
+  }
+
+  void Forge(uint8_t buffer) {
+    RingWriter writer(ranks_[0].segment->RingBetween(0, 1));
+    writer.next().SetHeader(PacketKind::kWhole, buffer, 8, {});
+    writer.Publish();
   }
 
   // Until none of these ranks can do anything more.
@@ -86,10 +122,11 @@ class ShmTransportTest : public testing::Test {
 
   static void ExpectDelivered(const Message<Outgoing>& send, const Message<Incoming>& receive) {
     EXPECT_TRUE(receive.finished && receive.status.ok()) << receive.status;
-    EXPECT_TRUE(receive.words == send.words);
+    EXPECT_TRUE(std::ranges::equal(receive.words, send.words));
   }
 
   static constexpr size_t kLarge = (1 << 20) + 4;
+  std::deque<std::vector<uint32_t>> private_buffers_;
   std::deque<Message<Outgoing>> sends_;
   std::deque<Message<Incoming>> receives_;
   std::deque<Rank> ranks_;
@@ -171,10 +208,89 @@ TEST_F(ShmTransportTest, StreamsAResultToAnyAddress) {
   ExpectDelivered(send, receive);
 }
 
+TEST_F(ShmTransportTest, ReadsInPlaceOnlyTheMessageThatIsNextAndFits) {
+  Connect(2);
+  for (const size_t bytes : {size_t{8}, size_t{256}, kWholeBytes}) {
+    const auto& send = Send(1, bytes, Route::kAuto);
+    const auto take = [&](const Label& label, size_t expected) {
+      return ranks_[1].messenger.TryReceive(0, label, expected, 3, [&](const std::byte* payload) {
+        EXPECT_TRUE(std::ranges::equal(std::span(payload, bytes), std::as_bytes(send.words)));
+      });
+    };
+    EXPECT_FALSE(take({.step = 1}, bytes));
+    EXPECT_FALSE(take({}, bytes - 4));
+    EXPECT_TRUE(take({}, bytes));
+    EXPECT_FALSE(take({}, bytes));
+  }
+}
+
+TEST_F(ShmTransportTest, LeavesAMessageToTheReceiveThatWasPostedFirst) {
+  Connect(2);
+  const auto& receive = Receive(1, 8);
+  const auto& send = Send(1, 8, Route::kAuto);
+  EXPECT_FALSE(ranks_[1].messenger.TryReceive(0, {}, 8, 1, [](const std::byte*) {}));
+  Drive({1});
+  ExpectDelivered(send, receive);
+}
+
+TEST_F(ShmTransportTest, ASenderFillsASharedBufferUnlessItIsAbsent) {
+  Connect(2, Buffers::kShared);
+  for (const bool streaming : {false, true}) {
+    for (const bool absent : {false, true}) {
+      Message<Outgoing>& send = NewSend(1, kLarge);
+      send.one_way = false;
+      send.outgrows_caches = streaming;
+      ranks_[0].messenger.Send(send);
+      const auto& receive = Receive(1, kLarge);
+      Drive({1});
+      EXPECT_FALSE(receive.finished);
+      ranks_[0].segment->mine().presence.unattended = absent;
+      ranks_[1].transport->Nudge(Duration::zero());
+      Drive({absent ? 1 : 0});
+      EXPECT_TRUE(std::ranges::equal(receive.words, send.words));
+      Drive({0, 1});
+      EXPECT_TRUE(send.finished && receive.finished);
+    }
+  }
+}
+
+void Subtract(const std::byte* left, const std::byte* right, std::byte* out, size_t bytes) {
+  const auto* first = reinterpret_cast<const uint32_t*>(left);
+  std::transform(first, first + bytes / sizeof(uint32_t), reinterpret_cast<const uint32_t*>(right),
+                 reinterpret_cast<uint32_t*>(out), std::minus());
+}
+
+TEST_F(ShmTransportTest, ASenderThatHelpsToCombineKeepsTheOrderOfOperands) {
+  Connect(2, Buffers::kShared);
+  constexpr uint32_t kOperand = 7;
+  for (const bool operand_first : {false, true}) {
+    for (const bool sender_has_kernel : {false, true}) {
+      Message<Outgoing>& send = NewSend(1, 3 * kLarge);
+      send.route = Route::kSingleCopy;
+      send.outgrows_caches = true;  // Then the distance has no say.
+      send.kernel = sender_has_kernel ? Subtract : nullptr;
+      Message<Incoming>& receive = NewReceive(1, 3 * kLarge);
+      std::ranges::fill(receive.words, kOperand);
+      receive.kernel = Subtract;
+      receive.operand = receive.data.data();
+      receive.operand_first = operand_first;
+      ranks_[0].messenger.Send(send);
+      ranks_[1].messenger.Receive(receive);
+      ranks_[1].transport->Poll();
+      Drive({0});
+      EXPECT_EQ(receive.words.front() != kOperand, sender_has_kernel);
+      Drive({0, 1});
+      EXPECT_TRUE(send.finished && receive.finished);
+      EXPECT_TRUE(std::ranges::equal(receive.words, send.words, {}, {}, [&](uint32_t sent) {
+        return operand_first ? kOperand - sent : sent - kOperand;
+      }));
+    }
+  }
+}
+
 TEST_F(ShmTransportTest, RefusesAPacketOnATrayThatItHolds) {
   Connect(2);
-  RingWriter(ranks_[0].segment->RingBetween(0, 1))
-      .Publish({.kind = PacketKind::kWhole, .buffer = kFirstTray + 1, .payload_bytes = 8});
+  Forge(kFirstTray + 1);
   const auto& receive = Receive(1, 8);
   Drive({1});
   EXPECT_EQ(MessageOf(receive.status), "rank 0 sent a damaged shared-memory packet");
@@ -182,8 +298,7 @@ TEST_F(ShmTransportTest, RefusesAPacketOnATrayThatItHolds) {
 
 TEST_F(ShmTransportTest, RefusesAPacketThatPointsOutsideItsBuffer) {
   Connect(2);
-  RingWriter(ranks_[0].segment->RingBetween(0, 1))
-      .Publish({.kind = PacketKind::kWhole, .buffer = kStagingBuffers, .payload_bytes = 8});
+  Forge(kStagingBuffers);
   const auto& receive = Receive(1, 8);
   Drive({1});
   EXPECT_EQ(MessageOf(receive.status), "rank 0 sent a damaged shared-memory packet");

@@ -17,7 +17,13 @@ Outlet::Outlet(const Segment& segment, int peer, Outlets& all, const Scheduler& 
       all_(all),
       trays_(segment.TraysWith(peer), segment.rank() < peer) {}
 
-size_t Outlet::WriteSome(const PacketHeader& header, const Convertor& chunk, uint64_t content) {
+[[gnu::hot]] void Outlet::Measure(size_t message_bytes) {
+  if (!distance_.IsDueAfter(message_bytes)) return;
+  if (const std::optional<Duration> load = writer_.TimeLoadFromReader()) distance_.Note(*load);
+  Recycle();
+}
+
+size_t Outlet::WriteSome(PacketHeader header, const Convertor& chunk, uint64_t content) {
   const size_t slot_bytes = writer_.ring().payload_capacity();
   if (chunk.size() > slot_bytes) {
     if (WriteStaged(header, chunk, {content, header.piece.position, chunk.size()})) {
@@ -29,8 +35,17 @@ size_t Outlet::WriteSome(const PacketHeader& header, const Convertor& chunk, uin
   if (!HasRoom()) return 0;
   const size_t bytes =
       chunk.size() <= slot_bytes ? chunk.size() : slot_bytes / kCutAlignment * kCutAlignment;
-  WriteInSlot(header, chunk.Slice(0, bytes));
+  chunk.Pack(0, {writer_.next().payload(), bytes});
+  header.payload_bytes = static_cast<uint16_t>(bytes);
+  Publish(header);
   return bytes;
+}
+
+[[gnu::hot, gnu::noinline]] bool Outlet::WriteWholeStaged(const Label& label,
+                                                          const Convertor& data) {
+  if (!WriteStaged({.kind = PacketKind::kWhole, .label = label}, data, {})) return false;
+  ClaimNextSlot(0);
+  return true;
 }
 
 bool Outlet::WriteStaged(PacketHeader header, const Convertor& data, const Content& content) {
@@ -67,15 +82,15 @@ uint8_t Outlet::Fill(const Convertor& data, const Content& content) {
     buffer = all_.staging.Take(content);
     if (buffer == kNoBuffer) return kNoBuffer;
   }
-  if (data.contiguous()) {
-    gauge_.Fill(all_.staging.data(buffer), data.data(), data.size());
+  if (distance_.far() && data.contiguous() && data.size() >= kLeastBulkBytes) {
+    StreamBulk(all_.staging.data(buffer), data.data(), data.size());
   } else {
     data.Pack(0, {all_.staging.data(buffer), data.size()});
   }
   return buffer;
 }
 
-void Outlet::Recycle() {
+[[gnu::hot, gnu::noinline]] void Outlet::Recycle() {
   writer_.Recycle([this](uint32_t count) {
     const uint8_t buffer = buffer_of_slot_[count % kLongestRing];
     if (buffer >= kFirstTray) return;

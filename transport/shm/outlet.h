@@ -8,10 +8,10 @@
 #include "base/intrusive_list.h"
 #include "base/processor.h"
 #include "coll/sched/scheduler.h"
+#include "transport/shm/distance.h"
 #include "transport/shm/ring.h"
 #include "transport/shm/segment.h"
 #include "transport/shm/staging.h"
-#include "transport/shm/store_gauge.h"
 
 namespace tutti::core::shm {
 
@@ -31,6 +31,10 @@ class Outlet : public ListNode<Outlet> {
   Outlet(const Segment& segment, int peer, Outlets& all, const Scheduler& scheduler);
 
   Trays& trays() { return trays_; }
+  Distance& distance() { return distance_; }
+
+  // Keeps the distance up to date. Call it before a large message.
+  void Measure(size_t message_bytes);
 
   bool HasRoom() {
     if (writer_.full()) Recycle();
@@ -53,34 +57,44 @@ class Outlet : public ListNode<Outlet> {
   }
 
   // All of `data`, which fits a staging buffer.
-  bool WriteWhole(const PacketHeader& header, const Convertor& data) {
-    const bool in_slot = data.size() <= writer_.ring().payload_capacity();
-    if (!(in_slot ? HasRoom() : WriteStaged(header, data, {}))) return false;
-    if (in_slot) WriteInSlot(header, data);
-    // The next message is likely to be like this one, and the reader is not looking for it yet.
-    const std::byte* next = reinterpret_cast<std::byte*>(&writer_.next());
-    for (size_t at = 0; at < sizeof(Slot) + (in_slot ? data.size() : 0); at += kCacheLine) {
-      PrefetchForWriting(next + at);
-    }
+  bool WriteWhole(const Label& label, const Convertor& data) {
+    const size_t bytes = data.size();
+    if (bytes > writer_.ring().payload_capacity()) return WriteWholeStaged(label, data);
+    if (!HasRoom()) return false;
+    Slot& slot = writer_.next();
+    data.Pack(0, {slot.payload(), bytes});
+    slot.SetHeader(PacketKind::kWhole, kNoBuffer, bytes, label);
+    Publish(kNoBuffer);
+    ClaimNextSlot(bytes);
     return true;
   }
 
   // As much of `chunk`, which fits a staging buffer, as one packet can take now.
-  size_t WriteSome(const PacketHeader& header, const Convertor& chunk, uint64_t content);
+  size_t WriteSome(PacketHeader header, const Convertor& chunk, uint64_t content);
 
  private:
-  void WriteInSlot(PacketHeader header, const Convertor& data) {
-    data.Pack(0, {writer_.next().payload(), data.size()});
-    header.payload_bytes = static_cast<uint16_t>(data.size());
-    Publish(header);
+  // The next message is likely to be like this one, and the reader is not looking for it yet.
+  void ClaimNextSlot(size_t payload_bytes) const {
+    const std::byte* next = reinterpret_cast<std::byte*>(&writer_.next());
+    PrefetchForWriting(next);
+    for (size_t at = kCacheLine; at < sizeof(Slot) + payload_bytes; at += kCacheLine) {
+      PrefetchForWriting(next + at);
+    }
   }
 
   void Publish(const PacketHeader& header) {
-    buffer_of_slot_[writer_.written() % kLongestRing] = header.buffer;
-    writer_.Publish(header);
+    writer_.next().SetHeader(header.kind, header.buffer, header.payload_bytes, header.label);
+    Publish(header.buffer);
+  }
+
+  void Publish(uint8_t buffer) {
+    const uint32_t count = writer_.written();
+    writer_.Publish();
+    buffer_of_slot_[count % kLongestRing] = buffer;
     scheduler_.WakeIfAsleep(peer_presence_);
   }
 
+  bool WriteWholeStaged(const Label& label, const Convertor& data);
   bool WriteStaged(PacketHeader header, const Convertor& data, const Content& content);
   uint8_t FillTray(const Convertor& data);
   uint8_t HoldBuffer(const Convertor& data, const Content& content);
@@ -92,7 +106,7 @@ class Outlet : public ListNode<Outlet> {
   Presence& peer_presence_;
   Outlets& all_;
   Trays trays_;
-  StoreGauge gauge_;
+  Distance distance_;
   size_t buffers_held_ = 0;
   std::array<uint8_t, kLongestRing> buffer_of_slot_{};
 };

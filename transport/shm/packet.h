@@ -50,21 +50,40 @@ struct RemoteAddress {
   Space space = kUnreachable;
 };
 
+// Who is to make a single copy.
+enum class Copier : uint8_t {
+  kReceiver,
+  kBoth,
+  kSender,  // If the destination is in the shared heap too.
+};
+
 struct OfferPayload {
+  size_t ShareOfOneSide() const { return !staged && copier == Copier::kBoth ? bytes / 2 : bytes; }
+
   uint64_t bytes;
   RemoteAddress source;
   uint32_t offer;
   uint16_t ticket;  // The sender's shared Claims; the receiver may pull only if there is one.
-  bool staged;      // Otherwise the receiver is to pull.
+  bool staged;
   bool synchronous;
-  bool sender_helps;
+  Copier copier;
   bool timed;  // The receiver is to end it with kReport.
 };
 
 // The payload of kReport is the Duration of the receiver's copies.
 
+// Where a sender may put the bytes itself.
+struct Destination {
+  bool reachable() const { return data.space != RemoteAddress::kUnreachable; }
+  bool combines() const { return operand.space != RemoteAddress::kUnreachable; }
+
+  RemoteAddress data;
+  RemoteAddress operand;  // As in Incoming. If there is one, both lie in the shared heap.
+  bool operand_first = false;
+};
+
 struct AcceptPayload {
-  RemoteAddress destination;
+  Destination destination;
   bool wants_staging;
 };
 

@@ -109,18 +109,36 @@ bool PeerMemory::Pull(int peer, const RemoteAddress& source, const ByteRange& ra
   return true;
 }
 
-bool PeerMemory::Push(int peer, const RemoteAddress& destination, const ByteRange& range,
-                      const Convertor& data) const {
+bool PeerMemory::Push(int peer, const Destination& destination, const ByteRange& range,
+                      const Outgoing& message, bool streaming) const {
   const Access access(segment_, peer);
   if (!access.granted()) return false;
-  if (destination.space == RemoteAddress::kSharedHeap) {
-    std::byte* bytes = InHeap(destination, range);
-    if (bytes != nullptr) data.Pack(range.position, {bytes, range.bytes});
-    return bytes != nullptr;
+  if (destination.data.space == RemoteAddress::kSharedHeap) {
+    return PushInHeap(destination, range, message, streaming);
   }
-  return single_copy_ && data.contiguous() &&
-         KernelCopy(process_vm_writev, access.pid(), data.data() + range.position,
-                    destination.value + range.position, range.bytes);
+  return single_copy_ && message.data.contiguous() && !destination.combines() &&
+         KernelCopy(process_vm_writev, access.pid(), message.data.data() + range.position,
+                    destination.data.value + range.position, range.bytes);
+}
+
+bool PeerMemory::PushInHeap(const Destination& destination, const ByteRange& range,
+                            const Outgoing& message, bool streaming) const {
+  std::byte* to = InHeap(destination.data, range);
+  if (to == nullptr) return false;
+  const Convertor part = message.data.Slice(range.position, range.bytes);
+  if (!destination.combines()) {
+    if (streaming && part.contiguous() && range.bytes >= kLeastBulkBytes) {
+      StreamBulk(to, part.data(), range.bytes);
+    } else {
+      part.Pack(0, {to, range.bytes});
+    }
+    return true;
+  }
+  const std::byte* theirs = InHeap(destination.operand, range);
+  if (theirs == nullptr || message.kernel == nullptr || !part.contiguous()) return false;
+  message.kernel(destination.operand_first ? theirs : part.data(),
+                 destination.operand_first ? part.data() : theirs, to, range.bytes);
+  return true;
 }
 
 void PeerMemory::Close() const {

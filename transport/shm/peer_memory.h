@@ -34,8 +34,16 @@ class PeerMemory {
   // False if the kernel refused or the peer has closed. `receive` then has not been combined into.
   bool Pull(int peer, const RemoteAddress& source, const ByteRange& range,
             const Incoming& receive) const;
-  bool Push(int peer, const RemoteAddress& destination, const ByteRange& range,
-            const Convertor& data) const;
+  bool Push(int peer, const Destination& destination, const ByteRange& range,
+            const Outgoing& message, bool streaming) const;
+
+  // Call it before the transfer's owner learns that it is done.
+  void NoteDone(const Transfer& transfer) const {
+    const Convertor& data = transfer.data;
+    if (transfer.outgrows_caches && Locate(data).space == RemoteAddress::kSharedHeap) {
+      heap_->NoteTransfer({data.data(), data.size()});
+    }
+  }
 
   // Keeps peers out of this rank's buffers from now on.
   void Close() const;
@@ -44,6 +52,8 @@ class PeerMemory {
   class Access;
 
   std::byte* InHeap(const RemoteAddress& address, const ByteRange& range) const;
+  bool PushInHeap(const Destination& destination, const ByteRange& range, const Outgoing& message,
+                  bool streaming) const;
 
   const Segment& segment_;
   BlockPool& blocks_;

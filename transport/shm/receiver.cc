@@ -8,6 +8,9 @@ namespace {
 constexpr size_t kLargestPull = 1 << 20;
 // What cannot land in place goes through a buffer, which should stay in the cache.
 constexpr size_t kLargestBouncedPull = 128 << 10;
+// A sender that helps to combine has to fetch the receiver's operand, which pays only once the
+// operands outgrow a core's own cache.
+constexpr size_t kLeastSharedCombiningBytes = 256 << 10;
 
 }  // namespace
 
@@ -57,10 +60,12 @@ void Receiver::Accept(Receiving& receiving, Incoming& receive) {
   receiving.Unlink();
   matched_.PushBack(receiving);
   receiving.receive = &receive;
-  receiving.pulling = !offer.staged;
+  receiving.destination = DestinationFor(offer, receive);
+  const bool reachable = receiving.destination.reachable();
+  receiving.pulling = !offer.staged && !(reachable && offer.copier == Copier::kSender);
   receiving.wants_staging = false;
   receiving.owes_accept =
-      offer.staged ? offer.synchronous || offer.bytes > kUnaskedBytes : offer.sender_helps;
+      offer.staged ? offer.synchronous || offer.bytes > kUnaskedBytes : reachable;
   if (receiving.owes_accept) SendAccept(receiving);
   const PooledBytes early = std::move(receiving.early);
   if (early.data() != nullptr) receive.Deliver(0, {early.data(), receiving.arrived});
@@ -85,16 +90,22 @@ void Receiver::TakeOver() {
   }
 }
 
+Destination Receiver::DestinationFor(const OfferPayload& offer, const Incoming& receive) const {
+  if (receive.message_bytes > receive.data.size()) return {};
+  if (!offer.staged && offer.copier == Copier::kReceiver) return {};
+  const RemoteAddress data = memory_.Locate(receive.data);
+  const bool in_heap = data.space == RemoteAddress::kSharedHeap;
+  const bool shares_work = !offer.staged && offer.copier == Copier::kBoth;
+  if (receive.kernel == nullptr) return in_heap || shares_work ? Destination{data} : Destination{};
+  if (!in_heap || !shares_work || offer.bytes < kLeastSharedCombiningBytes) return {};
+  const RemoteAddress operand = memory_.Locate({receive.operand, offer.bytes});
+  if (operand.space != RemoteAddress::kSharedHeap) return {};
+  return {data, operand, receive.operand_first};
+}
+
 bool Receiver::SendAccept(Receiving& receiving) {
   const OfferPayload& offer = receiving.offer;
-  AcceptPayload accept{.wants_staging = receiving.wants_staging};
-  if (receiving.receive->takes_raw_bytes() && !receiving.wants_staging) {
-    const RemoteAddress destination = memory_.Locate(receiving.receive->data);
-    // A sender with a private buffer could not know that a plain copy would do.
-    const bool only_ours_is_shared = destination.space == RemoteAddress::kSharedHeap &&
-                                     offer.source.space != RemoteAddress::kSharedHeap;
-    if (offer.staged ? only_ours_is_shared : offer.sender_helps) accept.destination = destination;
-  }
+  const AcceptPayload accept{receiving.destination, receiving.wants_staging};
   receiving.owes_accept =
       !outlet_.Write({.kind = PacketKind::kAccept, .piece = {0, 0, offer.offer}}, accept);
   return !receiving.owes_accept;
@@ -105,7 +116,7 @@ bool Receiver::Pull(Receiving& receiving) {
   const OfferPayload& offer = receiving.offer;
   const bool in_place =
       receiving.receive->takes_raw_bytes() || offer.source.space == RemoteAddress::kSharedHeap;
-  const size_t share = offer.sender_helps && !offer.staged ? offer.bytes / 2 : offer.bytes;
+  const size_t share = receiving.destination.reachable() ? offer.ShareOfOneSide() : offer.bytes;
   Claims& claims = theirs_.tickets[offer.ticket];
   const Claims::Key key{offer.offer, offer.bytes};
   const ByteRange range =
@@ -118,6 +129,7 @@ bool Receiver::Pull(Receiving& receiving) {
     // The kernel cannot pin every kind of memory.
     claims.ReturnBack(key, range);
     receiving.pulling = false;
+    receiving.destination = {};
     receiving.wants_staging = receiving.owes_accept = true;
     return true;
   }
@@ -154,6 +166,7 @@ bool Receiver::FinishIfDone(Receiving& receiving) {
                                     receiving.spent)) {
     return false;
   }
+  memory_.NoteDone(*receiving.receive);
   receiving.Unlink();
   pool_.Return(receiving);
   receiving.receive->Finish(absl::OkStatus());

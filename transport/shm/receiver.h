@@ -15,8 +15,9 @@ struct Receiving : Offer, ListNode<Receiving> {
   OfferPayload offer{};
   Incoming* receive = nullptr;  // Null until matched.
   size_t arrived = 0;
-  PooledBytes early;  // What was staged before the match.
-  Duration spent{};   // Only if the offer is timed.
+  PooledBytes early;        // What was staged before the match.
+  Duration spent{};         // Only if the offer is timed.
+  Destination destination;  // For the sender.
   bool pulling = false;
   bool owes_accept = false;
   bool wants_staging = false;
@@ -51,6 +52,7 @@ class Receiver {
   void Abandon(const absl::Status& cause);
 
  private:
+  Destination DestinationFor(const OfferPayload& offer, const Incoming& receive) const;
   bool SendAccept(Receiving& receiving);
   bool Pull(Receiving& receiving);
   Receiving* Find(const Piece& piece, size_t bytes) const;

@@ -11,7 +11,10 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
+#include <utility>
 
+#include "base/clock.h"
 #include "base/processor.h"
 #include "transport/shm/packet.h"
 
@@ -22,11 +25,11 @@ struct Slot {
   const std::byte* payload() const { return reinterpret_cast<const std::byte*>(this + 1); }
 
   PacketHeader header() const { return {kind, buffer, payload_bytes, {label_or_piece}}; }
-  void SetHeader(const PacketHeader& header) {
-    kind = header.kind;
-    buffer = header.buffer;
-    payload_bytes = header.payload_bytes;
-    label_or_piece = header.label;
+  void SetHeader(PacketKind its_kind, uint8_t its_buffer, size_t its_bytes, const Label& label) {
+    kind = its_kind;
+    buffer = its_buffer;
+    payload_bytes = static_cast<uint16_t>(its_bytes);
+    label_or_piece = label;
   }
 
   // The header's fields, with the stamp in what would be its padding.
@@ -62,18 +65,29 @@ inline constexpr uint32_t kLongestRing = 32;
 
 class RingWriter {
  public:
-  explicit RingWriter(const Ring& ring) : ring_(ring) {}
+  explicit RingWriter(const Ring& ring) : ring_(ring), next_(&ring.at(written_)) {}
 
   const Ring& ring() const { return ring_; }
   uint32_t written() const { return written_; }
   bool full() const { return written_ - recycled_ == ring_.length; }
 
   // Only if not full.
-  Slot& next() const { return ring_.at(written_); }
-  void Publish(const PacketHeader& header) {
-    Slot& slot = next();
-    slot.SetHeader(header);
-    slot.stamp.store(++written_, std::memory_order_release);
+  Slot& next() const { return *next_; }
+  void Publish() {
+    const uint32_t written = ++written_;
+    std::exchange(next_, &ring_.at(written))->stamp.store(written, std::memory_order_release);
+  }
+
+  // How long it takes to load a line that the reader has written. Nothing if it has written none
+  // since the last Recycle.
+  std::optional<Duration> TimeLoadFromReader() const {
+    const ConsumedCount& count = *ring_.consumed;
+    const Instant before = Clock::now();
+    const Instant start = Clock::now();
+    const uint32_t consumed = count.packets.load(std::memory_order_acquire);
+    const Instant end = Clock::now();
+    if (consumed == recycled_) return std::nullopt;
+    return (end - start) - (start - before);
   }
 
   // Calls `recycle(count)` for each packet that the reader has finished with since the last call.
@@ -87,6 +101,7 @@ class RingWriter {
   Ring ring_;
   uint32_t written_ = kFirstCount;
   uint32_t recycled_ = kFirstCount;
+  Slot* next_;
 };
 
 class RingReader {
@@ -109,10 +124,14 @@ class RingReader {
     }
   }
 
-  void Pop(size_t payload_bytes_in_slot) {
+  void ExpectNextLike(size_t payload_bytes_in_slot) {
     last_slot_bytes_ = sizeof(Slot) + payload_bytes_in_slot;
-    ring_.consumed->packets.store(++read_, std::memory_order_release);
-    next_ = &ring_.at(read_);
+  }
+
+  void Pop() {
+    const uint32_t read = ++read_;
+    next_ = &ring_.at(read);
+    ring_.consumed->packets.store(read, std::memory_order_release);
   }
 
  private:

@@ -16,8 +16,8 @@ constexpr uint32_t kLongestRest = 2048;
 
 }  // namespace
 
-[[gnu::hot]] RouteGauge::Record& RouteGauge::For(uint16_t purpose, size_t bytes) {
-  const uint32_t key = static_cast<uint32_t>(std::bit_width(bytes)) << 16 | purpose;
+[[gnu::hot]] RouteGauge::Record& RouteGauge::For(uint8_t purpose, size_t bytes) {
+  const uint32_t key = static_cast<uint32_t>(std::bit_width(bytes)) << 8 | purpose;
   for (Record& record : records_) {
     if (record.key_ == key) return record;
   }

@@ -1,4 +1,5 @@
-// Chooses between staging and a single copy for the large messages to one peer, by timing both.
+// Chooses between staging and the kernel's single copy for the large messages to one peer, by
+// timing both.
 //
 // Neither wins by size alone. A single copy is the quicker when the receiver's cache still has the
 // bytes or the cores share one; staging is when a distant core has just written them, or where
@@ -58,7 +59,7 @@ class RouteGauge {
   };
 
   // A record may be taken over for other messages at any time. That costs only a wrong guess.
-  Record& For(uint16_t purpose, size_t bytes);
+  Record& For(uint8_t purpose, size_t bytes);
 
  private:
   std::array<Record, 8> records_;

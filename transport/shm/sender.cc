@@ -16,12 +16,15 @@ constexpr size_t kLeastSharedWorkBytes = 32 << 10;
 
 // A single copy draws the buffer's cached lines to the receiver, and the program pays to get them
 // back when it next writes. No stopwatch sees that. It costs about as much as the loads did, and
-// those are only part of a copy by the kernel.
-Duration WithLinesTakenBack(Duration spent, const Sending& sending) {
-  const OfferPayload& offer = sending.offer;
-  if (offer.staged) return spent;
-  if (offer.source.space == RemoteAddress::kProcess) return spent * 3 / 2;
-  return sending.message->outgrows_caches ? spent : spent * 9 / 4;
+// those are about half of a copy by the kernel.
+Duration WithLinesTakenBack(Duration spent) { return spent * 3 / 2; }
+
+// A sender that pushes keeps its own lines. The readers of a fan-out do best all at once.
+Copier CopierOf(const Outgoing& message, RemoteAddress::Space source, bool far) {
+  const bool may_push = source == RemoteAddress::kSharedHeap && message.content == 0;
+  if (!message.one_way) return may_push ? Copier::kSender : Copier::kReceiver;
+  if (may_push && far && !message.outgrows_caches) return Copier::kSender;
+  return message.data.size() >= kLeastSharedWorkBytes ? Copier::kBoth : Copier::kReceiver;
 }
 
 }  // namespace
@@ -58,7 +61,7 @@ bool Sender::Advance() {
     Sending& sending = unannounced_.front();
     const Outgoing& message = *sending.message;
     if (!message.synchronous && message.data.size() <= kWholeBytes &&
-        outlet_.WriteWhole({.kind = PacketKind::kWhole, .label = message.label}, message.data)) {
+        outlet_.WriteWhole(message.label, message.data)) {
       Finish(sending, absl::OkStatus());
       continue;
     }
@@ -75,6 +78,7 @@ bool Sender::Advance() {
   const size_t bytes = message.data.size();
   const bool pullable = bytes != 0 && !pools_.idle_tickets.empty();
   const RemoteAddress source = pullable ? memory_.Locate(message.data) : RemoteAddress{};
+  outlet_.Measure(bytes);
   const bool staged = ChooseStaging(sending, source.space);
   sending.offer = {.bytes = bytes,
                    .source = source,
@@ -82,7 +86,7 @@ bool Sender::Advance() {
                    .ticket = kNoTicket,
                    .staged = staged,
                    .synchronous = message.synchronous,
-                   .sender_helps = message.one_way && bytes >= kLeastSharedWorkBytes,
+                   .copier = CopierOf(message, source.space, outlet_.distance().far()),
                    .timed = sending.record != nullptr};
   sending.claims = &sending.private_claims;
   if (source.space != RemoteAddress::kUnreachable) {
@@ -102,12 +106,16 @@ bool Sender::Advance() {
   const Outgoing& message = *sending.message;
   if (source == RemoteAddress::kUnreachable || message.route == Route::kStaged) return true;
   if (message.route == Route::kSingleCopy) return false;
-  const bool through_kernel = source == RemoteAddress::kProcess;
-  if (message.content != 0) return through_kernel;
+  if (source == RemoteAddress::kSharedHeap) {
+    return message.in_reduction && message.content == 0 && !message.outgrows_caches &&
+           outlet_.distance().far();
+  }
   // The kernel cannot combine, so that takes two copies either way. And up to kUnaskedBytes a
   // sender can be done before its receiver comes.
-  if (through_kernel && (message.in_reduction || message.data.size() <= kUnaskedBytes)) return true;
-  RouteGauge::Record& record = gauge_.For(message.purpose << 8 | source, message.data.size());
+  if (message.content != 0 || message.in_reduction || message.data.size() <= kUnaskedBytes) {
+    return true;
+  }
+  RouteGauge::Record& record = gauge_.For(message.purpose, message.data.size());
   const RouteGauge::Record::Plan plan = record.Next();
   if (plan.timed) sending.record = &record;
   return plan.staged;
@@ -117,8 +125,8 @@ bool Sender::Advance() {
 bool Sender::Claim(Sending& sending) const {
   if (sending.claimed.bytes != 0) return true;
   size_t bytes = kStagedClaimBytes;
-  if (sending.destination.space != RemoteAddress::kUnreachable) {
-    bytes = std::min(sending.offer.bytes / 2, kLargestPush);
+  if (sending.destination.reachable()) {
+    bytes = std::min(sending.offer.ShareOfOneSide(), kLargestPush);
   } else if (!sending.offer.staged ||
              (!sending.accepted && sending.claimed.position >= kUnaskedBytes)) {
     return false;
@@ -133,7 +141,7 @@ bool Sender::Move(Sending& sending) {
   ByteRange& claimed = sending.claimed;
   Piece piece{claimed.position, static_cast<uint32_t>(claimed.bytes), sending.offer.offer};
   size_t bytes = claimed.bytes;
-  if (sending.destination.space == RemoteAddress::kUnreachable) {
+  if (!sending.destination.reachable()) {
     // A grain of a huge message is larger than what may be staged unasked.
     if (!sending.accepted && claimed.position >= kUnaskedBytes) {
       sending.Unlink();
@@ -174,21 +182,23 @@ size_t Sender::Stage(Sending& sending, const Piece& piece) {
   return bytes;
 }
 
-bool Sender::Push(Sending& sending) const {
+bool Sender::Push(Sending& sending) {
+  const Outgoing& message = *sending.message;
   const Stopwatch stopwatch(sending.offer.timed, sending.spent);
-  return memory_.Push(peer_, sending.destination, sending.claimed, sending.message->data);
+  return memory_.Push(peer_, sending.destination, sending.claimed, message,
+                      message.outgrows_caches || outlet_.distance().far());
 }
 
 bool Sender::OnAccept(uint32_t offer, const AcceptPayload& accept) {
   Sending* sending = Find(offer);
   if (sending == nullptr) return true;  // All of it had been staged already.
   sending->accepted = true;
-  sending->destination = accept.destination;
+  if (sending->message->route != Route::kStaged) sending->destination = accept.destination;
   sending->offer.staged |= accept.wants_staging;
   sending->Unlink();
   working_.PushBack(*sending);
   FinishIfDone(*sending);
-  return accept.destination.space <= RemoteAddress::kSharedHeap;
+  return accept.destination.data.space <= RemoteAddress::kSharedHeap;
 }
 
 bool Sender::OnPulled(const Piece& piece) {
@@ -207,7 +217,7 @@ bool Sender::OnReport(uint32_t offer, Duration spent) {
   // The two ranks work at once on a one-way message. In an exchange each has both parts to do.
   spent = sending->message->one_way ? std::max(spent, sending->spent) : spent + sending->spent;
   std::exchange(sending->record, nullptr)
-      ->Report(sent.staged, WithLinesTakenBack(spent, *sending), sent.bytes);
+      ->Report(sent.staged, sent.staged ? spent : WithLinesTakenBack(spent), sent.bytes);
   FinishIfDone(*sending);
   return true;
 }
@@ -223,7 +233,9 @@ Sending* Sender::Find(uint32_t offer) const {
 
 void Sender::FinishIfDone(Sending& sending) {
   if (sending.moved != sending.offer.bytes || sending.record != nullptr) return;
-  if (sending.accepted || !sending.offer.synchronous) Finish(sending, absl::OkStatus());
+  if (!sending.accepted && sending.offer.synchronous) return;
+  memory_.NoteDone(*sending.message);
+  Finish(sending, absl::OkStatus());
 }
 
 void Sender::Finish(Sending& sending, const absl::Status& status) {

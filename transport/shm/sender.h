@@ -19,7 +19,7 @@ struct Sending : ListNode<Sending> {
   Claims private_claims;
   ByteRange claimed;  // And not moved yet.
   size_t moved = 0;   // By either side.
-  RemoteAddress destination;
+  Destination destination;
   bool accepted = false;
   RouteGauge::Record* record = nullptr;  // Only while the report of a timed message is due.
   Duration spent{};
@@ -43,8 +43,7 @@ class Sender {
   bool busy() const { return unfinished_ != 0; }
 
   bool TrySend(const Label& label, const Convertor& data) {
-    return data.size() <= kWholeBytes && unannounced_.empty() &&
-           outlet_.WriteWhole({.kind = PacketKind::kWhole, .label = label}, data);
+    return data.size() <= kWholeBytes && unannounced_.empty() && outlet_.WriteWhole(label, data);
   }
   void Send(Outgoing& message);
 
@@ -63,7 +62,7 @@ class Sender {
   void PrepareOffer(Sending& sending);
   bool ChooseStaging(Sending& sending, RemoteAddress::Space source);
   size_t Stage(Sending& sending, const Piece& piece);
-  bool Push(Sending& sending) const;
+  bool Push(Sending& sending);
   bool Claim(Sending& sending) const;
   bool Move(Sending& sending);
   Sending* Find(uint32_t offer) const;

@@ -17,6 +17,21 @@ size_t RoundUp(size_t value, size_t multiple) {
   return (value + multiple - 1) / multiple * multiple;
 }
 
+// A huge page has to be aligned alike in the file and in memory.
+void* MapAligned(const FileDescriptor& file, size_t bytes) {
+  void* room = mmap(nullptr, bytes + kHugePageBytes, PROT_NONE,
+                    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (room == MAP_FAILED) return MAP_FAILED;
+  const size_t head = -reinterpret_cast<uintptr_t>(room) % kHugePageBytes;
+  std::byte* start = static_cast<std::byte*>(room) + head;
+  if (head != 0) munmap(room, head);
+  munmap(start + bytes, kHugePageBytes - head);
+  void* base = mmap(start, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_NORESERVE | MAP_FIXED,
+                    file.get(), 0);
+  if (base == MAP_FAILED) munmap(start, bytes);
+  return base;
+}
+
 // They read as zeros afterwards, which calloc relies on.
 void ReturnPages(std::byte* start, size_t length) {
   if (madvise(start, length, MADV_REMOVE) == 0) return;
@@ -37,8 +52,7 @@ std::shared_ptr<SharedHeap> SharedHeap::Map(FileDescriptor file, int local_rank,
   const off_t end = lseek(file.get(), 0, SEEK_END);
   if (end <= 0) return nullptr;
   const auto bytes = static_cast<size_t>(end);
-  void* base =
-      mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_NORESERVE, file.get(), 0);
+  void* base = MapAligned(file, bytes);
   if (base == MAP_FAILED) return nullptr;
   madvise(base, bytes, MADV_DONTDUMP);  // A core dump would fill every hole of the file.
   const std::span all(static_cast<std::byte*>(base), bytes);
@@ -68,7 +82,7 @@ void* SharedHeap::Allocate(size_t bytes, size_t alignment) {
     free_.erase(start);
     if (gap != 0) free_.emplace(start, gap);
     if (gap + bytes != length) free_.emplace(block + bytes, length - gap - bytes);
-    allocated_.emplace(block, bytes);
+    allocated_.emplace(block, Block{bytes, HugePages({block, bytes})});
     lock.unlock();
     // For good, and with the gap: the kernel allows a process only so many distinct ranges.
     madvise(start, gap + bytes, MADV_DODUMP);
@@ -82,7 +96,7 @@ void SharedHeap::Free(void* block) {
   const auto allocation = allocated_.extract(block);
   if (allocation.empty()) return;
   auto* start = static_cast<std::byte*>(block);
-  size_t length = allocation.mapped();
+  size_t length = allocation.mapped().bytes;
   lock.unlock();
   ReturnPages(start, length);
   lock.lock();
@@ -98,7 +112,17 @@ void SharedHeap::Free(void* block) {
 size_t SharedHeap::SizeOf(const void* block) const {
   const std::lock_guard lock(mutex_);
   const auto allocation = allocated_.find(block);
-  return allocation == allocated_.end() ? 0 : allocation->second;
+  return allocation == allocated_.end() ? 0 : allocation->second.bytes;
+}
+
+void SharedHeap::NoteTransfer(std::span<const std::byte> part) {
+  std::unique_lock lock(mutex_);
+  const auto after = allocated_.upper_bound(part.data());
+  if (after == allocated_.begin()) return;
+  auto& [start, block] = *std::prev(after);
+  if (part.data() >= static_cast<const std::byte*>(start) + block.bytes) return;
+  lock.unlock();
+  block.huge_pages.NoteTransfer(part.size());
 }
 
 }  // namespace tutti::core

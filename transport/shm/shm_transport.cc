@@ -37,23 +37,33 @@ ShmTransport::Channel::Channel(ShmTransport& transport, int local_rank)
       receiver(local_rank, theirs, outlet, transport.receivings_, transport.memory_,
                transport.messenger_.scheduler().blocks()) {}
 
-const std::byte* ShmTransport::Channel::PayloadOf(const PacketHeader& header, const Slot& slot) {
-  const size_t bytes = header.payload_bytes;
-  if (header.buffer == kNoBuffer) {
-    return bytes <= inlet.ring().payload_capacity() ? slot.payload() : nullptr;
+const std::byte* ShmTransport::Channel::Open(const Slot& slot, uint8_t buffer, size_t bytes) {
+  open_buffer = buffer;
+  inlet.ExpectNextLike(buffer == kNoBuffer ? bytes : 0);
+  if (buffer != kNoBuffer) return OpenBuffer(buffer, bytes);
+  return bytes <= inlet.ring().payload_capacity() ? slot.payload() : nullptr;
+}
+
+[[gnu::hot, gnu::noinline]] const std::byte* ShmTransport::Channel::OpenBuffer(uint8_t buffer,
+                                                                               size_t bytes) {
+  const std::byte* start = nullptr;
+  if (buffer >= kFirstTray) {
+    if (outlet.trays().IsPeers(buffer, bytes)) start = outlet.trays().data(buffer);
+  } else if (buffer < kStagingBuffers && bytes <= kStagingBufferBytes) {
+    start = theirs.staging[buffer].data();
   }
-  if (header.buffer >= kFirstTray) {
-    const Trays& trays = outlet.trays();
-    return trays.IsPeers(header.buffer, bytes) ? trays.data(header.buffer) : nullptr;
+  // Too short for the processor to notice a stream in time.
+  if (start != nullptr && bytes <= kWholeBytes) {
+    for (size_t at = 0; at < bytes; at += kCacheLine) __builtin_prefetch(start + at);
   }
-  const bool in_bounds = header.buffer < kStagingBuffers && bytes <= kStagingBufferBytes;
-  return in_bounds ? theirs.staging[header.buffer].data() : nullptr;
+  return start;
 }
 
 ShmTransport::ShmTransport(Messenger& messenger, std::vector<int> world_ranks,
                            std::unique_ptr<Segment> segment, PeerMemory memory)
     : messenger_(messenger),
-      channels_(world_ranks.back() - world_ranks.front() + 1),
+      first_rank_(world_ranks.front()),
+      channels_(world_ranks.back() - first_rank_ + 1),
       world_ranks_(std::move(world_ranks)),
       segment_(std::move(segment)),
       memory_(std::move(memory)),
@@ -62,7 +72,7 @@ ShmTransport::ShmTransport(Messenger& messenger, std::vector<int> world_ranks,
   for (int distance = 1; distance < segment_->ranks(); ++distance) {
     const int local_rank = (segment_->rank() + distance) % segment_->ranks();
     Channel& channel = *all_channels_.emplace_back(std::make_unique<Channel>(*this, local_rank));
-    channels_[channel.peer - world_ranks_.front()] = &channel;
+    channels_[channel.peer - first_rank_] = &channel;
   }
   messenger_.scheduler().PublishPresenceAt(segment_->mine().presence);
   messenger_.scheduler().AddChore(*this);
@@ -78,6 +88,23 @@ bool ShmTransport::Reaches(int peer) const {
                                                       const Convertor& data) {
   return ChannelTo(peer).sender.TrySend(label, data);
 }
+
+[[gnu::hot, gnu::flatten]] const std::byte* ShmTransport::Peek(int peer, const Label& label,
+                                                               size_t bytes, unsigned looks) {
+  if (bytes > kWholeBytes) return nullptr;
+  Channel& channel = ChannelTo(peer);
+  for (;; RelaxProcessor()) {
+    channel.inlet.PrefetchPayload();
+    if (const Slot* slot = channel.inlet.Peek()) {
+      const bool fits = slot->kind == PacketKind::kWhole && slot->payload_bytes == bytes &&
+                        slot->label_or_piece == label;
+      return fits ? channel.Open(*slot, slot->buffer, bytes) : nullptr;
+    }
+    if (--looks == 0) return nullptr;
+  }
+}
+
+[[gnu::hot, gnu::flatten]] void ShmTransport::Pop(int peer) { Close(ChannelTo(peer)); }
 
 [[gnu::hot]] void ShmTransport::Send(Outgoing& message) {
   Channel& channel = ChannelTo(message.peer);
@@ -139,20 +166,21 @@ bool ShmTransport::TakePacket(Channel& channel) {
 [[gnu::hot, gnu::flatten, gnu::noinline]] void ShmTransport::Consume(Channel& channel,
                                                                      const Slot& slot) {
   const PacketHeader header = slot.header();  // Checked and used from one copy.
-  const bool in_slot = header.buffer == kNoBuffer;
-  const std::byte* start = channel.PayloadOf(header, slot);
+  const std::byte* start = channel.Open(slot, header.buffer, header.payload_bytes);
   if (start == nullptr) return Reject(channel);
   const std::span payload(start, header.payload_bytes);
   if (header.kind == PacketKind::kWhole) {
-    // Too short for the processor to notice a stream in time.
-    for (size_t at = 0; !in_slot && at < payload.size(); at += kCacheLine)
-      __builtin_prefetch(start + at);
     messenger_.DeliverWhole(channel.peer, header.label, payload);
   } else if (!Dispatch(channel, header, payload)) {
     return Reject(channel);
   }
-  if (!in_slot && header.buffer >= kFirstTray) channel.outlet.trays().Keep(header.buffer);
-  channel.inlet.Pop(in_slot ? payload.size() : 0);
+  Close(channel);
+}
+
+void ShmTransport::Close(Channel& channel) {
+  const uint8_t buffer = channel.open_buffer;
+  if (buffer != kNoBuffer && buffer >= kFirstTray) channel.outlet.trays().Keep(buffer);
+  channel.inlet.Pop();
   messenger_.scheduler().WakeIfAsleep(channel.theirs.presence);  // It may be waiting for room.
 }
 

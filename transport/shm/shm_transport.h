@@ -22,6 +22,8 @@ class ShmTransport final : public Transport, private Chore {
 
   bool Reaches(int peer) const override;
   bool TrySend(int peer, const Label& label, const Convertor& data) override;
+  const std::byte* Peek(int peer, const Label& label, size_t bytes, unsigned looks) override;
+  void Pop(int peer) override;
   void Send(Outgoing& message) override;
   void Accept(Offer& offer, Incoming& receive) override;
   void Watch(int peer) override;
@@ -36,25 +38,29 @@ class ShmTransport final : public Transport, private Chore {
   struct Channel : ListNode<Channel> {
     Channel(ShmTransport& transport, int local_rank);
 
-    // Null if the header points outside the buffers that the peer may use.
-    const std::byte* PayloadOf(const PacketHeader& header, const Slot& slot);
+    // The payload of the inlet's next packet. Null if that points outside the buffers that the peer
+    // may use.
+    const std::byte* Open(const Slot& slot, uint8_t buffer, size_t bytes);
+    const std::byte* OpenBuffer(uint8_t buffer, size_t bytes);
 
     RingReader inlet;
     int peer;  // In the world.
     int local_peer;
+    uint8_t open_buffer = kNoBuffer;
     Arena& theirs;
     Outlet outlet;
     Sender sender;
     Receiver receiver;
   };
 
-  Channel& ChannelTo(int peer) const { return *channels_[peer - world_ranks_.front()]; }
+  Channel& ChannelTo(int peer) const { return *channels_[peer - first_rank_]; }
   void KeepPolling(Channel& channel) {
     if (!channel.linked()) polled_.PushBack(channel);
   }
   bool AdvanceTransfers(Channel& channel);
   bool TakePacket(Channel& channel);
   void Consume(Channel& channel, const Slot& slot);
+  void Close(Channel& channel);
   void Reject(const Channel& channel);
   bool TakePacketFromEach();
   bool Dispatch(Channel& channel, const PacketHeader& header, std::span<const std::byte> payload);
@@ -63,7 +69,8 @@ class ShmTransport final : public Transport, private Chore {
 
   Messenger& messenger_;
   IntrusiveList<Channel, Channel> polled_;
-  std::vector<Channel*> channels_;  // By world rank, from the host's first on; null for strangers.
+  const int first_rank_;
+  std::vector<Channel*> channels_;  // By world rank, from the first on; null for strangers.
   std::vector<int> world_ranks_;
   std::unique_ptr<Segment> segment_;
   PeerMemory memory_;

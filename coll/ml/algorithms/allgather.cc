@@ -15,6 +15,23 @@ Convertor OwnBlock(const Fragment& fragment) {
   return fragment.Window(call.in_place ? call.receive.Block(rank) : call.send.Whole());
 }
 
+[[gnu::hot, gnu::flatten]] void StartDistances(Peers peers, Step& step, int first, int end) {
+  Fragment& fragment = peers.fragment();
+  const Call& call = fragment.descriptor().call();
+  const Convertor mine = OwnBlock(fragment);
+  const Flow flow = peers.size() > 2 ? Flow::kFanOut : Flow::kBothWays;
+  for (int distance = first; distance < end; ++distance) {
+    peers.Send(step, peers.After(distance), mine, flow);
+  }
+  if (first == 1 && !call.in_place) {
+    step.Include(fragment.Copy(mine, fragment.Window(call.receive.Block(peers.rank()))));
+  }
+  for (int distance = first; distance < end; ++distance) {
+    const int from = peers.Before(distance);
+    peers.Receive(step, from, fragment.Window(call.receive.Block(from)));
+  }
+}
+
 // The blocks under `count` members from `first` on; in two runs if they wrap round the end.
 std::array<Convertor, 2> RunsOf(const Level& level, const PackedBlocks& blocks, int first,
                                 int count) {
@@ -51,21 +68,12 @@ Task AllgatherThroughLevels(Level level, const PackedBlocks& blocks) {
 }  // namespace
 
 Task PairwiseAllgather(Fragment& fragment) {
-  const Call& call = fragment.descriptor().call();
   const Peers peers(fragment);
-  const Convertor mine = OwnBlock(fragment);
   Step step(fragment.scheduler());
-  for (int distance = 1; distance < peers.size(); ++distance) {
-    const int from = peers.Before(distance);
-    peers.Send(step, peers.After(distance), mine,
-               peers.size() > 2 ? Flow::kFanOut : Flow::kBothWays);
-    peers.Receive(step, from, fragment.Window(call.receive.Block(from)));
-    if (distance % kPeersAtOnce == 0) co_await step;
+  for (int first = 1; first < peers.size(); first += kPeersAtOnce) {
+    StartDistances(peers, step, first, std::min(first + kPeersAtOnce, peers.size()));
+    co_await step;
   }
-  if (!call.in_place) {
-    step.Include(fragment.Copy(mine, fragment.Window(call.receive.Block(peers.rank()))));
-  }
-  co_await step;
 }
 
 Task AggregateAllgather(Fragment& fragment) {

@@ -6,7 +6,7 @@ namespace tutti::core {
 namespace {
 
 // In place, a block is overwritten while it is being sent, so a copy is sent.
-Task SwapInPlace(Peers peers, int peer, Convertor block) {
+[[gnu::noinline]] Task SwapInPlace(Peers peers, int peer, Convertor block) {
   const PooledBytes copy = peers.fragment().Scratch(block.size());
   block.Pack(0, {copy.data(), block.size()});
   Step step(peers.scheduler());
@@ -53,6 +53,29 @@ int PartnerIn(int round, int rank, int size) {
   return round >= rank ? round - rank : round - rank + size;
 }
 
+[[gnu::hot, gnu::flatten]] void StartRounds(Peers peers, Step& step, int first, int end) {
+  Fragment& fragment = peers.fragment();
+  const Call& call = fragment.descriptor().call();
+  const int rank = peers.rank();
+  const int ranks = peers.size();
+  const auto block = [&](const Buffer& buffer, int peer) {
+    return fragment.Window(buffer.Block(peer));
+  };
+  const auto for_each_partner = [&](const auto& start) {
+    for (int round = first; round < end; ++round) {
+      if (const int peer = PartnerIn(round, rank, ranks); peer != rank) start(peer);
+    }
+  };
+  if (call.in_place) {
+    return for_each_partner(
+        [&](int peer) { step.Include(SwapInPlace(peers, peer, block(call.receive, peer))); });
+  }
+  for_each_partner(
+      [&](int peer) { peers.Send(step, peer, block(call.send, peer), Flow::kBothWays); });
+  if (first == 0) step.Include(fragment.Copy(block(call.send, rank), block(call.receive, rank)));
+  for_each_partner([&](int peer) { peers.Receive(step, peer, block(call.receive, peer)); });
+}
+
 Task AlltoallThroughLevels(Level level, const PackedBlocks& rows) {
   if (!level.is_top()) {
     co_await GatherBlocks(level, rows);
@@ -70,24 +93,12 @@ Task AlltoallThroughLevels(Level level, const PackedBlocks& rows) {
 }  // namespace
 
 Task PairwiseAlltoall(Fragment& fragment) {
-  const Call& call = fragment.descriptor().call();
   const Peers peers(fragment);
   Step step(fragment.scheduler());
-  for (int round = 0; round < peers.size(); ++round) {
-    const int peer = PartnerIn(round, peers.rank(), peers.size());
-    if (peer != peers.rank() && call.in_place) {
-      step.Include(SwapInPlace(peers, peer, fragment.Window(call.receive.Block(peer))));
-    } else if (peer != peers.rank()) {
-      peers.Send(step, peer, fragment.Window(call.send.Block(peer)), Flow::kBothWays);
-      peers.Receive(step, peer, fragment.Window(call.receive.Block(peer)));
-    }
-    if ((round + 1) % kPeersAtOnce == 0) co_await step;
+  for (int first = 0; first < peers.size(); first += kPeersAtOnce) {
+    StartRounds(peers, step, first, std::min(first + kPeersAtOnce, peers.size()));
+    co_await step;
   }
-  if (!call.in_place) {
-    step.Include(fragment.Copy(fragment.Window(call.send.Block(peers.rank())),
-                               fragment.Window(call.receive.Block(peers.rank()))));
-  }
-  co_await step;
 }
 
 Task AggregateAlltoall(Fragment& fragment) {

@@ -10,7 +10,9 @@ Task DirectAllreduce(Level level, Operands data) {
   for (int member = 0; member < level.size(); ++member) {
     if (member == level.rank()) continue;
     level.Send(step, member, {input_of(level.rank()), data.bytes}, Flow::kBothWays);
-    level.Receive(step, member, {input_of(member), data.bytes});
+  }
+  for (int member = 0; member < level.size(); ++member) {
+    if (member != level.rank()) level.Receive(step, member, {input_of(member), data.bytes});
   }
   co_await step;
   const std::byte* partial = input_of(0);

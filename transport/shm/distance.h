@@ -1,0 +1,44 @@
+// Whether a peer's cache is as far away as memory, by timing the load of a line that it has
+// written.
+//
+// Between cores that share a cache, buffers are best used in place and with ordinary stores.
+// Between others each line would then cross twice, since its owner has to take it back, and
+// streaming it through memory is quicker. Topology does not tell which: a hypervisor moves its
+// cores without a word.
+#pragma once
+
+#include <algorithm>
+#include <chrono>
+#include <cstddef>
+
+#include "base/clock.h"
+
+namespace tutti::core::shm {
+
+class Distance {
+ public:
+  bool far() const { return votes_ > 0; }
+
+  // Whether to time a load before so many more bytes are sent.
+  bool IsDueAfter(size_t bytes) {
+    untimed_bytes_ += bytes;
+    return untimed_bytes_ >= kBytesBetweenLoads;
+  }
+
+  // A majority of the last few decides, because any one may meet an interrupt.
+  void Note(Duration load) {
+    untimed_bytes_ = 0;
+    votes_ = std::clamp(votes_ + (load >= kLeastFarLoad ? 1 : -1), 1 - kLongestLead, kLongestLead);
+  }
+
+ private:
+  // A shared cache answers in 15 to 50 ns, and memory in 80 or more.
+  static constexpr Duration kLeastFarLoad = std::chrono::nanoseconds(65);
+  static constexpr size_t kBytesBetweenLoads = 512 << 10;
+  static constexpr int kLongestLead = 3;
+
+  size_t untimed_bytes_ = kBytesBetweenLoads;
+  int votes_ = 0;
+};
+
+}  // namespace tutti::core::shm
