@@ -37,6 +37,10 @@ Receipt ReceiptFrom(const replay::Outcome& outcome) {
   return {outcome.source, outcome.tag, outcome.bytes, outcome.cancelled};
 }
 
+replay::Step StepOf(Action action, const CommunicatorState& state, const Arguments& arguments) {
+  return {action, arguments.rank, arguments.tag, state.number};
+}
+
 // A rank that does not exist goes to the engine as it is, to be refused as in the recorded run.
 int UnlessInvalid(int steered, int given, const CommunicatorState& state) {
   return given < kNobody || given >= state.size ? given : steered;
@@ -51,7 +55,7 @@ std::unique_ptr<Logger> Logger::Open(core::Engine& engine, core::OutOfBand& laun
     Refuse("Session", "concurrent calls cannot be recorded or replayed; use Threads::kOneAtATime");
   }
   auto journal = Checked(replay::OpenJournal(settings, replay::Interface::kApi, launcher));
-  return journal == nullptr ? nullptr : std::make_unique<Logger>(engine, std::move(journal));
+  return journal ? std::make_unique<Logger>(engine, *std::move(journal)) : nullptr;
 }
 
 auto Logger::PeekAt(const core::Request& request) const {
@@ -62,24 +66,39 @@ auto Logger::PeekAt(const core::Request& request) const {
 }
 
 void Logger::EnrolWorld(CommunicatorState& world) const {
-  world.rank = journal_->header().rank;
-  world.size = journal_->header().ranks;
+  world.rank = journal_.header().rank;
+  world.size = journal_.header().ranks;
 }
 
 void Logger::Announce(const CommunicatorState& parent) {
-  journal_->Stamp({.action = Action::kNewCommunicator, .communicator = parent.number});
+  journal_.Stamp({.action = Action::kNewCommunicator, .communicator = parent.number});
 }
 
 void Logger::Enrol(CommunicatorState& child) {
   child.number = ++communicators_;
-  journal_->Recall({{&child.rank, 1}, {&child.size, 1}});
+  journal_.Recall({{&child.rank, 1}, {&child.size, 1}});
 }
 
-[[gnu::flatten]] Receipt Logger::Run(CommunicatorState& state, const Arguments& arguments) {
-  replay::Activity activity;
-  core::Request& request = Launch(activity, state, arguments, Persistence::kOnce);
-  // A blocking call is one call, so its wait is not the layer's business.
+// A blocking call is one call, so its wait is not the layer's business.
+void Logger::Await(const core::Request& request) const {
   engine_.scheduler().WaitUntil([&] { return !request.pending(); });
+}
+
+[[gnu::flatten]] void Logger::RunSend(CommunicatorState& state, const Arguments& arguments) {
+  core::Request& request = LaunchSend(state, arguments, Persistence::kOnce);
+  Await(request);
+  const absl::Status status = request.status();
+  request.Retire();
+  Check(status);
+}
+
+[[gnu::flatten]] Receipt Logger::RunWithOutcome(CommunicatorState& state,
+                                                const Arguments& arguments) {
+  replay::Activity activity;
+  core::Request& request = IsMessage(arguments.verb)
+                               ? LaunchReceive(activity, state, arguments, Persistence::kOnce)
+                               : LaunchCollective(activity, state, arguments, Persistence::kOnce);
+  Await(request);
   Receipt receipt;
   const absl::Status status = Conclude(activity, request, receipt);
   request.Retire();
@@ -94,11 +113,11 @@ Request Logger::Post(CommunicatorState& state, const Arguments& arguments,
   if (persistence == Persistence::kPersistent && IsMessage(arguments.verb)) {
     const core::Buffer buffer = TranslateMessage(arguments);
     operation->stream = core::LocalRef<core::Stream>(&state.communicator.stream());
-    operation->message = {buffer, journal_->alone() ? kNobody : arguments.rank, arguments.tag};
+    operation->message = {buffer, journal_.alone() ? kNobody : arguments.rank, arguments.tag};
     operation->kept_type = core::Ref<core::Datatype>(buffer.type);
   }
   if (operation->receives() && request.started()) {
-    journal_->Watch(operation->activity, PeekAt(request));
+    journal_.Watch(operation->activity, PeekAt(request));
   }
   Request handle = state.runtime.NewRequest(request, operation->receives());
   Access::StateOf(handle)->logged = std::move(operation);
@@ -107,23 +126,31 @@ Request Logger::Post(CommunicatorState& state, const Arguments& arguments,
 
 core::Request& Logger::Launch(replay::Activity& activity, CommunicatorState& state,
                               const Arguments& arguments, Persistence persistence) {
-  return IsMessage(arguments.verb) ? LaunchMessage(activity, state, arguments, persistence)
-                                   : LaunchCollective(activity, state, arguments, persistence);
+  if (!IsMessage(arguments.verb)) return LaunchCollective(activity, state, arguments, persistence);
+  if (arguments.verb != Verb::kSend) return LaunchReceive(activity, state, arguments, persistence);
+  activity.step = StepOf(Action::kSend, state, arguments);
+  return LaunchSend(state, arguments, persistence);
 }
 
-core::Request& Logger::LaunchMessage(replay::Activity& activity, CommunicatorState& state,
-                                     const Arguments& arguments, Persistence persistence) {
-  const bool sends = arguments.verb == Verb::kSend;
+core::Request& Logger::LaunchSend(CommunicatorState& state, const Arguments& arguments,
+                                  Persistence persistence) {
   const core::Buffer buffer = TranslateMessage(arguments);
-  activity.step = {sends ? Action::kSend : Action::kReceive, arguments.rank, arguments.tag,
-                   state.number};
-  if (!sends && journal_->has_payloads()) activity.landing.Add(buffer.Whole(), buffer.type);
+  const int peer =
+      journal_.alone() ? UnlessInvalid(kNobody, arguments.rank, state) : arguments.rank;
+  if (persistence == Persistence::kOnce) journal_.Stamp(StepOf(Action::kSend, state, arguments));
+  return *Checked(state.communicator.Send(buffer, peer, arguments.tag, persistence));
+}
 
-  int peer = journal_->alone() ? kNobody : arguments.rank;
-  if (persistence == Persistence::kOnce) peer = journal_->Begin(activity);
+core::Request& Logger::LaunchReceive(replay::Activity& activity, CommunicatorState& state,
+                                     const Arguments& arguments, Persistence persistence) {
+  const core::Buffer buffer = TranslateMessage(arguments);
+  activity.step = StepOf(Action::kReceive, state, arguments);
+  if (journal_.has_payloads()) activity.landing.Add(buffer.Whole(), buffer.type);
+
+  int peer = journal_.alone() ? kNobody : arguments.rank;
+  if (persistence == Persistence::kOnce) peer = journal_.Begin(activity);
   peer = UnlessInvalid(peer, arguments.rank, state);
-  return *Checked(sends ? state.communicator.Send(buffer, peer, arguments.tag, persistence)
-                        : state.communicator.Receive(buffer, peer, arguments.tag, persistence));
+  return *Checked(state.communicator.Receive(buffer, peer, arguments.tag, persistence));
 }
 
 [[gnu::noinline]] core::Request& Logger::LaunchCollective(replay::Activity& activity,
@@ -135,11 +162,11 @@ core::Request& Logger::LaunchMessage(replay::Activity& activity, CommunicatorSta
   const core::Call& call = translation.call();
   Check(core::Validate(call, state.rank, state.size));
   activity.step = replay::StepOf(call, state.number);
-  if (journal_->has_payloads()) activity.landing = replay::LandingOf(call, state.rank, state.size);
+  if (journal_.has_payloads()) activity.landing = replay::LandingOf(call, state.rank, state.size);
 
   const bool once = persistence == Persistence::kOnce;
-  if (once) journal_->Begin(activity);
-  if (!journal_->alone()) {
+  if (once) journal_.Begin(activity);
+  if (!journal_.alone()) {
     return *Checked(once ? state.communicator.Start(call) : state.communicator.Plan(call));
   }
   core::Request& nothing = engine_.plain_requests().NewNoop(persistence);
@@ -151,7 +178,7 @@ std::optional<Receipt> Logger::TryProbe(CommunicatorState& state, int source, in
   replay::Activity probe = {.step = {Action::kTryProbe, source, tag, state.number}};
   if (UnlessInvalid(kNobody, source, state) != kNobody) return Look(state, source, tag);
   std::optional<Receipt> seen;
-  journal_->TryProbe(
+  journal_.TryProbe(
       probe, [&] { return (seen = Look(state, source, tag)).has_value(); },
       [&](int logged) { seen = AwaitArrival(state, logged, tag); });
   if (!seen) return std::nullopt;
@@ -160,19 +187,17 @@ std::optional<Receipt> Logger::TryProbe(CommunicatorState& state, int source, in
 
 Receipt Logger::Probe(CommunicatorState& state, int source, int tag) {
   replay::Activity probe = {.step = {Action::kProbe, source, tag, state.number}};
-  const int steered = UnlessInvalid(journal_->Begin(probe), source, state);
+  const int steered = UnlessInvalid(journal_.Begin(probe), source, state);
   return Conclude(probe, AwaitArrival(state, steered, tag));
 }
 
 Receipt Logger::Conclude(const replay::Activity& probe, const Receipt& seen) {
-  replay::Outcome outcome = OutcomeOf(seen);
-  journal_->Conclude(probe, outcome);
-  return ReceiptFrom(outcome);
+  return ReceiptFrom(journal_.Conclude(probe, OutcomeOf(seen)));
 }
 
 void Logger::Start(RequestState& state) {
   LoggedOperation& operation = *state.logged;
-  const int source = journal_->Begin(operation.activity);
+  const int source = journal_.Begin(operation.activity);
   if (operation.receives() && source != operation.message.peer) {
     operation.message.peer = source;
     core::Request* steered = Checked(engine_.point_to_point().Receive(
@@ -180,28 +205,27 @@ void Logger::Start(RequestState& state) {
     std::exchange(state.request, steered)->Free();
   }
   state.request->Start();
-  if (operation.receives()) journal_->Watch(operation.activity, PeekAt(*state.request));
+  if (operation.receives()) journal_.Watch(operation.activity, PeekAt(*state.request));
 }
 
 void Logger::Cancel(RequestState& state) {
   core::Request& request = *state.request;
   if (!state.logged->receives() || !request.started()) return;
-  journal_->Cancel(state.logged->activity, [&] { request.Cancel(); }, PeekAt(request));
+  journal_.Cancel(state.logged->activity, [&] { request.Cancel(); }, PeekAt(request));
 }
 
 Ending Logger::Conclude(const LoggedOperation& operation, const core::Request& request) {
   Ending ending;
-  ending.status = Conclude(operation.activity, request, ending.receipt);
+  const bool sends = operation.activity.step.action == Action::kSend;
+  ending.status = sends ? request.status() : Conclude(operation.activity, request, ending.receipt);
   return ending;
 }
 
 absl::Status Logger::Conclude(const replay::Activity& activity, const core::Request& request,
                               Receipt& receipt) {
-  if (activity.step.action == Action::kSend) return request.status();
-  replay::Outcome outcome = OutcomeOf(request);
-  journal_->Conclude(activity, outcome);
+  const replay::Outcome outcome = journal_.Conclude(activity, OutcomeOf(request));
   receipt = ReceiptFrom(outcome);
-  if (!journal_->alone() || outcome.error == 0) return request.status();
+  if (!journal_.alone() || outcome.error == 0) return request.status();
   return core::Error(static_cast<core::Fault>(outcome.error),
                      "this operation failed in the recorded run");
 }

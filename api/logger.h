@@ -30,17 +30,21 @@ class Logger {
   // Null unless the settings ask for one. Collective.
   static std::unique_ptr<Logger> Open(core::Engine& engine, core::OutOfBand& launcher,
                                       Threads threads);
-  Logger(core::Engine& engine, std::unique_ptr<core::replay::Journal> journal)
-      : engine_(engine), journal_(std::move(journal)), layer_(engine.completion(), *journal_) {}
+  Logger(core::Engine& engine, core::replay::Journal journal)
+      : engine_(engine), journal_(std::move(journal)), layer_(engine.completion(), journal_) {}
 
-  void Finish() { journal_->Finish(); }
+  void Finish() { journal_.Finish(); }
 
   void EnrolWorld(CommunicatorState& world) const;
   // Before and after a communicator is made.
   void Announce(const CommunicatorState& parent);
   void Enrol(CommunicatorState& child);
 
-  Receipt Run(CommunicatorState& state, const Arguments& arguments);
+  Receipt Run(CommunicatorState& state, const Arguments& arguments) {
+    if (arguments.verb != Verb::kSend) return RunWithOutcome(state, arguments);
+    RunSend(state, arguments);
+    return {};
+  }
   Request Post(CommunicatorState& state, const Arguments& arguments, core::Persistence persistence);
   std::optional<Receipt> TryProbe(CommunicatorState& state, int source, int tag);
   Receipt Probe(CommunicatorState& state, int source, int tag);
@@ -51,14 +55,19 @@ class Logger {
 
   // Whether a rank that is alone is about to hear that the operation failed.
   bool FailsNext(const LoggedOperation& operation) const {
-    return journal_->FailsNext(operation.activity);
+    return journal_.FailsNext(operation.activity);
   }
   Ending Conclude(const LoggedOperation& operation, const core::Request& request);
 
  private:
+  void RunSend(CommunicatorState& state, const Arguments& arguments);
+  Receipt RunWithOutcome(CommunicatorState& state, const Arguments& arguments);
+  void Await(const core::Request& request) const;
   core::Request& Launch(core::replay::Activity& activity, CommunicatorState& state,
                         const Arguments& arguments, core::Persistence persistence);
-  core::Request& LaunchMessage(core::replay::Activity& activity, CommunicatorState& state,
+  core::Request& LaunchSend(CommunicatorState& state, const Arguments& arguments,
+                            core::Persistence persistence);
+  core::Request& LaunchReceive(core::replay::Activity& activity, CommunicatorState& state,
                                const Arguments& arguments, core::Persistence persistence);
   core::Request& LaunchCollective(core::replay::Activity& activity, CommunicatorState& state,
                                   const Arguments& arguments, core::Persistence persistence);
@@ -68,7 +77,7 @@ class Logger {
   auto PeekAt(const core::Request& request) const;
 
   core::Engine& engine_;
-  std::unique_ptr<core::replay::Journal> journal_;
+  core::replay::Journal journal_;
   core::replay::JournalLayer layer_;
   int communicators_ = 0;
 };

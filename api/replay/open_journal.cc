@@ -31,8 +31,8 @@ absl::Status CheckSettings(const Settings& settings, int ranks) {
   return absl::OkStatus();
 }
 
-absl::StatusOr<std::unique_ptr<Journal>> Record(const Settings& settings, Interface interface,
-                                                OutOfBand& out_of_band) {
+absl::StatusOr<std::optional<Journal>> Record(const Settings& settings, Interface interface,
+                                              OutOfBand& out_of_band) {
   Header header = {.rank = out_of_band.rank(),
                    .ranks = out_of_band.size(),
                    .interface = interface,
@@ -40,10 +40,10 @@ absl::StatusOr<std::unique_ptr<Journal>> Record(const Settings& settings, Interf
   const auto runs = out_of_band.Allgather(absl::StrCat(std::random_device()()));
   if (!runs.ok()) return runs.status();
   if (!absl::SimpleAtoi(runs->front(), &header.run)) return Refusal("rank 0 is not recording");
-  absl::StatusOr<std::unique_ptr<Writer>> writer = Writer::Create(settings.record, header);
+  absl::StatusOr<Writer> writer = Writer::Create(settings.record, header);
   const absl::Status status = out_of_band.FailTogether(writer.status());
-  if (status.ok()) return std::make_unique<Journal>(header, *std::move(writer));
-  if (writer.ok()) (*writer)->Discard();
+  if (status.ok()) return Journal(header, *std::move(writer));
+  if (writer.ok()) writer->Discard();
   // The launcher may end the job as soon as one rank gives up.
   out_of_band.Allgather("").IgnoreError();
   return status;
@@ -70,8 +70,8 @@ absl::StatusOr<Reader> OpenFittingLog(const Settings& settings, Interface interf
   return reader;
 }
 
-absl::StatusOr<std::unique_ptr<Journal>> Replay(const Settings& settings, Interface interface,
-                                                OutOfBand& out_of_band) {
+absl::StatusOr<std::optional<Journal>> Replay(const Settings& settings, Interface interface,
+                                              OutOfBand& out_of_band) {
   const absl::StatusOr<Reader> reader = OpenFittingLog(settings, interface, out_of_band);
   const auto runs = out_of_band.AllgatherOrFail(
       reader.ok() ? absl::StatusOr<std::string>(absl::StrCat(reader->header().run))
@@ -82,20 +82,20 @@ absl::StatusOr<std::unique_ptr<Journal>> Replay(const Settings& settings, Interf
     return Refusal("in ", settings.replay, ", the logs of ranks 0 and ", stranger - runs->begin(),
                    " come from different runs");
   }
-  return std::make_unique<Journal>(*reader, settings.replay_rank.has_value());
+  return Journal(*reader, settings.replay_rank.has_value());
 }
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Journal>> OpenJournal(const Settings& settings, Interface interface,
-                                                     OutOfBand& out_of_band) {
+absl::StatusOr<std::optional<Journal>> OpenJournal(const Settings& settings, Interface interface,
+                                                   OutOfBand& out_of_band) {
   // The ranks have agreed on the settings, so they all take the same way.
   if (absl::Status status = CheckSettings(settings, out_of_band.size()); !status.ok()) {
     return status;
   }
   if (!settings.record.empty()) return Record(settings, interface, out_of_band);
   if (!settings.replay.empty()) return Replay(settings, interface, out_of_band);
-  return std::unique_ptr<Journal>();
+  return std::nullopt;
 }
 
 }  // namespace tutti::core::replay

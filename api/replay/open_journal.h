@@ -1,6 +1,6 @@
 #pragma once
 
-#include <memory>
+#include <optional>
 
 #include "absl/status/statusor.h"
 #include "base/settings.h"
@@ -9,9 +9,9 @@
 
 namespace tutti::core::replay {
 
-// Null unless the settings ask for a recording or a replay. Fails on all ranks or on none, and a
+// Nothing unless the settings ask for a recording or a replay. Fails on all ranks or on none, and a
 // recording that fails to start leaves no log behind.
-absl::StatusOr<std::unique_ptr<Journal>> OpenJournal(const Settings& settings, Interface interface,
-                                                     OutOfBand& out_of_band);
+absl::StatusOr<std::optional<Journal>> OpenJournal(const Settings& settings, Interface interface,
+                                                   OutOfBand& out_of_band);
 
 }  // namespace tutti::core::replay

@@ -64,9 +64,23 @@ std::shared_ptr<MPI_Datatype> Keep(MPI_Datatype type) {
 }
 
 template <class Count, class... Handle>
-[[gnu::flatten]] int Send(Entry entry, const void* buffer, Count count, MPI_Datatype type,
-                          int destination, int tag, MPI_Comm comm, Handle... handle) {
+[[gnu::noinline]] int SendAfresh(const void* buffer, Count count, MPI_Datatype type,
+                                 int destination, int tag, MPI_Comm comm, Handle... handle,
+                                 Entry entry) {
   return Below(entry, buffer, count, type, BeginSend(destination, tag, comm), tag, comm, handle...);
+}
+
+// A peer may be waiting for it, so the usual way saves no register and ends in a jump.
+template <class Count, class... Handle>
+[[gnu::always_inline]] inline int Send(Entry entry, const void* buffer, Count count,
+                                       MPI_Datatype type, int destination, int tag, MPI_Comm comm,
+                                       Handle... handle) {
+  if (comm == MPI_COMM_WORLD &&
+      TheJournal().TryStampAgain({Action::kSend, LoggedPeer(destination), tag})) [[likely]] {
+    return Below(entry, buffer, count, type, destination, tag, comm, handle...);
+  }
+  return SendAfresh<Count, Handle...>(buffer, count, type, destination, tag, comm, handle...,
+                                      entry);
 }
 
 template <class Count>
@@ -76,12 +90,30 @@ int SendInit(Entry entry, const void* buffer, Count count, MPI_Datatype type, in
 }
 
 template <class Count>
-[[gnu::flatten]] int Recv(Entry entry, void* buffer, Count count, MPI_Datatype type, int source,
-                          int tag, MPI_Comm comm, MPI_Status* wanted) {
+[[gnu::noinline]] int RecvAfresh(void* buffer, Count count, MPI_Datatype type, int source, int tag,
+                                 MPI_Comm comm, MPI_Status& status, Entry entry) {
   Activity receive = ReceiveInto(buffer, count, type, StepOf(Action::kReceive, source, tag, comm));
-  const StatusSlot status(wanted);
-  const int code = Below(entry, buffer, count, type, Begin(receive), tag, comm, status.get());
-  return Conclude(receive, code, *status.get());
+  return Conclude(receive, Below(entry, buffer, count, type, Begin(receive), tag, comm, &status),
+                  status);
+}
+
+// A peer may be waiting for the answer, so the usual way does without an Activity.
+template <class Count>
+[[gnu::always_inline]] inline int Recv(Entry entry, void* buffer, Count count, MPI_Datatype type,
+                                       int source, int tag, MPI_Comm comm, MPI_Status* wanted) {
+  replay::Journal& journal = TheJournal();
+  const StatusSlot slot(wanted);
+  MPI_Status& status = *slot.get();
+  const replay::Step step = StepOf(Action::kReceive, source, tag, comm);
+  if (journal.has_payloads() || !journal.TryStampAgain(step)) {
+    return RecvAfresh(buffer, count, type, source, tag, comm, status, entry);
+  }
+  const replay::Tick clock = journal.clock();
+  const int code = Below(entry, buffer, count, type, source, tag, comm, &status);
+  if (code == MPI_SUCCESS && journal.TryConcludeAgain(clock, OutcomeOf(status))) [[likely]] {
+    return MPI_SUCCESS;
+  }
+  return Conclude({.step = step, .clock = clock}, code, status);
 }
 
 template <class Count>

@@ -18,13 +18,13 @@ int Refuse(Entry entry) {
 
 absl::Status OpenReplay(const Settings& settings, OutOfBand& out_of_band) {
   auto journal = replay::OpenJournal(settings, replay::Interface::kMpi, out_of_band);
-  if (!journal.ok() || *journal == nullptr) return journal.status();
-  replaying = new Replay(*std::move(journal));
+  if (!journal.ok() || !*journal) return journal.status();
+  replaying.emplace(**std::move(journal));
   return absl::OkStatus();
 }
 
 void InterposeReplay() {
-  if (replaying == nullptr) return;
+  if (!replaying) return;
   replaying->below = *targets;
   InterposeMessages();
   InterposeRequestCalls();
@@ -38,10 +38,10 @@ void InterposeReplay() {
 }
 
 void StopReplay() {
-  if (replaying == nullptr) return;
+  if (!replaying) return;
   TheJournal().Finish();
   *targets = replaying->below;
-  delete std::exchange(replaying, nullptr);
+  replaying.reset();
 }
 
 }  // namespace tutti::core::mpi

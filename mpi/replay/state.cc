@@ -6,24 +6,13 @@
 #include "request/replay/stop.h"
 
 namespace tutti::core::mpi {
-namespace {
 
-MPI_Count BytesIn(const MPI_Status& status) {
-  int count = 0;
-  PMPI_Get_count(&status, MPI_BYTE, &count);
-  MPI_Count bytes = count;
-  if (count == MPI_UNDEFINED) PMPI_Get_elements_x(&status, MPI_BYTE, &bytes);
-  return bytes;
-}
-
-}  // namespace
-
-Replay::Replay(std::unique_ptr<replay::Journal> opened) : journal(std::move(opened)) {
+Replay::Replay(replay::Journal opened) : journal(std::move(opened)) {
   int level = MPI_THREAD_SINGLE;
   PMPI_Query_thread(&level);
   multithreaded = level == MPI_THREAD_MULTIPLE;
-  if (journal->alone()) {
-    stand_ins[MPI_COMM_WORLD] = {journal->header().rank, journal->header().ranks};
+  if (journal.alone()) {
+    stand_ins[MPI_COMM_WORLD] = {journal.header().rank, journal.header().ranks};
   }
 }
 
@@ -51,16 +40,15 @@ replay::Outcome OutcomeOf(const Activity& activity, int code, const MPI_Status& 
   if (activity.cancelling) PMPI_Test_cancelled(&status, &cancelled);
   outcome.cancelled = cancelled != 0;
   if (outcome.cancelled) return outcome;
-  outcome.source = LoggedPeer(status.MPI_SOURCE);
-  outcome.tag = status.MPI_TAG;
-  outcome.bytes = BytesIn(status);
-  return outcome;
+  replay::Outcome received = OutcomeOf(status);
+  received.error = outcome.error;
+  return received;
 }
 
-[[gnu::flatten]] int Conclude(const Activity& activity, int code, MPI_Status& status) {
+[[gnu::flatten, gnu::noinline]] int Conclude(const Activity& activity, int code,
+                                             MPI_Status& status) {
   replay::Journal& journal = TheJournal();
-  replay::Outcome outcome = OutcomeOf(activity, code, status);
-  journal.Conclude(activity, outcome);
+  const replay::Outcome outcome = journal.Conclude(activity, OutcomeOf(activity, code, status));
   if (!journal.alone() && !activity.withdrawn) return code;
   status.MPI_SOURCE = HostPeer(outcome.source);
   status.MPI_TAG = outcome.tag;

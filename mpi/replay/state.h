@@ -5,7 +5,7 @@
 #include <atomic>
 #include <bitset>
 #include <map>
-#include <memory>
+#include <optional>
 #include <thread>
 
 #include "mpi/host.h"
@@ -23,12 +23,12 @@ struct Membership {
 };
 
 struct Replay {
-  explicit Replay(std::unique_ptr<replay::Journal> opened);
+  explicit Replay(replay::Journal opened);
 
   int NumberOf(MPI_Comm comm) { return comm == MPI_COMM_WORLD ? 0 : LookUp(comm); }
   [[gnu::noinline]] int LookUp(MPI_Comm comm);
 
-  const std::unique_ptr<replay::Journal> journal;
+  replay::Journal journal;
   FunctionTable below{};  // The stub's table as it was.
   std::bitset<kEntryCount> interposed;
   bool multithreaded = false;
@@ -40,9 +40,24 @@ struct Replay {
   std::map<MPI_Comm, Membership> stand_ins;
 };
 
-inline Replay* replaying = nullptr;  // Or recording.
+// Or recording. It has a fixed address, so that a call need not load one before it can log. And it
+// is not destroyed at exit, when the program may have yet to finalize.
+class ReplayPlace {
+ public:
+  constexpr ReplayPlace() : replay_() {}
+  ~ReplayPlace() {}  // NOLINT(modernize-use-equals-default): that one would be deleted.
 
-inline replay::Journal& TheJournal() { return *replaying->journal; }
+  constexpr std::optional<Replay>& get() { return replay_; }
+
+ private:
+  union {
+    std::optional<Replay> replay_;
+  };
+};
+inline constinit ReplayPlace replay_place;
+inline constexpr std::optional<Replay>& replaying = replay_place.get();
+
+inline replay::Journal& TheJournal() { return replaying->journal; }
 
 template <class... Arguments>
 int Below(Entry entry, Arguments... arguments) {
@@ -53,7 +68,7 @@ int Below(Entry entry, Arguments... arguments) {
 // One thread's call, with those that its callbacks make. Stops the process if two overlap.
 class Turn {
  public:
-  explicit Turn(Entry entry) : outermost_(replaying->multithreaded && Take(entry)) {}
+  explicit Turn(Entry entry) : outermost_(Take(entry)) {}
   Turn(const Turn&) = delete;
   Turn& operator=(const Turn&) = delete;
   ~Turn() {
@@ -61,22 +76,29 @@ class Turn {
   }
 
  private:
-  [[gnu::noinline]] static bool Take(Entry entry);
+  static bool Take(Entry entry);
 
   const bool outermost_;
 };
 
 template <Entry kEntry, auto kFunction, class... Arguments>
+[[gnu::noinline]] int AsEntry(Arguments... arguments) {
+  return kFunction(kEntry, arguments...);
+}
+
+template <Entry kEntry, auto kFunction, class... Arguments>
 int InTurn(Arguments... arguments) {
   const Turn turn(kEntry);
-  return kFunction(kEntry, arguments...);
+  return AsEntry<kEntry, kFunction>(arguments...);
 }
 
 // Puts `kFunction`, which takes the entry and then the call's arguments, in front of `kEntries`.
 template <auto kFunction, Entry... kEntries>
 void Interpose() {
   []<class... Arguments>(int (*)(Entry, Arguments...)) {
-    (Serve(kEntries, InTurn<kEntries, kFunction, Arguments...>), ...);
+    (Serve(kEntries, replaying->multithreaded ? InTurn<kEntries, kFunction, Arguments...>
+                                              : AsEntry<kEntries, kFunction, Arguments...>),
+     ...);
   }(kFunction);
   (replaying->interposed.set(static_cast<size_t>(kEntries)), ...);
 }
@@ -93,6 +115,20 @@ inline int HostPeer(int peer) {
 
 // `code` is what the host returned for the activity.
 replay::Outcome OutcomeOf(const Activity& activity, int code, const MPI_Status& status);
+
+// What the host's own MPI_Get_count reads, at several times the cost.
+inline uint64_t BytesIn(const MPI_Status& status) {
+#ifdef OPEN_MPI
+  return status._ucount;
+#else
+  const uint64_t high = static_cast<uint32_t>(status.count_hi_and_cancelled) >> 1;
+  return high << 32 | static_cast<uint32_t>(status.count_lo);
+#endif
+}
+
+inline replay::Outcome OutcomeOf(const MPI_Status& status) {
+  return {.source = LoggedPeer(status.MPI_SOURCE), .tag = status.MPI_TAG, .bytes = BytesIn(status)};
+}
 
 // Ends the activity's run, and returns the code for the program. `status` is the host's, and is
 // corrected where the log stood in for the host.

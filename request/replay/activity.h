@@ -12,17 +12,19 @@ namespace tutti::core::replay {
 // The memory that an operation fills, in order.
 class Landing {
  public:
-  void Add(const Convertor& piece, const Datatype* type = nullptr) {
-    if (piece.size() == 0) return;
-    pieces_.push_back(piece);
-    if (type != nullptr) kept_types_.emplace_back(type);
+  struct Piece {
+    Convertor memory;
+    Ref<Datatype> kept_type;
+  };
+
+  void Add(const Convertor& memory, const Datatype* type = nullptr) {
+    if (memory.size() != 0) pieces_.push_back({memory, Ref<Datatype>(type)});
   }
 
-  const std::vector<Convertor>& pieces() const { return pieces_; }
+  const std::vector<Piece>& pieces() const { return pieces_; }
 
  private:
-  std::vector<Convertor> pieces_;
-  std::vector<Ref<Datatype>> kept_types_;
+  std::vector<Piece> pieces_;
 };
 
 // An operation whose outcome is logged: a receive, a probe, a collective or a query.

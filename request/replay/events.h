@@ -95,6 +95,8 @@ struct Outcome {
   uint64_t bytes = 0;
   bool cancelled = false;
   int error = 0;  // An MPI error class, or a Fault.
+
+  bool operator==(const Outcome&) const = default;
 };
 
 // The rank has finished.

@@ -16,7 +16,8 @@ namespace tutti::core::replay {
 
 static_assert(std::endian::native == std::endian::little);
 
-inline constexpr uint32_t kFormatVersion = 1;
+inline constexpr uint32_t kFormatVersion = 2;
+inline constexpr uint32_t kFirstVersionWithEchoes = 2;
 inline constexpr std::array<char, 8> kMagic = {'T', 'U', 'T', 'T', 'I', 'L', 'O', 'G'};
 
 // A disk sector, so that a block reaches the disk whole or not at all.
@@ -54,7 +55,7 @@ uint32_t ChecksumOf(const Header& header);
 std::string LogPath(const std::string& folder, int rank);
 
 // An event is its index in Event and then its fields, each a zigzag varint. Data has its length
-// for a field, and then the bytes.
+// for a field, and then the bytes. An echo (echoes.h) has no fields.
 template <class T>
 inline constexpr auto kKindOf = static_cast<int64_t>(Event(T()).index());
 

@@ -2,15 +2,22 @@
 
 namespace tutti::core::replay {
 
-// A wildcard that the log says nothing about stays one. It fits no message that the log has for a
-// later call, or the recorder would have settled it.
-void Journal::ConcludeByLog(const Activity& activity, Outcome& outcome) {
-  if (activity.withdrawn) outcome = {.operation = activity.clock, .cancelled = true};
-  if (!script_) return;
-  const std::optional<Outcome> logged = script_->ExpectOutcome(activity, outcome);
-  if (alone_ && logged) outcome = *logged;
+[[gnu::noinline]] void Journal::StampAfresh(Step step) {
+  ++clock_;
+  if (recorder_) recorder_->Note(step);
+  if (script_) script_->Expect(step);
 }
 
+[[gnu::noinline]] Outcome Journal::ConcludeAfresh(const Activity& activity, Outcome outcome) {
+  if (recorder_) recorder_->NoteOutcome(activity, outcome);
+  if (activity.withdrawn) outcome = {.operation = activity.clock, .cancelled = true};
+  if (!script_) return outcome;
+  const std::optional<Outcome> logged = script_->ExpectOutcome(activity, outcome);
+  return alone_ && logged ? *logged : outcome;
+}
+
+// A wildcard that the log says nothing about stays one. It fits no message that the log has for a
+// later call, or the recorder would have settled it.
 int Journal::SteerByLog(Activity& activity) {
   const std::optional<Match> match = script_ ? script_->Foresee() : std::nullopt;
   activity.withdrawn = match && match->cancelled;
@@ -32,8 +39,7 @@ void Journal::Recall(std::initializer_list<std::span<int>> answers) {
     if (has_payloads()) query.landing.Add({answer.data(), answer.size_bytes()});
   }
   Begin(query);
-  Outcome outcome;
-  Conclude(query, outcome);
+  Conclude(query, {});
 }
 
 void Journal::Finish() {

@@ -3,7 +3,6 @@
 #pragma once
 
 #include <initializer_list>
-#include <memory>
 #include <optional>
 #include <span>
 
@@ -16,24 +15,30 @@ namespace tutti::core::replay {
 
 class Journal {
  public:
-  Journal(const Header& header, std::unique_ptr<Writer> writer)
+  Journal(const Header& header, Writer writer)
       : header_(header), recorder_(std::in_place, std::move(writer)) {}
   Journal(const Reader& reader, bool alone)
-      : header_(reader.header()), alone_(alone), script_(std::in_place, reader, alone, clock_) {}
-  Journal(const Journal&) = delete;
-  Journal& operator=(const Journal&) = delete;
+      : header_(reader.header()), alone_(alone), script_(std::in_place, reader, alone) {}
 
   const Header& header() const { return header_; }
+  Tick clock() const { return clock_; }
   // There are no peers: nothing is to be sent, and all that arrives comes from the log.
   bool alone() const { return alone_; }
   // Whether activities need their landings.
   bool has_payloads() const { return recorder_ ? header_.payloads != 0 : alone_; }
 
   // For a call that timing has no say in. Comes before anything is sent.
-  void Stamp(const Step& step) {
-    ++clock_;
-    if (recorder_) recorder_->Note(step);
-    if (script_) script_->Expect(step);
+  [[gnu::always_inline]] void Stamp(const Step& step) {
+    if (!TryStampAgain(step)) [[unlikely]] {
+      StampAfresh(step);
+    }
+  }
+  // The same, if a recording has seen the step before. It makes no call.
+  [[gnu::always_inline]] bool TryStampAgain(const Step& step) {
+    const Tick next = clock_ + 1;
+    if (!recorder_ || !recorder_->TryNoteAgain(step)) return false;
+    clock_ = next;
+    return true;
   }
 
   // For a poll, or an any or some call. `live()` makes the call, and returns how many `indices` it
@@ -85,12 +90,18 @@ class Journal {
     return alone_ && script_ && script_->FailsNext(activity.clock);
   }
 
-  // Ends the run as the program is about to hear of it, and makes `outcome` what it is to hear. In
-  // place, because copying a struct that was just written stalls the processor.
-  void Conclude(const Activity& activity, Outcome& outcome) {
+  // Ends the run as the program is about to hear of it, and returns what it is to hear.
+  [[gnu::always_inline]] Outcome Conclude(const Activity& activity, Outcome outcome) {
     outcome.operation = activity.clock;
-    if (recorder_) return recorder_->NoteOutcome(activity, outcome);
-    ConcludeByLog(activity, outcome);
+    if (activity.landing.pieces().empty() && TryConcludeAgain(activity.clock, outcome)) [[likely]] {
+      return outcome;
+    }
+    return ConcludeAfresh(activity, outcome);
+  }
+  // The same without a landing, if a recording has seen such an outcome before. It makes no call.
+  [[gnu::always_inline]] bool TryConcludeAgain(Tick operation, Outcome outcome) {
+    outcome.operation = operation;
+    return recorder_ && recorder_->TryNoteAgain(outcome);
   }
 
   // For answers about the job that a rank alone cannot work out: logs them, or fills them in.
@@ -106,7 +117,8 @@ class Journal {
     return script_ ? SteerByLog(activity) : activity.step.peer;
   }
   int SteerByLog(Activity& activity);
-  void ConcludeByLog(const Activity& activity, Outcome& outcome);
+  void StampAfresh(Step step);
+  Outcome ConcludeAfresh(const Activity& activity, Outcome outcome);
 
   const Header header_;
   const bool alone_ = false;

@@ -80,13 +80,18 @@ std::optional<Event> TakeEventOfKind(Bytes& bytes, size_t kind) {
   return std::nullopt;
 }
 
-std::optional<Event> TakeEvent(Bytes& bytes) {
+std::optional<Event> TakeEvent(Bytes& bytes, std::optional<Echoes>& echoes) {
   size_t kind = 0;
-  return TakeField(bytes, kind) ? TakeEventOfKind(bytes, kind) : std::nullopt;
+  if (!TakeField(bytes, kind)) return std::nullopt;
+  if (!echoes) return TakeEventOfKind(bytes, kind);
+  const std::optional<Event> event =
+      Echoes::IsEcho(kind) ? echoes->Recall(kind) : TakeEventOfKind(bytes, kind);
+  if (event) std::visit([&](const auto& each) { echoes->Note(each); }, *event);
+  return event;
 }
 
 // The last block may have been under way: its checksum can lag, and half an event can follow.
-bool IsSoundBlock(Bytes block, size_t number, bool last) {
+bool IsSoundBlock(Bytes block, size_t number, bool last, std::optional<Echoes>& echoes) {
   const auto seal = Load<Seal>(Take(block, sizeof(Seal)));
   if (seal.length == 0 || seal.length > block.size() || seal.checked > seal.length) return false;
   Bytes events = Take(block, seal.length);
@@ -94,7 +99,7 @@ bool IsSoundBlock(Bytes block, size_t number, bool last) {
   const uint32_t checksum = ExtendChecksum(number, events.first(seal.checked));
   if (checksum != seal.checksum) return false;
   while (!events.empty()) {
-    if (!TakeEvent(events)) return false;
+    if (!TakeEvent(events, echoes)) return false;
   }
   return true;
 }
@@ -132,11 +137,13 @@ absl::StatusOr<Reader> Reader::Parse(Bytes bytes) {
     return status;
   }
   reader.blocks_ = bytes;
+  if (reader.header_.version >= kFirstVersionWithEchoes) reader.echoes_.emplace();
+  std::optional<Echoes> echoes = reader.echoes_;
   size_t sound_bytes = 0;
   for (size_t number = 1; number < count; ++number) {
     const bool last = number + 1 == count;
     const Bytes block = Take(bytes, kBlockBytes);
-    if (IsSoundBlock(block, number, last)) {
+    if (IsSoundBlock(block, number, last, echoes)) {
       sound_bytes += block.size();
     } else if (last) {
       reader.torn_ = true;
@@ -175,7 +182,7 @@ std::optional<Event> Reader::Next() {
     const auto seal = Load<Seal>(Take(block, sizeof(Seal)));
     events_ = Take(block, seal.length);
   }
-  return TakeEvent(events_);
+  return TakeEvent(events_, echoes_);
 }
 
 }  // namespace tutti::core::replay

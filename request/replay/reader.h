@@ -7,6 +7,7 @@
 #include <string>
 
 #include "absl/status/statusor.h"
+#include "request/replay/echoes.h"
 #include "request/replay/format.h"
 
 namespace tutti::core::replay {
@@ -30,6 +31,7 @@ class Reader {
   std::shared_ptr<void> mapping_;
   Header header_;
   bool torn_ = false;
+  std::optional<Echoes> echoes_;       // If the version has them.
   std::span<const std::byte> blocks_;  // The sound ones that are still to come.
   std::span<const std::byte> events_;  // What is left of the current one.
 };

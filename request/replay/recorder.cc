@@ -15,19 +15,24 @@ Outcome Await(const Peek& peek) {
 
 }  // namespace
 
-void Recorder::EndLull() { writer_->Append(std::exchange(lull_, {})); }
+void Recorder::Note(const Step& step) {
+  if (lull_.polls != 0) EndLull();
+  writer_.Append(step);
+}
+
+void Recorder::EndLull() { writer_.Append(std::exchange(lull_, {})); }
 
 void Recorder::NoteVerdict(int picks, std::span<const int> indices) {
-  for (int i = 0; i < picks; ++i) writer_->Append(Pick{indices[i]});
-  writer_->Append(Verdict{picks});
+  for (int i = 0; i < picks; ++i) writer_.Append(Pick{indices[i]});
+  writer_.Append(Verdict{picks});
 }
 
 void Recorder::NoteData(const Activity& activity, const Outcome& outcome) {
   const bool message = activity.step.action <= Action::kMatchedReceive;
   size_t left = message ? outcome.bytes : std::numeric_limits<size_t>::max();
-  for (const Convertor& piece : activity.landing.pieces()) {
+  for (const auto& [piece, type] : activity.landing.pieces()) {
     const size_t bytes = std::min(left, piece.size());
-    writer_->AppendData(piece.Slice(0, bytes));
+    writer_.AppendData(piece.Slice(0, bytes));
     left -= bytes;
   }
 }
@@ -41,10 +46,12 @@ void Recorder::Settle(const Activity& receive, const Peek& peek) {
   NoteMatch(receive.clock, receive.step, Await(peek));
 }
 
-void Recorder::SettleAround(const Activity& activity, const Outcome& outcome) {
+void Recorder::NoteOutcome(const Activity& activity, const Outcome& outcome) {
   unsettled_.erase(activity.clock);
   SettleRivals(activity.clock, activity.step, outcome);
   SettleFinished();
+  NoteData(activity, outcome);
+  writer_.Append(outcome);
 }
 
 // A message goes to the oldest receive that fits it. So if an older wildcard would have fitted this
@@ -78,12 +85,12 @@ void Recorder::SettleFinished() {
 
 void Recorder::NoteMatch(Tick clock, const Step& step, const Outcome& outcome) {
   SettleRivals(clock, step, outcome);
-  writer_->Append(Match{clock, outcome.source, outcome.cancelled});
+  writer_.Append(Match{clock, outcome.source, outcome.cancelled});
 }
 
 void Recorder::Finish() {
   if (lull_.polls != 0) EndLull();
-  writer_->Finish();
+  writer_.Finish();
 }
 
 }  // namespace tutti::core::replay

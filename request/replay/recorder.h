@@ -3,7 +3,6 @@
 
 #include <functional>
 #include <map>
-#include <memory>
 #include <optional>
 #include <span>
 
@@ -17,23 +16,20 @@ using Peek = std::function<std::optional<Outcome>()>;
 
 class Recorder {
  public:
-  explicit Recorder(std::unique_ptr<Writer> writer) : writer_(std::move(writer)) {}
+  explicit Recorder(Writer writer) : writer_(std::move(writer)) {}
 
-  void Note(const Step& step) {
-    if (lull_.polls != 0) EndLull();
-    writer_->Append(step);
-    // A peer may be waiting for a send. After any other call, this rank is likely to wait itself.
-    if (step.action != Action::kSend && !IsPoll(step.action)) writer_->CatchUpChecksum();
+  void Note(const Step& step);
+  [[gnu::always_inline]] bool TryNoteAgain(const Step& step) {
+    return lull_.polls == 0 && writer_.TryEcho(step);
   }
   void NoteEmptyPoll(Action action) {
     ++lull_.polls;
     lull_.actions |= 1U << static_cast<unsigned>(action);
   }
   void NoteVerdict(int picks, std::span<const int> indices);
-  void NoteOutcome(const Activity& activity, const Outcome& outcome) {
-    if (!unsettled_.empty()) SettleAround(activity, outcome);
-    if (!activity.landing.pieces().empty()) NoteData(activity, outcome);
-    writer_->Append(outcome);
+  void NoteOutcome(const Activity& activity, const Outcome& outcome);
+  [[gnu::always_inline]] bool TryNoteAgain(const Outcome& outcome) {
+    return unsettled_.empty() && writer_.TryEcho(outcome);
   }
 
   // For a nonblocking wildcard receive, whose match may matter before the program asks for it.
@@ -51,14 +47,13 @@ class Recorder {
 
   void EndLull();
   void NoteData(const Activity& activity, const Outcome& outcome);
-  void SettleAround(const Activity& activity, const Outcome& outcome);
   void SettleRivals(Tick clock, const Step& step, const Outcome& outcome);
   void SettleFinished();
   void NoteMatch(Tick clock, const Step& step, const Outcome& outcome);
 
-  std::unique_ptr<Writer> writer_;
   Lull lull_;
   std::map<Tick, Unsettled> unsettled_;
+  Writer writer_;
 };
 
 }  // namespace tutti::core::replay

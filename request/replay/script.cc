@@ -29,8 +29,8 @@ absl::flat_hash_map<Tick, Match> FindMatches(Reader reader) {
 
 }  // namespace
 
-Script::Script(Reader reader, bool alone, const Tick& clock)
-    : reader_(std::move(reader)), alone_(alone), clock_(clock), matches_(FindMatches(reader_)) {
+Script::Script(Reader reader, bool alone)
+    : reader_(std::move(reader)), alone_(alone), matches_(FindMatches(reader_)) {
   Advance();
 }
 
@@ -50,6 +50,7 @@ bool Script::FailsNext(Tick operation) const {
 }
 
 void Script::Expect(const Step& step) {
+  ++clock_;
   if (!GoesOn()) return;
   const Step* logged = NextAs<Step>();
   if (logged == nullptr || *logged != step) Depart(Describe(step));
@@ -58,6 +59,7 @@ void Script::Expect(const Step& step) {
 
 std::optional<int> Script::ExpectVerdict(const Step& step, std::span<int> indices) {
   if (Lull* lull = NextAs<Lull>()) {
+    ++clock_;
     if ((lull->actions >> static_cast<unsigned>(step.action) & 1) == 0) Depart(Describe(step));
     if (--lull->polls == 0) Advance();
     return kNoneComplete;
@@ -111,7 +113,7 @@ bool Script::GoesOn() {
 }
 
 void Script::Deliver(const Landing& landing) {
-  for (const Convertor& piece : landing.pieces()) {
+  for (const auto& [piece, type] : landing.pieces()) {
     for (size_t position = 0; position < piece.size(); Advance()) {
       const Data* data = NextAs<Data>();
       if (data == nullptr) return;

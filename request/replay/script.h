@@ -14,8 +14,7 @@ namespace tutti::core::replay {
 // Once the log has ended, the calls give nothing; or stop the process, if the rank is `alone`.
 class Script {
  public:
-  // `clock` is the journal's, which has counted the call in hand.
-  Script(Reader reader, bool alone, const Tick& clock);
+  Script(Reader reader, bool alone);
 
   bool ended() const { return !next_; }
 
@@ -45,7 +44,7 @@ class Script {
 
   Reader reader_;
   const bool alone_;
-  const Tick& clock_;
+  Tick clock_ = 0;  // Counts the call in hand.
   std::optional<Event> next_;
   bool end_announced_ = false;
   absl::flat_hash_map<Tick, Match> matches_;

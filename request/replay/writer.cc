@@ -16,10 +16,12 @@ namespace tutti::core::replay {
 namespace {
 
 constexpr size_t kWindowBytes = 256 << 10;
+// A shorter run takes several times longer for each byte.
+constexpr ptrdiff_t kLeastChecksumBytes = 128;
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Writer>> Writer::Create(const std::string& folder, Header header) {
+absl::StatusOr<Writer> Writer::Create(const std::string& folder, Header header) {
   if (mkdir(folder.c_str(), S_IRWXU) != 0 && errno != EEXIST) {
     return ErrnoError("cannot make the log folder " + folder);
   }
@@ -29,45 +31,58 @@ absl::StatusOr<std::unique_ptr<Writer>> Writer::Create(const std::string& folder
     return Error(Fault::kSetting, path + " exists; remove that log, or record into another folder");
   }
   if (!file) return ErrnoError("cannot create " + path);
-  std::unique_ptr<Writer> writer(new Writer(path, std::move(file)));
-  absl::Status status = writer->OpenBlock(0);
+  Writer writer(path, std::move(file));
+  absl::Status status = writer.OpenBlock(0);
   if (status.ok()) {
     header.checksum = ChecksumOf(header);
-    std::memcpy(writer->block_, &header, sizeof(header));
-    status = writer->OpenBlock(1);
+    std::memcpy(writer.block_, &header, sizeof(header));
+    status = writer.OpenBlock(1);
   }
   if (status.ok()) return writer;
-  writer->Discard();
+  writer.Discard();
   return status;
 }
 
-Writer::~Writer() {
-  if (window_ != nullptr) munmap(window_, kWindowBytes);
-}
+void Writer::Unmap::operator()(std::byte* window) const { munmap(window, kWindowBytes); }
 
 void Writer::AppendData(const Convertor& data) {
   constexpr size_t kLongestPrefix = 3;
   for (size_t position = 0; position < data.size();) {
     if (room() < kLongestEvent) OpenNextBlock();
     const size_t bytes = std::min(data.size() - position, room() - kLongestPrefix);
-    std::byte* start = Put(Put(tail(), Zigzag(kKindOf<Data>)), Zigzag(static_cast<int64_t>(bytes)));
+    std::byte* start = Put(Put(tail_, Zigzag(kKindOf<Data>)), Zigzag(static_cast<int64_t>(bytes)));
     data.Pack(position, {start, bytes});
-    Commit(block_, seal_, start + bytes);
+    Commit(start + bytes);
     position += bytes;
   }
 }
 
+void Writer::Commit(std::byte* end) {
+  tail_ = end;
+  if (tail_ - checked_end_ >= kLeastChecksumBytes) return UpdateChecksum();
+  StoreSeal();
+}
+
 void Writer::UpdateChecksum() {
-  const uint32_t checksum = ExtendChecksum(seal_.checksum, {events() + seal_.checked, tail()});
-  Commit(block_, {.checked = seal_.length, .checksum = checksum}, tail());
+  checksum_ = ExtendChecksum(checksum_, {checked_end_, tail_});
+  checked_end_ = tail_;
+  StoreSeal();
+}
+
+void Writer::StoreSeal() {
+  const Seal seal = {static_cast<uint16_t>(tail_ - events()),
+                     static_cast<uint16_t>(checked_end_ - events()), checksum_};
+  echoes_end_ = checked_end_ + std::min(kLeastChecksumBytes, block_ + kBlockBytes - checked_end_);
+  std::atomic_ref(*reinterpret_cast<uint64_t*>(block_))
+      .store(std::bit_cast<uint64_t>(seal), std::memory_order_release);
 }
 
 // The end has a block of its own, so that damage to the events never passes for a torn tail.
 void Writer::Finish() {
-  if (seal_.length != 0) OpenNextBlock();
+  if (tail_ != events()) OpenNextBlock();
   Append(End{});
   UpdateChecksum();
-  const auto bytes = static_cast<off_t>(number_ * kBlockBytes + sizeof(Seal) + seal_.length);
+  const auto bytes = static_cast<off_t>((number_ + 1) * kBlockBytes - room());
   if (ftruncate(file_.get(), bytes) != 0 || fdatasync(file_.get()) != 0) {
     Stop(MessageOf(ErrnoError("cannot finish " + path_)));
   }
@@ -87,9 +102,10 @@ absl::Status Writer::OpenBlock(size_t number) {
   if (offset % kWindowBytes == 0) {
     if (absl::Status status = MapWindow(offset); !status.ok()) return status;
   }
-  block_ = window_ + offset % kWindowBytes;
+  block_ = window_.get() + offset % kWindowBytes;
   number_ = number;
-  seal_ = {.checksum = static_cast<uint32_t>(number)};
+  tail_ = checked_end_ = echoes_end_ = events();
+  checksum_ = static_cast<uint32_t>(number);
   return absl::OkStatus();
 }
 
@@ -110,10 +126,9 @@ absl::Status Writer::MapWindow(size_t offset) {
   void* window =
       mmap(nullptr, kWindowBytes, PROT_READ | PROT_WRITE, MAP_SHARED, file_.get(), position);
   if (window == MAP_FAILED) return ErrnoError("cannot map " + path_);
-  if (window_ != nullptr) munmap(window_, kWindowBytes);
-  window_ = static_cast<std::byte*>(window);
+  window_.reset(static_cast<std::byte*>(window));
 #ifdef MADV_POPULATE_WRITE
-  madvise(window_, kWindowBytes, MADV_POPULATE_WRITE);  // Cheaper than a fault for each page.
+  madvise(window, kWindowBytes, MADV_POPULATE_WRITE);  // Cheaper than a fault for each page.
 #endif
   return absl::OkStatus();
 }

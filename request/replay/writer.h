@@ -10,6 +10,7 @@
 #include "absl/status/statusor.h"
 #include "base/file_descriptor.h"
 #include "datatype/convertor.h"
+#include "request/replay/echoes.h"
 #include "request/replay/format.h"
 
 namespace tutti::core::replay {
@@ -17,42 +18,47 @@ namespace tutti::core::replay {
 class Writer {
  public:
   // Makes the folder if need be, and refuses to replace a log.
-  static absl::StatusOr<std::unique_ptr<Writer>> Create(const std::string& folder, Header header);
-  Writer(const Writer&) = delete;
-  Writer& operator=(const Writer&) = delete;
-  ~Writer();
+  static absl::StatusOr<Writer> Create(const std::string& folder, Header header);
 
   // Both stop the process if the disk is full.
   template <class T>
   void Append(const T& event) {
-    if (room() < kLongestEvent) [[unlikely]] {
-      OpenNextBlock();
-    }
-    // All loads come first: a store of bytes makes the compiler repeat them, and the processor
-    // wait.
-    std::byte* const block = block_;
-    const Seal seal = seal_;
-    std::byte* const end = std::apply(
-        [at = block + sizeof(Seal) + seal.length](auto... fields) {
-          return PutAll(at, Zigzag(kKindOf<T>), Zigzag(static_cast<int64_t>(fields))...);
+    if (TryEcho(event)) return;
+    echoes_.Note(event);
+    if (room() < kLongestEvent) OpenNextBlock();
+    Commit(std::apply(
+        [&](auto... fields) {
+          return PutAll(tail_, Zigzag(kKindOf<T>), Zigzag(static_cast<int64_t>(fields))...);
         },
-        FieldsOf(event));
-    Commit(block, seal, end);
+        FieldsOf(event)));
   }
   void AppendData(const Convertor& data);
 
-  // Append leaves this for a moment at which no peer is waiting for the rank.
-  void CatchUpChecksum() {
-    if (seal_.length - seal_.checked >= kLeastChecksumBytes) UpdateChecksum();
+  // Append, if one byte will do. All loads come first, since a processor may hold a load back until
+  // it knows where the stores before it go.
+  template <class T>
+  [[gnu::always_inline]] bool TryEcho(const T& event) {
+    std::byte* const at = tail_;
+    const size_t kind = echoes_.KindFor(event);
+    if (kind == Echoes::kNone || at >= echoes_end_) return false;
+    echoes_.NoteEcho(event);
+    tail_ = at + 1;
+    *at = static_cast<std::byte>(Zigzag(static_cast<int64_t>(kind)));
+    const size_t offset = reinterpret_cast<uintptr_t>(at) % kBlockBytes;
+    std::atomic_ref(reinterpret_cast<Seal*>(at - offset)->length)
+        .store(static_cast<uint16_t>(offset + 1 - sizeof(Seal)), std::memory_order_release);
+    return true;
   }
 
   void Finish();
   void Discard();  // Removes the file.
 
  private:
+  struct Unmap {
+    void operator()(std::byte* window) const;
+  };
+
   static constexpr size_t kLongestEvent = 48;  // With its padding.
-  // A shorter run takes several times longer for each byte.
-  static constexpr int kLeastChecksumBytes = 96;
 
   Writer(std::string path, FileDescriptor file) : path_(std::move(path)), file_(std::move(file)) {}
 
@@ -78,26 +84,24 @@ class Writer {
     }
   }
 
-  size_t room() const { return kBlockCapacity - seal_.length; }
+  size_t room() const { return block_ + kBlockBytes - tail_; }
   std::byte* events() const { return block_ + sizeof(Seal); }
-  std::byte* tail() const { return events() + seal_.length; }
 
-  void Commit(std::byte* block, Seal seal, const std::byte* end) {
-    seal.length = static_cast<uint16_t>(end - block - sizeof(Seal));
-    seal_ = seal;
-    std::atomic_ref(*reinterpret_cast<uint64_t*>(block))
-        .store(std::bit_cast<uint64_t>(seal), std::memory_order_release);
-  }
-
+  void Commit(std::byte* end);
   void UpdateChecksum();
+  void StoreSeal();
   void OpenNextBlock();
   absl::Status OpenBlock(size_t number);
   absl::Status MapWindow(size_t offset);
 
+  std::byte* tail_ = nullptr;
+  std::byte* echoes_end_ = nullptr;  // From here on, the seal needs more than a new length.
+  Echoes echoes_;
   std::byte* block_ = nullptr;
-  Seal seal_;
+  std::byte* checked_end_ = nullptr;
+  uint32_t checksum_ = 0;
   size_t number_ = 0;
-  std::byte* window_ = nullptr;
+  std::unique_ptr<std::byte, Unmap> window_;
   std::string path_;
   FileDescriptor file_;
 };

@@ -47,7 +47,7 @@ tutti_test(
         "scratch.h",
         "//tests/tools:expect.h",
     ],
-    data = glob(["format_1/*"]) + [
+    data = glob(["format_*/*"]) + [
         ":racer_api",
         "//examples:manager_worker",
         "//mpi:runtime",

@@ -3,6 +3,7 @@
 #include <sys/resource.h>
 
 #include <array>
+#include <random>
 
 #include "base/error.h"
 #include "request/replay/layer.h"
@@ -28,7 +29,7 @@ Lines LinesOf(Reader reader) {
 
 class Log : public testing::Test {
  protected:
-  std::unique_ptr<Writer> NewWriter() const { return Writer::Create(folder_, kHeader).value(); }
+  Writer NewWriter() const { return Writer::Create(folder_, kHeader).value(); }
   Reader Read() const { return Reader::Open(folder_, 0).value(); }
   std::string Bytes() const { return test::ContentOf(LogPath(folder_, 0)); }
 
@@ -44,9 +45,9 @@ class Log : public testing::Test {
   }
 
   Lines WriteFinished() const {
-    const std::unique_ptr<Writer> writer = NewWriter();
-    Lines lines = Fill(*writer, 60);
-    writer->Finish();
+    Writer writer = NewWriter();
+    Lines lines = Fill(writer, 60);
+    writer.Finish();
     lines.push_back(Describe(End{}));
     return lines;
   }
@@ -55,10 +56,33 @@ class Log : public testing::Test {
 };
 
 TEST_F(Log, HasEveryEventWhileItIsStillOpen) {
-  const std::unique_ptr<Writer> writer = NewWriter();
-  const Lines written = Fill(*writer, 30'000);
+  Writer writer = NewWriter();
+  const Lines written = Fill(writer, 30'000);
   EXPECT_FALSE(Read().torn());
   EXPECT_EQ(LinesOf(Read()), written);
+}
+
+TEST_F(Log, HasEachRepeatedEventAtOnceAndInLittleSpace) {
+  Writer writer = NewWriter();
+  std::mt19937 random(1);
+  Lines written;
+  const auto append = [&](const auto& event) {
+    writer.Append(event);
+    written.push_back(Describe(event));
+    if (written.size() < 1000) {
+      ASSERT_FALSE(Read().torn());
+      ASSERT_EQ(LinesOf(Read()).size(), written.size());
+    }
+  };
+  for (Tick clock = 1; clock < 5000; ++clock) {
+    const auto stray = [&] { return static_cast<int>(random() % 200 == 0 ? random() % 70 : 0); };
+    append(Step{Action::kSend, stray(), stray(), stray()});
+    append(Outcome{clock + stray(), stray() - 1, stray(), 8U + stray(), stray() != 0, stray()});
+  }
+  writer.Finish();
+  written.push_back(Describe(End{}));
+  EXPECT_EQ(LinesOf(Read()), written);
+  EXPECT_LT(Bytes().size(), 2 * written.size());
 }
 
 TEST_F(Log, CutAnywhereKeepsTheBlocksBeforeTheCut) {
@@ -91,16 +115,17 @@ TEST_F(Log, WithAnyByteChangedIsRefusedOrTorn) {
 TEST_F(Log, OfANewerVersionIsRefusedByName) {
   WriteFinished();
   std::string bytes = Bytes();
-  bytes[offsetof(Header, version)] = 2;
+  bytes[offsetof(Header, version)] = 3;
   EXPECT_EQ(MessageOf(Parse(bytes).status()),
-            "has format version 2, but this release reads only up to version 1");
+            "has format version 3, but this release reads only up to version 2");
 }
 
 TEST_F(Log, ThatCannotGrowStopsTheRunAndStaysSound) {
   const auto overflow = [&] {
     const rlimit limit = {300'000, 300'000};
     setrlimit(RLIMIT_FSIZE, &limit);
-    Fill(*NewWriter(), 30'000);
+    Writer writer = NewWriter();
+    Fill(writer, 30'000);
   };
   EXPECT_EXIT(overflow(), testing::ExitedWithCode(1), "cannot extend .*rank-0.log");
   EXPECT_GT(LinesOf(Read()).size(), 5000);
