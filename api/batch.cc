@@ -40,8 +40,9 @@ void Claim::RefuseSecondClaim() {
 
 Ending Conclude(RequestState& state) {
   const core::Request& request = *state.request;
-  Ending ending = state.logged != nullptr ? state.runtime.logger()->Conclude(*state.logged, request)
-                                          : Ending{ReceiptOf(request), request.status()};
+  Ending ending = state.logged != nullptr
+                      ? state.runtime.logger()->Conclude(state.logged->activity, request)
+                      : Ending{ReceiptOf(request), request.status()};
   if (state.held_callback) [[unlikely]] {
     state.runtime.callbacks().MakeDue(ending, std::exchange(state.held_callback, nullptr));
   }

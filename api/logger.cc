@@ -92,18 +92,37 @@ void Logger::Await(const core::Request& request) const {
   Check(status);
 }
 
-[[gnu::flatten]] Receipt Logger::RunWithOutcome(CommunicatorState& state,
-                                                const Arguments& arguments) {
-  replay::Activity activity;
-  core::Request& request = IsMessage(arguments.verb)
-                               ? LaunchReceive(activity, state, arguments, Persistence::kOnce)
-                               : LaunchCollective(activity, state, arguments, Persistence::kOnce);
+// A peer may be waiting for the answer, so the usual way does without an Activity.
+[[gnu::flatten]] Receipt Logger::RunReceive(CommunicatorState& state, const Arguments& arguments) {
+  const core::Buffer buffer = TranslateMessage(arguments);
+  const replay::Step step = StepOf(Action::kReceive, state, arguments);
+  if (journal_.has_payloads() || !journal_.TryStampAgain(step)) return RunAfresh(state, arguments);
+  const replay::Tick clock = journal_.clock();
+  core::Request& request = *Checked(
+      state.communicator.Receive(buffer, arguments.rank, arguments.tag, Persistence::kOnce));
   Await(request);
-  Receipt receipt;
-  const absl::Status status = Conclude(activity, request, receipt);
+  const Receipt receipt = ReceiptOf(request.receipt());
+  if (!request.status().ok() || !journal_.TryConcludeAgain(clock, OutcomeOf(receipt)))
+      [[unlikely]] {
+    return ConcludeAndRetire({.step = step, .clock = clock}, request);
+  }
   request.Retire();
-  Check(status);
   return receipt;
+}
+
+[[gnu::noinline]] Receipt Logger::RunAfresh(CommunicatorState& state, const Arguments& arguments) {
+  replay::Activity activity;
+  core::Request& request = Launch(activity, state, arguments, Persistence::kOnce);
+  Await(request);
+  return ConcludeAndRetire(activity, request);
+}
+
+[[gnu::noinline]] Receipt Logger::ConcludeAndRetire(const replay::Activity& activity,
+                                                    core::Request& request) {
+  const Ending ending = Conclude(activity, request);
+  request.Retire();
+  Check(ending.status);
+  return ending.receipt;
 }
 
 Request Logger::Post(CommunicatorState& state, const Arguments& arguments,
@@ -153,10 +172,8 @@ core::Request& Logger::LaunchReceive(replay::Activity& activity, CommunicatorSta
   return *Checked(state.communicator.Receive(buffer, peer, arguments.tag, persistence));
 }
 
-[[gnu::noinline]] core::Request& Logger::LaunchCollective(replay::Activity& activity,
-                                                          CommunicatorState& state,
-                                                          const Arguments& arguments,
-                                                          Persistence persistence) {
+core::Request& Logger::LaunchCollective(replay::Activity& activity, CommunicatorState& state,
+                                        const Arguments& arguments, Persistence persistence) {
   const CollectiveTranslation translation(arguments, state.rank, state.size,
                                           engine_.scheduler().blocks());
   const core::Call& call = translation.call();
@@ -214,20 +231,12 @@ void Logger::Cancel(RequestState& state) {
   journal_.Cancel(state.logged->activity, [&] { request.Cancel(); }, PeekAt(request));
 }
 
-Ending Logger::Conclude(const LoggedOperation& operation, const core::Request& request) {
-  Ending ending;
-  const bool sends = operation.activity.step.action == Action::kSend;
-  ending.status = sends ? request.status() : Conclude(operation.activity, request, ending.receipt);
-  return ending;
-}
-
-absl::Status Logger::Conclude(const replay::Activity& activity, const core::Request& request,
-                              Receipt& receipt) {
+Ending Logger::Conclude(const replay::Activity& activity, const core::Request& request) {
+  if (activity.step.action == Action::kSend) return {.status = request.status()};
   const replay::Outcome outcome = journal_.Conclude(activity, OutcomeOf(request));
-  receipt = ReceiptFrom(outcome);
-  if (!journal_.alone() || outcome.error == 0) return request.status();
-  return core::Error(static_cast<core::Fault>(outcome.error),
-                     "this operation failed in the recorded run");
+  if (!journal_.alone() || outcome.error == 0) return {ReceiptFrom(outcome), request.status()};
+  return {ReceiptFrom(outcome), core::Error(static_cast<core::Fault>(outcome.error),
+                                            "this operation failed in the recorded run")};
 }
 
 }  // namespace tutti::detail

@@ -41,7 +41,8 @@ class Logger {
   void Enrol(CommunicatorState& child);
 
   Receipt Run(CommunicatorState& state, const Arguments& arguments) {
-    if (arguments.verb != Verb::kSend) return RunWithOutcome(state, arguments);
+    if (arguments.verb == Verb::kReceive) return RunReceive(state, arguments);
+    if (arguments.verb != Verb::kSend) return RunAfresh(state, arguments);
     RunSend(state, arguments);
     return {};
   }
@@ -57,11 +58,13 @@ class Logger {
   bool FailsNext(const LoggedOperation& operation) const {
     return journal_.FailsNext(operation.activity);
   }
-  Ending Conclude(const LoggedOperation& operation, const core::Request& request);
+  Ending Conclude(const core::replay::Activity& activity, const core::Request& request);
 
  private:
   void RunSend(CommunicatorState& state, const Arguments& arguments);
-  Receipt RunWithOutcome(CommunicatorState& state, const Arguments& arguments);
+  Receipt RunReceive(CommunicatorState& state, const Arguments& arguments);
+  Receipt RunAfresh(CommunicatorState& state, const Arguments& arguments);
+  Receipt ConcludeAndRetire(const core::replay::Activity& activity, core::Request& request);
   void Await(const core::Request& request) const;
   core::Request& Launch(core::replay::Activity& activity, CommunicatorState& state,
                         const Arguments& arguments, core::Persistence persistence);
@@ -72,8 +75,6 @@ class Logger {
   core::Request& LaunchCollective(core::replay::Activity& activity, CommunicatorState& state,
                                   const Arguments& arguments, core::Persistence persistence);
   Receipt Conclude(const core::replay::Activity& probe, const Receipt& seen);
-  absl::Status Conclude(const core::replay::Activity& activity, const core::Request& request,
-                        Receipt& receipt);
   auto PeekAt(const core::Request& request) const;
 
   core::Engine& engine_;

@@ -45,8 +45,7 @@ replay::Outcome OutcomeOf(const Activity& activity, int code, const MPI_Status& 
   return received;
 }
 
-[[gnu::flatten, gnu::noinline]] int Conclude(const Activity& activity, int code,
-                                             MPI_Status& status) {
+int Conclude(const Activity& activity, int code, MPI_Status& status) {
   replay::Journal& journal = TheJournal();
   const replay::Outcome outcome = journal.Conclude(activity, OutcomeOf(activity, code, status));
   if (!journal.alone() && !activity.withdrawn) return code;

@@ -8,7 +8,8 @@ namespace tutti::core::replay {
   if (script_) script_->Expect(step);
 }
 
-[[gnu::noinline]] Outcome Journal::ConcludeAfresh(const Activity& activity, Outcome outcome) {
+Outcome Journal::Conclude(const Activity& activity, Outcome outcome) {
+  outcome.operation = activity.clock;
   if (recorder_) recorder_->NoteOutcome(activity, outcome);
   if (activity.withdrawn) outcome = {.operation = activity.clock, .cancelled = true};
   if (!script_) return outcome;

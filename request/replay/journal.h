@@ -91,13 +91,7 @@ class Journal {
   }
 
   // Ends the run as the program is about to hear of it, and returns what it is to hear.
-  [[gnu::always_inline]] Outcome Conclude(const Activity& activity, Outcome outcome) {
-    outcome.operation = activity.clock;
-    if (activity.landing.pieces().empty() && TryConcludeAgain(activity.clock, outcome)) [[likely]] {
-      return outcome;
-    }
-    return ConcludeAfresh(activity, outcome);
-  }
+  Outcome Conclude(const Activity& activity, Outcome outcome);
   // The same without a landing, if a recording has seen such an outcome before. It makes no call.
   [[gnu::always_inline]] bool TryConcludeAgain(Tick operation, Outcome outcome) {
     outcome.operation = operation;
@@ -118,7 +112,6 @@ class Journal {
   }
   int SteerByLog(Activity& activity);
   void StampAfresh(Step step);
-  Outcome ConcludeAfresh(const Activity& activity, Outcome outcome);
 
   const Header header_;
   const bool alone_ = false;

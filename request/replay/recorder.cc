@@ -47,9 +47,11 @@ void Recorder::Settle(const Activity& receive, const Peek& peek) {
 }
 
 void Recorder::NoteOutcome(const Activity& activity, const Outcome& outcome) {
-  unsettled_.erase(activity.clock);
-  SettleRivals(activity.clock, activity.step, outcome);
-  SettleFinished();
+  if (!unsettled_.empty()) {
+    unsettled_.erase(activity.clock);
+    SettleRivals(activity.clock, activity.step, outcome);
+    SettleFinished();
+  }
   NoteData(activity, outcome);
   writer_.Append(outcome);
 }
