@@ -12,12 +12,22 @@ constexpr size_t kLeastChunkBytes = 8 << 10;
 // A claim is an atomic operation, which waits for the last chunk's stores; so stage a few on each.
 constexpr size_t kStagedClaimBytes = 64 << 10;
 constexpr size_t kLargestPush = 1 << 20;
+constexpr size_t kLargestStagedFromHeap = 24 << 10;
 constexpr size_t kLeastSharedWorkBytes = 32 << 10;
 
 // A single copy draws the buffer's cached lines to the receiver, and the program pays to get them
 // back when it next writes. No stopwatch sees that. It costs about as much as the loads did, and
 // those are about half of a copy by the kernel.
 Duration WithLinesTakenBack(Duration spent) { return spent * 3 / 2; }
+
+// A buffer that a peer has read in place has to come back before the program can write it again.
+// Staging spares it that, and the wait for the peer's answer, at the price of a copy.
+bool StagesFromHeap(const Outgoing& message, bool far) {
+  if (message.data.size() <= kLargestStagedFromHeap) return true;
+  if (!message.in_reduction || message.content != 0) return false;
+  if (far) return !message.outgrows_caches;
+  return !message.one_way && message.data.size() <= kUnaskedBytes;
+}
 
 // A sender that pushes keeps its own lines. The readers of a fan-out do best all at once.
 Copier CopierOf(const Outgoing& message, RemoteAddress::Space source, bool far) {
@@ -107,8 +117,7 @@ bool Sender::Advance() {
   if (source == RemoteAddress::kUnreachable || message.route == Route::kStaged) return true;
   if (message.route == Route::kSingleCopy) return false;
   if (source == RemoteAddress::kSharedHeap) {
-    return message.in_reduction && message.content == 0 && !message.outgrows_caches &&
-           outlet_.distance().far();
+    return StagesFromHeap(message, outlet_.distance().far());
   }
   // The kernel cannot combine, so that takes two copies either way. And up to kUnaskedBytes a
   // sender can be done before its receiver comes.
