@@ -41,6 +41,8 @@ int posix_memalign(void** block, size_t alignment, size_t bytes) noexcept {
 namespace tutti::test {
 namespace {
 
+using namespace std::chrono_literals;
+
 ptrdiff_t HeapBytes() {
   const struct mallinfo2 heap = mallinfo2();
   return static_cast<ptrdiff_t>(heap.uordblks + heap.hblkhd);
@@ -48,6 +50,20 @@ ptrdiff_t HeapBytes() {
 
 class Memory : public RankTest {
  protected:
+  void PollFor(std::chrono::milliseconds time) {
+    const auto end = std::chrono::steady_clock::now() + time;
+    while (std::chrono::steady_clock::now() < end) world_.TryProbe(kAnySource, kAnyTag);
+  }
+
+  // The connection that watches a neighbour advances only with the chores, every 100 ms. On its
+  // first packet UCX makes a pool of 4 MiB, which must not pass for the growth under test.
+  void FinishConnecting() {
+    for (int step = 0; step < 3; ++step) {
+      PollFor(110ms);
+      world_.Run(Barrier());
+    }
+  }
+
   // Pools grow until they have met the worst order of arrival, which no warm-up can force. So this
   // looks for a stretch of rounds in which no rank allocates; an operation that does leaves none.
   bool BecomesFreeOfAllocation(const std::function<void()>& round) {
@@ -104,6 +120,7 @@ TEST_F(Memory, TenThousandDuplicatesTakeTwoKibEachAtMost) {
   constexpr ptrdiff_t kDuplicates = 10000;
   std::vector<Communicator> alive;
   alive.reserve(kDuplicates);
+  FinishConnecting();
   const ptrdiff_t before = HeapBytes();
   for (int i = 0; i < kDuplicates; ++i) {
     int value = rank_ == 0 ? i : -1;
@@ -114,14 +131,13 @@ TEST_F(Memory, TenThousandDuplicatesTakeTwoKibEachAtMost) {
 }
 
 TEST_F(Memory, AFloodingRootLeavesASlowReceiversBounded) {
-  using std::chrono::steady_clock;
+  FinishConnecting();
   for (const auto& [count, calls] : {std::pair(1, 40000), {100, 20000}, {2000, 3000}}) {
     Ints data(count);
     world_.Run(Barrier());
     const ptrdiff_t before = HeapBytes();
     // The receivers take in whatever comes, for long enough that the root could send it all.
-    const auto end = steady_clock::now() + std::chrono::milliseconds(150);
-    while (rank_ != 0 && steady_clock::now() < end) world_.TryProbe(kAnySource, kAnyTag);
+    if (rank_ != 0) PollFor(150ms);
     for (int i = 0; i < calls; ++i) {
       data[0] = rank_ == 0 ? i : -1;
       world_.Run(Bcast(data, 0));
