@@ -5,6 +5,7 @@
 
 #include "base/processor.h"
 #include "datatype/highway_targets.h"
+#include "datatype/string_copy.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "datatype/copy.cc"
@@ -76,7 +77,9 @@ HWY_EXPORT(Copy);
 HWY_EXPORT(CopyPastCaches);
 
 void CopyBulk(std::byte* to, const std::byte* from, size_t bytes) {
+  constexpr size_t kLeastStringBytes = 8 << 10;  // The instruction is slow to start.
   if (bytes >= kLeastUncachedBytes) return StreamBulk(to, from, bytes);
+  if (bytes >= kLeastStringBytes && StringCopyIsFastest()) return StringCopy(to, from, bytes);
   HWY_DYNAMIC_DISPATCH(Copy)(to, from, bytes);
 }
 

@@ -6,7 +6,7 @@
 
 namespace tutti::core {
 
-// From about here on, memcpy turns to `rep movsb`. On AMD processors that is several times slower
+// From about here on, memcpy turns to `rep movsb`. On AMD's Zen 3 that is several times slower
 // than a loop when the bytes are not in the core's cache and the two addresses are unlike aligned.
 inline constexpr size_t kLeastBulkBytes = 2048;
 

@@ -12,12 +12,14 @@
 #include <cstddef>
 
 #include "base/clock.h"
+#include "datatype/string_copy.h"
 
 namespace tutti::core::shm {
 
 class Distance {
  public:
   bool far() const { return votes_ > 0; }
+  bool favours_streaming() const { return far() && !StringCopyIsFastest(); }
 
   // Whether to time a load before so many more bytes are sent.
   bool IsDueAfter(size_t bytes) {

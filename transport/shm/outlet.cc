@@ -82,7 +82,7 @@ uint8_t Outlet::Fill(const Convertor& data, const Content& content) {
     buffer = all_.staging.Take(content);
     if (buffer == kNoBuffer) return kNoBuffer;
   }
-  if (distance_.far() && data.contiguous() && data.size() >= kLeastBulkBytes) {
+  if (distance_.favours_streaming() && data.contiguous() && data.size() >= kLeastBulkBytes) {
     StreamBulk(all_.staging.data(buffer), data.data(), data.size());
   } else {
     data.Pack(0, {all_.staging.data(buffer), data.size()});

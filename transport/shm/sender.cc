@@ -195,7 +195,7 @@ bool Sender::Push(Sending& sending) {
   const Outgoing& message = *sending.message;
   const Stopwatch stopwatch(sending.offer.timed, sending.spent);
   return memory_.Push(peer_, sending.destination, sending.claimed, message,
-                      message.outgrows_caches || outlet_.distance().far());
+                      message.outgrows_caches || outlet_.distance().favours_streaming());
 }
 
 bool Sender::OnAccept(uint32_t offer, const AcceptPayload& accept) {
