@@ -34,7 +34,7 @@ class Staging {
 
  private:
   Arena& arena_;
-  std::vector<uint8_t> idle_;
+  std::vector<uint8_t> idle_;  // The one released last comes last.
   std::array<uint32_t, kStagingBuffers> readers_{};
   std::array<Content, kStagingBuffers> contents_;
 };
