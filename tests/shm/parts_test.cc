@@ -3,14 +3,15 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <memory>
 #include <random>
+#include <set>
 #include <vector>
 
 #include "transport/shm/claims.h"
-#include "transport/shm/distance.h"
-#include "transport/shm/route_gauge.h"
 #include "transport/shm/segment.h"
 #include "transport/shm/shared_heap.h"
+#include "transport/shm/staging.h"
 
 namespace tutti::core::shm {
 namespace {
@@ -51,42 +52,32 @@ TEST(Claims, RefuseAnEarlierOffer) {
   EXPECT_EQ(claims.ClaimBack({7, 1 << 20}, 4096).bytes, 0);
 }
 
-// How many of a thousand messages go by single copy, at these costs.
-int SingleCopies(RouteGauge& gauge, int staged_cost, int single_copy_cost) {
-  int count = 0;
-  for (int message = 0; message < 1000; ++message) {
-    RouteGauge::Record& record = gauge.For(0, 1 << 20);
-    const RouteGauge::Record::Plan plan = record.Next();
-    const Duration cost(plan.staged ? staged_cost : single_copy_cost);
-    if (plan.timed) record.Report(plan.staged, cost, 1 << 20);
-    count += plan.staged ? 0 : 1;
-  }
-  return count;
-}
-
-TEST(RouteGauge, FollowsTheCheaperRouteAsCostsChange) {
-  RouteGauge gauge;
-  EXPECT_GT(SingleCopies(gauge, 200, 150), 940);
-  EXPECT_LT(SingleCopies(gauge, 200, 300), 20);
-  for (int i = 0; i < 3; ++i) SingleCopies(gauge, 200, 150);  // Longer than the longest rest.
-  EXPECT_GT(SingleCopies(gauge, 200, 150), 940);
-  EXPECT_LT(SingleCopies(gauge, 100, 150), 80);
-}
-
-TEST(Distance, FollowsAMoveButNotAnInterrupt) {
-  constexpr std::chrono::nanoseconds kCache(25);
-  constexpr std::chrono::nanoseconds kMemory(120);
-  Distance distance;
-  for (const bool far : {false, true, false}) {
-    for (int load = 0; load < 100; ++load) {
-      distance.Note(far ? kMemory : kCache);
-      if (load >= 3) {
-        ASSERT_EQ(distance.far(), far);
-      }
+TEST(Staging, RestsABufferBetweenFullChunksButNotBetweenShortOnes) {
+  const auto arena = std::make_unique<Arena>();
+  Staging staging(*arena);
+  const auto buffers_used = [&](size_t bytes) {
+    std::set<uint8_t> used;
+    for (size_t chunk = 0; chunk < 2 * kStagingBuffers; ++chunk) {
+      const uint8_t buffer = staging.Take({.bytes = bytes});
+      used.insert(buffer);
+      staging.Release(buffer);
     }
-    distance.Note(far ? kCache : std::chrono::milliseconds(1));
-    EXPECT_EQ(distance.far(), far);
+    return used.size();
+  };
+  EXPECT_EQ(buffers_used(kStagingBufferBytes / 2), 1);
+  EXPECT_GE(buffers_used(kStagingBufferBytes) * kStagingBufferBytes, 512 << 10);
+}
+
+TEST(Staging, HandsOutEveryBufferOnceBeforeItRunsOut) {
+  const auto arena = std::make_unique<Arena>();
+  Staging staging(*arena);
+  std::set<uint8_t> taken;
+  for (size_t i = 0; i < kStagingBuffers; ++i) {
+    taken.insert(staging.Take({.bytes = kStagingBufferBytes}));
   }
+  EXPECT_EQ(taken.size(), kStagingBuffers);
+  EXPECT_FALSE(taken.contains(kNoBuffer));
+  EXPECT_EQ(staging.Take({.bytes = kStagingBufferBytes}), kNoBuffer);
 }
 
 TEST(SharedHeap, KeepsASparseBlockSparseAndItsBytesThroughTransfers) {

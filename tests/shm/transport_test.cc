@@ -254,6 +254,20 @@ TEST_F(ShmTransportTest, ASenderFillsASharedBufferUnlessItIsAbsent) {
   }
 }
 
+TEST_F(ShmTransportTest, DeliversSharedBuffersWhileTheGaugeTriesBothRoutes) {
+  Connect(2, Buffers::kShared);
+  for (const size_t bytes : {kUnaskedBytes / 2, kUnaskedBytes + 4}) {
+    for (int message = 0; message < 16; ++message) {
+      const auto& send = Send(1, bytes, Route::kAuto);
+      if (message % 2 == 0) Drive({0, 1});
+      const auto& receive = Receive(1, bytes);
+      Drive({0, 1});
+      EXPECT_TRUE(send.finished);
+      ExpectDelivered(send, receive);
+    }
+  }
+}
+
 void Subtract(const std::byte* left, const std::byte* right, std::byte* out, size_t bytes) {
   const auto* first = reinterpret_cast<const uint32_t*>(left);
   std::transform(first, first + bytes / sizeof(uint32_t), reinterpret_cast<const uint32_t*>(right),

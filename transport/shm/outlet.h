@@ -10,6 +10,7 @@
 #include "coll/sched/scheduler.h"
 #include "transport/shm/distance.h"
 #include "transport/shm/ring.h"
+#include "transport/shm/route_rules.h"
 #include "transport/shm/segment.h"
 #include "transport/shm/staging.h"
 
@@ -32,6 +33,7 @@ class Outlet : public ListNode<Outlet> {
 
   Trays& trays() { return trays_; }
   Distance& distance() { return distance_; }
+  Placement placement() const { return {distance_.far(), scheduler_.crowded()}; }
 
   // Keeps the distance up to date. Call it before a large message.
   void Measure(size_t message_bytes);

@@ -92,6 +92,8 @@ void Receiver::TakeOver() {
 
 Destination Receiver::DestinationFor(const OfferPayload& offer, const Incoming& receive) const {
   if (receive.message_bytes > receive.data.size()) return {};
+  // A sender that stages from the heap has decided against a single copy.
+  if (offer.staged && offer.source.space == RemoteAddress::kSharedHeap) return {};
   if (!offer.staged && offer.copier == Copier::kReceiver) return {};
   const RemoteAddress data = memory_.Locate(receive.data);
   const bool in_heap = data.space == RemoteAddress::kSharedHeap;

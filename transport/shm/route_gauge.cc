@@ -4,6 +4,8 @@
 #include <bit>
 #include <limits>
 
+#include "datatype/copy.h"
+
 namespace tutti::core::shm {
 namespace {
 
@@ -42,6 +44,8 @@ void RouteGauge::Record::Report(bool staged, Duration spent, size_t bytes) {
     staging_cost_ = std::min(staging_cost_, cost);
     if (--messages_left_ == 0) Enter(Phase::kTryingSingleCopy, kMessagesPerTrial);
   } else if (!staged && phase_ == Phase::kTryingSingleCopy) {
+    // What no cache can hold gains nothing by a second try, and a try is dear.
+    if (single_copies_ == 0 && bytes >= kLeastUncachedBytes) messages_left_ = 1;
     messages_left_ = cost < staging_cost_ ? kMessagesPerTrial : messages_left_ - 1;
     if (messages_left_ == 0) {
       Enter(Phase::kStaged, rest_);

@@ -1,9 +1,8 @@
-// Chooses between staging and the kernel's single copy for the large messages to one peer, by
-// timing both.
+// Chooses between staging and a single copy for the large messages to one peer, by timing both.
 //
 // Neither wins by size alone. A single copy is the quicker when the receiver's cache still has the
-// bytes or the cores share one; staging is when a distant core has just written them, or where
-// pinning pages is dear. The sender decides and the offer tells, so the ranks always agree.
+// bytes, or one that the cores share does; staging is when the sender has just written them, or
+// where pinning pages is dear. The sender decides and the offer tells, so the ranks always agree.
 #pragma once
 
 #include <array>
@@ -24,6 +23,8 @@ class Stopwatch {
   ~Stopwatch() {
     if (total_ != nullptr) *total_ += Clock::now() - start_;
   }
+
+  void Discard() { total_ = nullptr; }
 
  private:
   Duration* total_;

@@ -12,30 +12,11 @@ constexpr size_t kLeastChunkBytes = 8 << 10;
 // A claim is an atomic operation, which waits for the last chunk's stores; so stage a few on each.
 constexpr size_t kStagedClaimBytes = 64 << 10;
 constexpr size_t kLargestPush = 1 << 20;
-constexpr size_t kLargestStagedFromHeap = 24 << 10;
-constexpr size_t kLeastSharedWorkBytes = 32 << 10;
 
 // A single copy draws the buffer's cached lines to the receiver, and the program pays to get them
 // back when it next writes. No stopwatch sees that. It costs about as much as the loads did, and
 // those are about half of a copy by the kernel.
 Duration WithLinesTakenBack(Duration spent) { return spent * 3 / 2; }
-
-// A buffer that a peer has read in place has to come back before the program can write it again.
-// Staging spares it that, and the wait for the peer's answer, at the price of a copy.
-bool StagesFromHeap(const Outgoing& message, bool far) {
-  if (message.data.size() <= kLargestStagedFromHeap) return true;
-  if (!message.in_reduction || message.content != 0) return false;
-  if (far) return !message.outgrows_caches;
-  return !message.one_way && message.data.size() <= kUnaskedBytes;
-}
-
-// A sender that pushes keeps its own lines. The readers of a fan-out do best all at once.
-Copier CopierOf(const Outgoing& message, RemoteAddress::Space source, bool far) {
-  const bool may_push = source == RemoteAddress::kSharedHeap && message.content == 0;
-  if (!message.one_way) return may_push ? Copier::kSender : Copier::kReceiver;
-  if (may_push && far && !message.outgrows_caches) return Copier::kSender;
-  return message.data.size() >= kLeastSharedWorkBytes ? Copier::kBoth : Copier::kReceiver;
-}
 
 }  // namespace
 
@@ -96,7 +77,7 @@ bool Sender::Advance() {
                    .ticket = kNoTicket,
                    .staged = staged,
                    .synchronous = message.synchronous,
-                   .copier = CopierOf(message, source.space, outlet_.distance().far()),
+                   .copier = CopierOf(message, source.space, outlet_.placement()),
                    .timed = sending.record != nullptr};
   sending.claims = &sending.private_claims;
   if (source.space != RemoteAddress::kUnreachable) {
@@ -114,16 +95,8 @@ bool Sender::Advance() {
 
 [[gnu::hot]] bool Sender::ChooseStaging(Sending& sending, RemoteAddress::Space source) {
   const Outgoing& message = *sending.message;
-  if (source == RemoteAddress::kUnreachable || message.route == Route::kStaged) return true;
-  if (message.route == Route::kSingleCopy) return false;
-  if (source == RemoteAddress::kSharedHeap) {
-    return StagesFromHeap(message, outlet_.distance().far());
-  }
-  // The kernel cannot combine, so that takes two copies either way. And up to kUnaskedBytes a
-  // sender can be done before its receiver comes.
-  if (message.content != 0 || message.in_reduction || message.data.size() <= kUnaskedBytes) {
-    return true;
-  }
+  const Route route = RouteOf(message, source, outlet_.placement());
+  if (route != Route::kAuto) return route == Route::kStaged;
   RouteGauge::Record& record = gauge_.For(message.purpose, message.data.size());
   const RouteGauge::Record::Plan plan = record.Next();
   if (plan.timed) sending.record = &record;
@@ -178,16 +151,12 @@ size_t Sender::Stage(Sending& sending, const Piece& piece) {
                                  ? std::clamp(std::bit_floor(message.data.size() / 4),
                                               kLeastChunkBytes, kStagingBufferBytes)
                                  : kStagingBufferBytes;
-  Duration spent{};
-  size_t bytes = 0;
-  {
-    const Stopwatch stopwatch(sending.offer.timed, spent);
-    bytes = outlet_.WriteSome(
-        {.kind = PacketKind::kData, .piece = piece},
-        message.data.Slice(piece.position, std::min<size_t>(piece.bytes, chunk_bytes)),
-        message.content);
-  }
-  if (bytes != 0) sending.spent += spent;  // Waiting for room is the receiver's time.
+  const Convertor chunk =
+      message.data.Slice(piece.position, std::min<size_t>(piece.bytes, chunk_bytes));
+  Stopwatch stopwatch(sending.offer.timed, sending.spent);
+  const size_t bytes =
+      outlet_.WriteSome({.kind = PacketKind::kData, .piece = piece}, chunk, message.content);
+  if (bytes == 0) stopwatch.Discard();  // Waiting for room is the receiver's time.
   return bytes;
 }
 
