@@ -111,7 +111,7 @@ class Runner {
 };
 
 std::vector<size_t> Boundaries() {
-  std::vector<size_t> boundaries = {40, 488};
+  std::vector<size_t> boundaries = {40, 448};
   for (size_t bytes = 32; bytes <= 1 << 20; bytes *= 2) boundaries.push_back(bytes);
   return boundaries;
 }

@@ -35,7 +35,7 @@ size_t Outlet::WriteSome(PacketHeader header, const Convertor& chunk, uint64_t c
   if (!HasRoom()) return 0;
   const size_t bytes =
       chunk.size() <= slot_bytes ? chunk.size() : slot_bytes / kCutAlignment * kCutAlignment;
-  chunk.Pack(0, {writer_.next().payload(), bytes});
+  chunk.Pack(0, {writer_.next().payload(bytes), bytes});
   header.payload_bytes = static_cast<uint16_t>(bytes);
   Publish(header);
   return bytes;

@@ -52,7 +52,7 @@ class Outlet : public ListNode<Outlet> {
   template <class Payload>
   bool Write(PacketHeader header, const Payload& payload) {
     if (!HasRoom()) return false;
-    std::memcpy(writer_.next().payload(), &payload, sizeof payload);
+    std::memcpy(writer_.next().payload(sizeof payload), &payload, sizeof payload);
     header.payload_bytes = sizeof payload;
     Publish(header);
     return true;
@@ -64,7 +64,7 @@ class Outlet : public ListNode<Outlet> {
     if (bytes > writer_.ring().payload_capacity()) return WriteWholeStaged(label, data);
     if (!HasRoom()) return false;
     Slot& slot = writer_.next();
-    data.Pack(0, {slot.payload(), bytes});
+    data.Pack(0, {slot.payload(bytes), bytes});
     slot.SetHeader(PacketKind::kWhole, kNoBuffer, bytes, label);
     Publish(kNoBuffer);
     ClaimNextSlot(bytes);
@@ -79,7 +79,8 @@ class Outlet : public ListNode<Outlet> {
   void ClaimNextSlot(size_t payload_bytes) const {
     const std::byte* next = reinterpret_cast<std::byte*>(&writer_.next());
     PrefetchForWriting(next);
-    for (size_t at = kCacheLine; at < sizeof(Slot) + payload_bytes; at += kCacheLine) {
+    for (size_t at = kCacheLine; at < Slot::PayloadOffset(payload_bytes) + payload_bytes;
+         at += kCacheLine) {
       PrefetchForWriting(next + at);
     }
   }

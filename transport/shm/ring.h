@@ -21,8 +21,17 @@
 namespace tutti::core::shm {
 
 struct Slot {
-  std::byte* payload() { return reinterpret_cast<std::byte*>(this + 1); }
-  const std::byte* payload() const { return reinterpret_cast<const std::byte*>(this + 1); }
+  // A payload that needs more lines keeps out of the first. The reader polls that one, and would
+  // take it away between the payload's store and the flag's.
+  static size_t PayloadOffset(size_t bytes) {
+    return sizeof(Slot) + bytes <= kCacheLine ? sizeof(Slot) : kCacheLine;
+  }
+  std::byte* payload(size_t bytes) {
+    return reinterpret_cast<std::byte*>(this) + PayloadOffset(bytes);
+  }
+  const std::byte* payload(size_t bytes) const {
+    return reinterpret_cast<const std::byte*>(this) + PayloadOffset(bytes);
+  }
 
   PacketHeader header() const { return {kind, buffer, payload_bytes, {label_or_piece}}; }
   void SetHeader(PacketKind its_kind, uint8_t its_buffer, size_t its_bytes, const Label& label) {
@@ -52,7 +61,7 @@ struct Ring {
   Slot& at(uint32_t count) const {
     return *reinterpret_cast<Slot*>(slots + size_t{count & (length - 1)} * slot_bytes);
   }
-  size_t payload_capacity() const { return slot_bytes - sizeof(Slot); }
+  size_t payload_capacity() const { return slot_bytes - kCacheLine; }
 
   std::byte* slots;
   ConsumedCount* consumed;
@@ -125,7 +134,7 @@ class RingReader {
   }
 
   void ExpectNextLike(size_t payload_bytes_in_slot) {
-    last_slot_bytes_ = sizeof(Slot) + payload_bytes_in_slot;
+    last_slot_bytes_ = Slot::PayloadOffset(payload_bytes_in_slot) + payload_bytes_in_slot;
   }
 
   void Pop() {

@@ -41,7 +41,7 @@ const std::byte* ShmTransport::Channel::Open(const Slot& slot, uint8_t buffer, s
   open_buffer = buffer;
   inlet.ExpectNextLike(buffer == kNoBuffer ? bytes : 0);
   if (buffer != kNoBuffer) return OpenBuffer(buffer, bytes);
-  return bytes <= inlet.ring().payload_capacity() ? slot.payload() : nullptr;
+  return bytes <= inlet.ring().payload_capacity() ? slot.payload(bytes) : nullptr;
 }
 
 [[gnu::hot, gnu::noinline]] const std::byte* ShmTransport::Channel::OpenBuffer(uint8_t buffer,
