@@ -14,8 +14,10 @@ inline constexpr size_t kLeastBulkBytes = 2048;
 // itself.
 inline constexpr size_t kLeastUncachedBytes = 12 << 20;
 
-// Both take at least kLeastBulkBytes.
+// All take at least kLeastBulkBytes.
 void CopyBulk(std::byte* to, const std::byte* from, size_t bytes);
+// For bytes that another core has just written.
+void FetchBulk(std::byte* to, const std::byte* from, size_t bytes);
 // Writes past the caches, where the processor can. A release store after it covers the bytes.
 void StreamBulk(std::byte* to, const std::byte* from, size_t bytes);
 

@@ -136,7 +136,7 @@ HWY_INLINE V Combine(Logical<Bits>, V left, V right) {
 template <class Op, class T>
 void VectorKernel(const std::byte* left, const std::byte* right, std::byte* out, size_t bytes) {
   using Vector = Lanes<T>;
-  // Two halves at once, for the reason given in copy.cc.
+  // Two halves at once, so that the processor prefetches more streams of a distant core's lines.
   const size_t half = bytes / (2 * Vector::kBytes) * Vector::kBytes;
   for (size_t at = 0; at < half; at += Vector::kBytes) {
     const size_t next = at + half;

@@ -71,9 +71,9 @@ struct Incoming : Transfer {
     if (position >= data.size()) return;
     piece = piece.first(std::min(piece.size(), data.size() - position));
     if (kernel == nullptr) {
-      if (!outgrows_caches || !data.contiguous() || piece.size() < kLeastBulkBytes)
-        return data.Unpack(position, piece);
-      return StreamBulk(data.data() + position, piece.data(), piece.size());
+      if (!data.contiguous() || piece.size() < kLeastBulkBytes) return data.Unpack(position, piece);
+      const auto copy = outgrows_caches ? StreamBulk : FetchBulk;
+      return copy(data.data() + position, piece.data(), piece.size());
     }
     const std::byte* mine = operand + position;
     kernel(operand_first ? mine : piece.data(), operand_first ? piece.data() : mine,

@@ -33,7 +33,7 @@ void CheckCopy(CopyFunction& copy, size_t bytes, size_t alignments) {
 }
 
 TEST(Copies, MoveTheirBytesAndNoOthers) {
-  for (CopyFunction* copy : {CopyBytes, StreamBulk, StringCopy}) {
+  for (CopyFunction* copy : {CopyBytes, FetchBulk, StreamBulk, StringCopy}) {
     for (const size_t extra : {0, 1, 63, 64, 127, 129, 30'000}) {
       CheckCopy(*copy, kLeastBulkBytes + extra, kCacheLine);
     }
