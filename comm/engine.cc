@@ -17,7 +17,7 @@ Engine::Engine(Settings settings, int rank, std::shared_ptr<const Layout> layout
       layout_(std::move(layout)),
       scheduler_(threading, layout_->crowded[rank]),
       messenger_(scheduler_, rank, static_cast<int>(layout_->places.size())),
-      collectives_(messenger_, *layout_, settings_.reproducible),
+      collectives_(messenger_, *layout_, settings_),
       point_to_point_(messenger_, plain_requests_) {
   std::vector<int> everybody(layout_->places.size());
   std::iota(everybody.begin(), everybody.end(), 0);

@@ -195,6 +195,7 @@ void Descriptor::Conclude() {
                          call_.collective == Collective::kReduceScatterBlock)) {
     MoveShareToFront();
   }
+  if (gains_by_huge_pages()) collectives_.huge_pages_.MoveWhatIsDue();
   if (collectives_.tracer_ != nullptr) collectives_.tracer_->OnEnd(*this);
   Finish();
 }

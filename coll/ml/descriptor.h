@@ -3,6 +3,7 @@
 // takes the next piece when it is through with one: so the levels work at the same time.
 #pragma once
 
+#include "base/huge_pages.h"
 #include "coll/ml/call.h"
 #include "coll/ml/fragment.h"
 #include "coll/ml/kept_arguments.h"
@@ -45,6 +46,7 @@ class Descriptor final : public ScheduledRequest {
   }
 
   bool outgrows_caches() const { return length_ >= kLeastUncachedBytes; }
+  bool gains_by_huge_pages() const { return length_ >= kHugePageBytes / 2; }
 
   // For reports.
   const IntrusiveList<Fragment, Fragment>& running_fragments() const { return running_; }

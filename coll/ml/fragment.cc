@@ -34,13 +34,14 @@ Fragment::Fragment(Collectives& collectives, Descriptor& descriptor)
   send.data = data;
   send.synchronous = synchronous_;
   send.one_way = flow == Flow::kOneWay;
-  send.in_reduction = Reduces(descriptor_->call().collective);
+  send.in_reduction = flow != Flow::kResults && Reduces(descriptor_->call().collective);
   send.kernel = send.in_reduction ? descriptor_->kernel() : nullptr;
   send.outgrows_caches = descriptor_->outgrows_caches();
   send.route = descriptor_->choice().route;
   send.purpose = static_cast<uint8_t>(descriptor_->call().collective);
   if (flow == Flow::kFanOut && fan_out_content_ == 0) fan_out_content_ = ++collectives_.fan_outs_;
   send.content = flow == Flow::kFanOut ? fan_out_content_ : 0;
+  NoteUse(data);
   Attach(send, step);
   messenger_.Send(send);
 }
@@ -56,6 +57,7 @@ inline FragmentReceive& Fragment::NewReceive(Step& step, int peer, const Convert
   receive.peer = peer;
   receive.label = label_;
   receive.data = data;
+  NoteUse(data);
   Attach(receive, step);
   return receive;
 }
@@ -99,6 +101,7 @@ inline FragmentReceive& Fragment::NewReceive(Step& step, int peer, const Convert
   FragmentReceive& receive = NewReceive(step, peer, {out, bytes});
   receive.kernel = descriptor_->kernel();
   receive.operand = mine;
+  if (mine != out) NoteUse({mine, bytes});
   receive.operand_first = side == Side::kLeft;
   messenger_.Receive(receive);
 }
@@ -134,7 +137,15 @@ Task Fragment::Combine(const std::byte* left, const std::byte* right, std::byte*
 
 [[gnu::noinline]] Task Fragment::CopyLater(Convertor source, Convertor destination) {
   co_await Defer();
+  NoteUse(source);
+  NoteUse(destination);
   destination.CopyFrom(source);
+}
+
+inline void Fragment::NoteUse(const Convertor& data) {
+  if (descriptor_->gains_by_huge_pages() && collectives_.wants_huge_pages_ && data.contiguous()) {
+    collectives_.huge_pages_.NoteUse({data.data(), data.size()});
+  }
 }
 
 inline void Fragment::Attach(Dependency& dependency, Step& step) {

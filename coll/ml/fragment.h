@@ -28,6 +28,7 @@ struct Piece {
 // What else the sender does meanwhile, which tells a transport who had best do the copying.
 enum class Flow : uint8_t {
   kBothWays,  // It has copying of its own to do.
+  kResults,   // The same, and it sends a reduction's results, which nobody combines.
   kOneWay,    // It only waits.
   kFanOut,    // It sends the same to others. All of a piece's fan-outs carry the same bytes.
 };
@@ -127,6 +128,7 @@ class Fragment final : public ListNode<Fragment>, private Listener {
   void StartReceiveAndCombine(Step& step, int peer, const std::byte* mine, Side side,
                               std::byte* out, size_t bytes);
   FragmentReceive& NewReceive(Step& step, int peer, const Convertor& data);
+  void NoteUse(const Convertor& data);
   void Attach(Dependency& dependency, Step& step);
   void Detach(Dependency& dependency, const absl::Status& status);
   void ReportSizes(int peer, size_t sent, size_t expected);

@@ -8,6 +8,7 @@
 #include <set>
 #include <vector>
 
+#include "base/huge_pages.h"
 #include "transport/shm/claims.h"
 #include "transport/shm/segment.h"
 #include "transport/shm/shared_heap.h"
@@ -52,7 +53,7 @@ TEST(Claims, RefuseAnEarlierOffer) {
   EXPECT_EQ(claims.ClaimBack({7, 1 << 20}, 4096).bytes, 0);
 }
 
-TEST(Staging, RestsABufferBetweenFullChunksButNotBetweenShortOnes) {
+TEST(Staging, TakesBuffersInTurnForChunksAndTheLastOneForWholeMessages) {
   const auto arena = std::make_unique<Arena>();
   Staging staging(*arena);
   const auto buffers_used = [&](size_t bytes) {
@@ -64,8 +65,8 @@ TEST(Staging, RestsABufferBetweenFullChunksButNotBetweenShortOnes) {
     }
     return used.size();
   };
-  EXPECT_EQ(buffers_used(kStagingBufferBytes / 2), 1);
-  EXPECT_GE(buffers_used(kStagingBufferBytes) * kStagingBufferBytes, 512 << 10);
+  EXPECT_EQ(buffers_used(0), 1);
+  EXPECT_EQ(buffers_used(kStagingBufferBytes / 2), kStagingBuffers);
 }
 
 TEST(Staging, HandsOutEveryBufferOnceBeforeItRunsOut) {
@@ -80,7 +81,7 @@ TEST(Staging, HandsOutEveryBufferOnceBeforeItRunsOut) {
   EXPECT_EQ(staging.Take({.bytes = kStagingBufferBytes}), kNoBuffer);
 }
 
-TEST(SharedHeap, KeepsASparseBlockSparseAndItsBytesThroughTransfers) {
+TEST(SharedHeap, KeepsASparseBlockSparseAndItsBytesOnHugePages) {
   constexpr size_t kBytes = 8 * kHugePageBytes;
   constexpr size_t kDenseBytes = 3 * kHugePageBytes;
   const FileDescriptor file(memfd_create("test", 0));
@@ -95,7 +96,11 @@ TEST(SharedHeap, KeepsASparseBlockSparseAndItsBytesThroughTransfers) {
   std::ranges::fill(block.first(kDenseBytes), std::byte{1});
   for (size_t at = kDenseBytes; at < kBytes; at += kHugePageBytes) block[at] = std::byte{1};
   const auto before = resident_bytes();
-  for (int transfer = 0; transfer < 5; ++transfer) heap->NoteTransfer(block);
+  HugePages huge_pages;
+  for (int use = 0; use < 20; ++use) {
+    huge_pages.NoteUse(block);
+    huge_pages.MoveWhatIsDue();
+  }
   EXPECT_EQ(resident_bytes(), before);
   EXPECT_EQ(std::ranges::count(block.first(kDenseBytes), std::byte{1}), kDenseBytes);
   heap->Free(block.data());

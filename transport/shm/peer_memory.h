@@ -37,14 +37,6 @@ class PeerMemory {
   bool Push(int peer, const Destination& destination, const ByteRange& range,
             const Outgoing& message, bool streaming) const;
 
-  // Call it before the transfer's owner learns that it is done.
-  void NoteDone(const Transfer& transfer) const {
-    const Convertor& data = transfer.data;
-    if (transfer.outgrows_caches && Locate(data).space == RemoteAddress::kSharedHeap) {
-      heap_->NoteTransfer({data.data(), data.size()});
-    }
-  }
-
   // Keeps peers out of this rank's buffers from now on.
   void Close() const;
 

@@ -168,7 +168,6 @@ bool Receiver::FinishIfDone(Receiving& receiving) {
                                     receiving.spent)) {
     return false;
   }
-  memory_.NoteDone(*receiving.receive);
   receiving.Unlink();
   pool_.Return(receiving);
   receiving.receive->Finish(absl::OkStatus());

@@ -194,8 +194,8 @@ bool Sender::OnReport(uint32_t offer, Duration spent) {
   const OfferPayload& sent = sending->offer;
   // The two ranks work at once on a one-way message. In an exchange each has both parts to do.
   spent = sending->message->one_way ? std::max(spent, sending->spent) : spent + sending->spent;
-  std::exchange(sending->record, nullptr)
-      ->Report(sent.staged, sent.staged ? spent : WithLinesTakenBack(spent), sent.bytes);
+  if (!sent.staged && !sending->message->outgrows_caches) spent = WithLinesTakenBack(spent);
+  std::exchange(sending->record, nullptr)->Report(sent.staged, spent, sent.bytes);
   FinishIfDone(*sending);
   return true;
 }
@@ -212,7 +212,6 @@ Sending* Sender::Find(uint32_t offer) const {
 void Sender::FinishIfDone(Sending& sending) {
   if (sending.moved != sending.offer.bytes || sending.record != nullptr) return;
   if (!sending.accepted && sending.offer.synchronous) return;
-  memory_.NoteDone(*sending.message);
   Finish(sending, absl::OkStatus());
 }
 

@@ -7,6 +7,8 @@
 #include <bit>
 #include <cstring>
 
+#include "base/huge_pages.h"
+
 namespace tutti::core {
 namespace {
 
@@ -82,7 +84,7 @@ void* SharedHeap::Allocate(size_t bytes, size_t alignment) {
     free_.erase(start);
     if (gap != 0) free_.emplace(start, gap);
     if (gap + bytes != length) free_.emplace(block + bytes, length - gap - bytes);
-    allocated_.emplace(block, Block{bytes, HugePages({block, bytes})});
+    allocated_.emplace(block, bytes);
     lock.unlock();
     // For good, and with the gap: the kernel allows a process only so many distinct ranges.
     madvise(start, gap + bytes, MADV_DODUMP);
@@ -96,7 +98,7 @@ void SharedHeap::Free(void* block) {
   const auto allocation = allocated_.extract(block);
   if (allocation.empty()) return;
   auto* start = static_cast<std::byte*>(block);
-  size_t length = allocation.mapped().bytes;
+  size_t length = allocation.mapped();
   lock.unlock();
   ReturnPages(start, length);
   lock.lock();
@@ -112,17 +114,7 @@ void SharedHeap::Free(void* block) {
 size_t SharedHeap::SizeOf(const void* block) const {
   const std::lock_guard lock(mutex_);
   const auto allocation = allocated_.find(block);
-  return allocation == allocated_.end() ? 0 : allocation->second.bytes;
-}
-
-void SharedHeap::NoteTransfer(std::span<const std::byte> part) {
-  std::unique_lock lock(mutex_);
-  const auto after = allocated_.upper_bound(part.data());
-  if (after == allocated_.begin()) return;
-  auto& [start, block] = *std::prev(after);
-  if (part.data() >= static_cast<const std::byte*>(start) + block.bytes) return;
-  lock.unlock();
-  block.huge_pages.NoteTransfer(part.size());
+  return allocation == allocated_.end() ? 0 : allocation->second;
 }
 
 }  // namespace tutti::core

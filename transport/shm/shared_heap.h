@@ -9,7 +9,6 @@
 #include <span>
 
 #include "base/file_descriptor.h"
-#include "transport/shm/huge_pages.h"
 
 namespace tutti::core {
 
@@ -31,10 +30,6 @@ class SharedHeap {
   void Free(void* block);
   size_t SizeOf(const void* block) const;
 
-  // A buffer that outgrows the caches has been sent or received, and is not freed during this call.
-  // One thread at a time.
-  void NoteTransfer(std::span<const std::byte> part);
-
   // Whether Allocate, in this process, may have returned the address.
   bool Owns(const void* address) const {
     return reinterpret_cast<uintptr_t>(address) - reinterpret_cast<uintptr_t>(mine_.data()) <
@@ -45,17 +40,12 @@ class SharedHeap {
   std::span<std::byte> all() const { return all_; }
 
  private:
-  struct Block {
-    size_t bytes;
-    HugePages huge_pages;
-  };
-
   FileDescriptor file_;
   std::span<std::byte> all_;
   std::span<std::byte> mine_;
   mutable std::mutex mutex_;
   std::map<std::byte*, size_t> free_;  // Runs by address; no two touch.
-  std::map<const void*, Block> allocated_;
+  std::map<const void*, size_t> allocated_;
 };
 
 }  // namespace tutti::core

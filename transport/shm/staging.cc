@@ -1,16 +1,8 @@
 #include "transport/shm/staging.h"
 
-#include <algorithm>
 #include <numeric>
 
 namespace tutti::core::shm {
-namespace {
-
-// Lines that the reader's core still holds are slow to write. After this many more full buffers it
-// has passed them on to the shared cache.
-constexpr size_t kRestingBuffers = 24;
-
-}  // namespace
 
 Staging::Staging(Arena& mine) : arena_(mine), idle_(kStagingBuffers) {
   std::iota(idle_.rbegin(), idle_.rend(), 0);
@@ -25,10 +17,11 @@ uint8_t Staging::Share(const Content& content) {
   return kNoBuffer;
 }
 
+// Lines that the reader's core still holds are slow to write, so a stream of chunks takes all the
+// buffers in turn. A whole small message does better in the one that is warmest.
 uint8_t Staging::Take(const Content& content) {
   if (idle_.empty()) return kNoBuffer;
-  const size_t resting = content.bytes == kStagingBufferBytes ? kRestingBuffers : 0;
-  const auto place = idle_.end() - static_cast<ptrdiff_t>(std::min(resting + 1, idle_.size()));
+  const auto place = content.bytes != 0 ? idle_.begin() : idle_.end() - 1;
   const uint8_t buffer = *place;
   idle_.erase(place);
   readers_[buffer] = 1;

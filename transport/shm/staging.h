@@ -14,7 +14,7 @@ namespace tutti::core::shm {
 struct Content {
   uint64_t id = 0;  // 0 if nobody else will want it.
   size_t position = 0;
-  size_t bytes = 0;
+  size_t bytes = 0;  // 0 for a whole small message.
 
   bool operator==(const Content&) const = default;
 };

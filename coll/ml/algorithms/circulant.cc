@@ -14,9 +14,10 @@ std::array<Operands, 2> Shares(const Level& level, const Operands& data, int fir
           data.Part(0, start(first + count - end))};
 }
 
-void SendShares(const Level& level, Step& step, int member, const std::array<Operands, 2>& shares) {
+void SendShares(const Level& level, Step& step, int member, const std::array<Operands, 2>& shares,
+                Flow flow) {
   for (const Operands& part : shares) {
-    if (part.bytes != 0) level.Send(step, member, {part.input, part.bytes}, Flow::kBothWays);
+    if (part.bytes != 0) level.Send(step, member, {part.input, part.bytes}, flow);
   }
 }
 
@@ -35,7 +36,7 @@ Task Halve(Level level, Operands data, int held, Then then) {
   const int ahead = (level.rank() + kept) % level.size();
   const int behind = (level.rank() + level.size() - kept) % level.size();
   Step step(level.scheduler());
-  SendShares(level, step, ahead, Shares(level, data, ahead, held - kept));
+  SendShares(level, step, ahead, Shares(level, data, ahead, held - kept), Flow::kBothWays);
   for (const Operands& part : Shares(level, data, level.rank(), held - kept)) {
     if (part.bytes != 0) level.ReceiveAndCombine(step, behind, part);
   }
@@ -47,7 +48,7 @@ Task Halve(Level level, Operands data, int held, Then then) {
   data = data.Result();
   if (kept > 1) co_await Halve(level, data, kept, then);
   if (then == Then::kStop) co_return;
-  SendShares(level, step, behind, Shares(level, data, level.rank(), held - kept));
+  SendShares(level, step, behind, Shares(level, data, level.rank(), held - kept), Flow::kResults);
   ReceiveShares(level, step, ahead, Shares(level, data, ahead, held - kept));
   co_await step;
 }
@@ -62,7 +63,8 @@ Task CirculantReduce(Level level, Operands data) {
   co_await Halve(level, data, level.size(), Then::kStop);
   Step step(level.scheduler());
   if (level.rank() != level.root()) {
-    SendShares(level, step, level.root(), Shares(level, data.Result(), level.rank(), 1));
+    SendShares(level, step, level.root(), Shares(level, data.Result(), level.rank(), 1),
+               Flow::kResults);
   } else {
     for (int member = 0; member < level.size(); ++member) {
       if (member != level.rank())

@@ -39,7 +39,7 @@ Task HalvingFrom(Level level, Operands data, int distance) {
   level.ReceiveAndCombine(step, partner, mine);
   co_await step;
   if (2 * distance < level.size()) co_await HalvingFrom(level, mine.Result(), 2 * distance);
-  level.Send(step, partner, {mine.output, mine.bytes}, Flow::kBothWays);
+  level.Send(step, partner, {mine.output, mine.bytes}, Flow::kResults);
   level.Receive(step, partner, {theirs.output, theirs.bytes});
   co_await step;
 }
