@@ -53,6 +53,10 @@ hwloc_obj_type_t FirstPresent(hwloc_topology_t topology, hwloc_obj_type_t prefer
   return hwloc_get_nbobjs_by_type(topology, preferred) > 0 ? preferred : otherwise;
 }
 
+hwloc_obj_type_t LastCache(hwloc_topology_t topology) {
+  return FirstPresent(topology, HWLOC_OBJ_L3CACHE, HWLOC_OBJ_L2CACHE);
+}
+
 // The product of the arities: the numbers that start a word or follow a colon, outside brackets.
 double CountSyntheticCpus(const std::string& description) {
   double cpus = 1;
@@ -139,10 +143,18 @@ absl::Status Hardware::LoadSynthetic(const std::string& description) {
 
 Place Hardware::PlaceOf(const CpuList& binding) const {
   hwloc_topology_t topology = topology_.get();
-  const hwloc_obj_type_t last_cache = FirstPresent(topology, HWLOC_OBJ_L3CACHE, HWLOC_OBJ_L2CACHE);
   return {.package = IndexAround(topology, HWLOC_OBJ_PACKAGE, binding),
           .numa = IndexAround(topology, HWLOC_OBJ_NUMANODE, binding),
-          .cache = IndexAround(topology, last_cache, binding)};
+          .cache = IndexAround(topology, LastCache(topology), binding)};
+}
+
+uint64_t Hardware::CacheBytesOf(const CpuList& binding) const {
+  uint64_t bytes = 0;
+  for (hwloc_obj_t cache : ObjectsOf(topology_.get(), LastCache(topology_.get()))) {
+    const auto inside = [&](int cpu) { return hwloc_bitmap_isset(cache->cpuset, cpu) != 0; };
+    if (std::ranges::any_of(binding, inside)) bytes += cache->attr->cache.size;
+  }
+  return bytes;
 }
 
 std::vector<Place> Hardware::PlacesOfCpus() const {

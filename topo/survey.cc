@@ -52,6 +52,18 @@ Layout AssignHosts(std::span<const Whereabouts> ranks, std::span<const int> node
   return layout;
 }
 
+std::vector<size_t> ShareCaches(std::span<const Whereabouts> ranks) {
+  const auto seat_of = [](const Whereabouts& rank) {
+    return std::tie(rank.host_name, rank.boot_id, rank.place.package, rank.place.numa,
+                    rank.place.cache);
+  };
+  std::map<decltype(seat_of(ranks[0])), size_t> sharers;
+  for (const Whereabouts& rank : ranks) ++sharers[seat_of(rank)];
+  std::vector<size_t> shares;
+  for (const Whereabouts& rank : ranks) shares.push_back(rank.cache_bytes / sharers[seat_of(rank)]);
+  return shares;
+}
+
 void MoveOnto(const Hardware& hardware, Layout& layout) {
   const std::vector<Place> seats = hardware.PlacesOfCpus();
   std::vector<size_t> seated(layout.host_names.size());
@@ -70,6 +82,7 @@ absl::StatusOr<Layout> LayOutRanks(const Settings& settings, std::span<const Whe
   }
   Layout layout = AssignHosts(ranks, settings.node_map);
   layout.crowded = FindCrowded(ranks);
+  layout.cache_shares = ShareCaches(ranks);
   if (!settings.topology.empty()) {
     const absl::StatusOr<Hardware> hardware = Hardware::Pretend(settings.topology);
     if (!hardware.ok()) return hardware.status();
@@ -99,6 +112,7 @@ absl::StatusOr<std::string> SurveySelf(const Settings& settings) {
     const absl::StatusOr<Hardware> hardware = Hardware::OfThisMachine();
     if (!hardware.ok()) return hardware.status();
     self->place = hardware->PlaceOf(self->cpus);
+    self->cache_bytes = hardware->CacheBytesOf(self->cpus);
   }
   return Encode(*self);
 }
@@ -134,6 +148,7 @@ absl::StatusOr<Layout> LayOutLocally(const Settings& settings, int ranks) {
   for (const CpuList& binding : *bindings) {
     rank->cpus = binding;
     rank->place = hardware->PlaceOf(binding);
+    rank->cache_bytes = hardware->CacheBytesOf(binding);
     all.push_back(*rank);
   }
   return LayOutRanks(settings, all);

@@ -11,8 +11,18 @@
 namespace tutti::core {
 namespace {
 
-enum Field : uint8_t { kHostName, kBootId, kNamespace, kPackage, kNuma, kCache, kCpus, kQuotas };
-constexpr const char* kFormat = "survey 1";
+enum Field : uint8_t {
+  kHostName,
+  kBootId,
+  kNamespace,
+  kPackage,
+  kNuma,
+  kCache,
+  kCacheBytes,
+  kCpus,
+  kQuotas
+};
+constexpr const char* kFormat = "survey 2";
 
 bool ParseIndex(const std::string& text, int32_t& index) {
   return absl::SimpleAtoi(text, &index) && index >= Place::kSpread;
@@ -29,6 +39,7 @@ std::string Encode(const Whereabouts& whereabouts) {
   add(std::to_string(whereabouts.place.package));
   add(std::to_string(whereabouts.place.numa));
   add(std::to_string(whereabouts.place.cache));
+  add(std::to_string(whereabouts.cache_bytes));
   add(FormatRanges(whereabouts.cpus));
   for (const CpuQuota& quota : whereabouts.quotas) {
     add(std::to_string(quota.group));
@@ -46,7 +57,8 @@ std::optional<Whereabouts> DecodeWhereabouts(const std::string& bytes) {
   std::optional<CpuList> cpus = ParseRanges(fields[kCpus], kMaxCpus);
   if (!cpus || !ParseIndex(fields[kPackage], whereabouts.place.package) ||
       !ParseIndex(fields[kNuma], whereabouts.place.numa) ||
-      !ParseIndex(fields[kCache], whereabouts.place.cache)) {
+      !ParseIndex(fields[kCache], whereabouts.place.cache) ||
+      !absl::SimpleAtoi(fields[kCacheBytes], &whereabouts.cache_bytes)) {
     return std::nullopt;
   }
   whereabouts.cpus = *std::move(cpus);

@@ -18,6 +18,7 @@ struct Whereabouts {
   Place place;                    // Its host is not known yet.
   CpuList cpus;
   std::vector<CpuQuota> quotas;
+  uint64_t cache_bytes = 0;  // See Hardware::CacheBytesOf.
 };
 
 std::string Encode(const Whereabouts& whereabouts);

@@ -54,6 +54,8 @@ struct Outgoing : Transfer {
   bool one_way = false;
   // The receiver is likely to combine it with data of its own.
   bool in_reduction = false;
+  // The buffers of its call do not stay in the sender's caches, whoever reads them.
+  bool fills_caches = false;
   Kernel kernel = nullptr;  // The one that it would combine with, unless that is the user's.
   Route route = Route::kAuto;
   // Messages of one purpose and size are expected to find the caches in the same state.

@@ -58,7 +58,35 @@ Descriptor::Descriptor(Collectives& collectives)
       total += block.count * block.type->size();
     }
   }
+  bytes_in_unequal_blocks_ = total;
   return IsSelectedBySize(call_.collective) ? total / stream.team().size() : 0;
+}
+
+size_t Descriptor::BytesInBuffers() const {
+  using enum Collective;
+  if (HasUnequalBlocks(call_.collective)) return bytes_in_unequal_blocks_ + length_;
+  const size_t copies = call_.in_place ? 1 : 2;
+  const size_t all_blocks = team().size() * length_;
+  switch (call_.collective) {
+    case kBcast:
+      return length_;
+    case kGather:
+    case kScatter:
+      return length_ + (team().rank() == call_.root ? all_blocks : 0);
+    case kAllgather:
+    case kReduceScatterBlock:
+      return length_ + all_blocks;
+    case kAlltoall:
+      return copies * all_blocks;
+    default:
+      return copies * length_;
+  }
+}
+
+// The rest of the share goes to staging buffers and the program's other data.
+[[gnu::hot]] bool Descriptor::fills_caches() const {
+  const size_t share = collectives_.layout_.cache_shares[collectives_.messenger_.rank()];
+  return outgrows_caches() || (share != 0 && BytesInBuffers() >= share / 4 * 3);
 }
 
 [[gnu::hot, gnu::flatten]] void Descriptor::Launch() {

@@ -45,6 +45,9 @@ class Descriptor final : public ScheduledRequest {
     return call_.operation == nullptr ? 1 : call_.operation->UnitBytes(*call_.receive.type);
   }
 
+  // Whether all of the call's buffers together leave little of this rank's share of the caches.
+  bool fills_caches() const;
+  // Whether a single message or block is too large for any cache.
   bool outgrows_caches() const { return length_ >= kLeastUncachedBytes; }
   bool gains_by_huge_pages() const { return length_ >= kHugePageBytes / 2; }
 
@@ -60,6 +63,7 @@ class Descriptor final : public ScheduledRequest {
 
   void ChooseAndStart(Stream& stream, size_t bytes, Ordering ordering, CallForm form);
   size_t MeasureUnequalBlocks(const Stream& stream);
+  size_t BytesInBuffers() const;
   bool MustConfirm();
   Task LaunchLater();
   void LaunchObserved();
@@ -80,6 +84,7 @@ class Descriptor final : public ScheduledRequest {
   Choice choice_;
   const Ladder* ladder_ = nullptr;
   size_t length_ = 0;  // Of the message, or of the longest block.
+  size_t bytes_in_unequal_blocks_ = 0;
   bool in_one_piece_ = false;
 
   bool synchronous_ = false;

@@ -36,6 +36,7 @@ Fragment::Fragment(Collectives& collectives, Descriptor& descriptor)
   send.one_way = flow == Flow::kOneWay;
   send.in_reduction = flow != Flow::kResults && Reduces(descriptor_->call().collective);
   send.kernel = send.in_reduction ? descriptor_->kernel() : nullptr;
+  send.fills_caches = descriptor_->fills_caches();
   send.outgrows_caches = descriptor_->outgrows_caches();
   send.route = descriptor_->choice().route;
   send.purpose = static_cast<uint8_t>(descriptor_->call().collective);
@@ -139,7 +140,12 @@ Task Fragment::Combine(const std::byte* left, const std::byte* right, std::byte*
   co_await Defer();
   NoteUse(source);
   NoteUse(destination);
-  destination.CopyFrom(source);
+  // Written past the caches, this block leaves them to those that peers send.
+  if (descriptor_->fills_caches() && source.contiguous() && destination.contiguous()) {
+    StreamBulk(destination.data(), source.data(), source.size());
+  } else {
+    destination.CopyFrom(source);
+  }
 }
 
 inline void Fragment::NoteUse(const Convertor& data) {

@@ -63,7 +63,7 @@ TEST(RouteRules, KeepASharedOperandFromADistantCoreWhileTheCachesHoldIt) {
   operand.in_reduction = true;
   EXPECT_EQ(RouteOf(operand, RemoteAddress::kSharedHeap, kNear), Route::kSingleCopy);
   EXPECT_EQ(RouteOf(operand, RemoteAddress::kSharedHeap, kFar), Route::kStaged);
-  operand.outgrows_caches = true;
+  operand.fills_caches = true;
   EXPECT_EQ(RouteOf(operand, RemoteAddress::kSharedHeap, kFar), Route::kSingleCopy);
 }
 

@@ -281,7 +281,7 @@ TEST_F(ShmTransportTest, ASenderThatHelpsToCombineKeepsTheOrderOfOperands) {
     for (const bool sender_has_kernel : {false, true}) {
       Message<Outgoing>& send = NewSend(1, 3 * kLarge);
       send.route = Route::kSingleCopy;
-      send.outgrows_caches = true;  // Then the distance has no say.
+      send.fills_caches = send.outgrows_caches = true;  // Then the distance has no say.
       send.kernel = sender_has_kernel ? Subtract : nullptr;
       Message<Incoming>& receive = NewReceive(1, 3 * kLarge);
       std::ranges::fill(receive.words, kOperand);

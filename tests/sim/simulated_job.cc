@@ -14,6 +14,7 @@ std::shared_ptr<const Layout> LayoutOf(const std::vector<Place>& places) {
   auto layout = std::make_shared<Layout>();
   layout->places = places;
   layout->crowded.assign(places.size(), false);
+  layout->cache_shares.assign(places.size(), 0);
   for (const Place& place : places) {
     if (std::cmp_less(place.host, layout->host_names.size())) continue;
     layout->host_names.push_back("host" + std::to_string(place.host));

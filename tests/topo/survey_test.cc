@@ -105,6 +105,20 @@ TEST(Survey, ABindingIsSpreadOverWhatItDoesNotFitInto) {
   EXPECT_EQ(hardware.CoresAmong({1, 4, 5}), std::vector<CpuList>({{1}, {4, 5}}));
 }
 
+TEST(Survey, SharesACacheAmongTheRanksUnderIt) {
+  constexpr size_t kMiB = 1 << 20;
+  const Hardware hardware = Hardware::Pretend("package:1 l3:2(size=6291456) core:3 pu:1").value();
+  std::vector<Whereabouts> ranks = {On("elm", {0}), On("elm", {1}),    On("elm", {2}),
+                                    On("elm", {3}), On("ash", {0, 5}), On("ash", {1, 4})};
+  for (Whereabouts& rank : ranks) {
+    rank.place = hardware.PlaceOf(rank.cpus);
+    rank.cache_bytes = hardware.CacheBytesOf(rank.cpus);
+  }
+  EXPECT_EQ(Lay(ranks)->cache_shares,
+            std::vector({2 * kMiB, 2 * kMiB, 2 * kMiB, 6 * kMiB, 6 * kMiB, 6 * kMiB}));
+  EXPECT_EQ(Hardware::Pretend("core:2 pu:1")->CacheBytesOf({0}), 0);
+}
+
 TEST(Survey, RefusesCutOrDamagedSurveys) {
   const std::string whole = Encode(On("elm", {0, 1, 2, 11}, {{1, 2}}));
   std::vector<std::string> damaged = {whole + "x", Encode(On("elm", {kMaxCpus})),

@@ -91,6 +91,7 @@ class RingWriter {
   // since the last Recycle.
   std::optional<Duration> TimeLoadFromReader() const {
     const ConsumedCount& count = *ring_.consumed;
+    Clock::now();  // The first reading finds its code and data cold.
     const Instant before = Clock::now();
     const Instant start = Clock::now();
     const uint32_t consumed = count.packets.load(std::memory_order_acquire);

@@ -13,7 +13,7 @@ constexpr size_t kLeastSharedWorkBytes = 32 << 10;
 Route RouteFromHeap(const Outgoing& message, Placement placement) {
   const size_t bytes = message.data.size();
   if (bytes <= kLargestStagedFromHeap) return Route::kStaged;
-  if (message.content != 0 || message.outgrows_caches) return Route::kSingleCopy;
+  if (message.content != 0 || message.fills_caches) return Route::kSingleCopy;
   if (message.in_reduction && (placement.far || (!message.one_way && bytes <= kUnaskedBytes))) {
     return Route::kStaged;
   }

@@ -13,10 +13,12 @@ constexpr size_t kLeastChunkBytes = 8 << 10;
 constexpr size_t kStagedClaimBytes = 64 << 10;
 constexpr size_t kLargestPush = 1 << 20;
 
-// A single copy draws the buffer's cached lines to the receiver, and the program pays to get them
-// back when it next writes. No stopwatch sees that. It costs about as much as the loads did, and
-// those are about half of a copy by the kernel.
-Duration WithLinesTakenBack(Duration spent) { return spent * 3 / 2; }
+// What a route costs the program later, which no stopwatch sees. A single copy draws the buffer's
+// lines to the receiver, and from a distant core they are slow to take back. Staging buffers push
+// the program's data out of a cache that is full. Either is about half of the copying.
+Duration WithAftermath(Duration spent, bool staged, const Outgoing& message, Placement placement) {
+  return (staged ? message.fills_caches : placement.far) ? spent * 3 / 2 : spent;
+}
 
 }  // namespace
 
@@ -194,7 +196,7 @@ bool Sender::OnReport(uint32_t offer, Duration spent) {
   const OfferPayload& sent = sending->offer;
   // The two ranks work at once on a one-way message. In an exchange each has both parts to do.
   spent = sending->message->one_way ? std::max(spent, sending->spent) : spent + sending->spent;
-  if (!sent.staged && !sending->message->outgrows_caches) spent = WithLinesTakenBack(spent);
+  spent = WithAftermath(spent, sent.staged, *sending->message, outlet_.placement());
   std::exchange(sending->record, nullptr)->Report(sent.staged, spent, sent.bytes);
   FinishIfDone(*sending);
   return true;
