@@ -21,6 +21,11 @@ int Duplications::Order::Post(MPI_Comm& child, MPI_Request& request) const {
   return code;
 }
 
+Duplications::Duplications(Engine& engine, Communicators& communicators)
+    : engine_(engine), communicators_(communicators) {
+  PMPI_Query_thread(&thread_level_);
+}
+
 int Duplications::Start(Communicator& parent, Order order, Request*& request) {
   Duplication duplication{.order = std::move(order)};
   if (!kOpenMpi || AwaitTurn(duplication.order.parent)) {
@@ -35,10 +40,16 @@ int Duplications::Start(Communicator& parent, Order order, Request*& request) {
   return MPI_SUCCESS;
 }
 
-void Duplications::Advance() {
+void Duplications::AwaitIfAlone(const Request& request) {
+  if (thread_level_ == MPI_THREAD_MULTIPLE || under_way_.size() != 1) return;
+  if (under_way_.front().request == &request) Advance(Asking::kWait);
+}
+
+void Duplications::Advance(Asking asking) {
   if (under_way_.empty() || std::exchange(advancing_, true)) return;
   for (auto it = under_way_.begin(); it != under_way_.end();) {
-    it = TryToComplete(*it) ? under_way_.erase(it) : std::next(it);
+    it = TryToComplete(*it, asking) ? under_way_.erase(it) : std::next(it);
+    asking = Asking::kTest;  // A callback of the program may have added others.
   }
   any_under_way_.store(!under_way_.empty(), std::memory_order_relaxed);
   advancing_ = false;
@@ -88,7 +99,7 @@ void Duplications::Queue(Duplication& duplication) {
   order.info = duplication.info_copy;
 }
 
-bool Duplications::TryToComplete(Duplication& duplication) {
+bool Duplications::TryToComplete(Duplication& duplication, Asking asking) {
   int code = MPI_SUCCESS;
   if (!duplication.posted) {
     if (FirstOn(duplication.order.parent) != &duplication) return false;
@@ -96,9 +107,13 @@ bool Duplications::TryToComplete(Duplication& duplication) {
   }
   {
     const Excursion outside(engine_.scheduler());
-    int done = 0;
-    if (code == MPI_SUCCESS) code = PMPI_Test(&duplication.on_host, &done, MPI_STATUS_IGNORE);
-    if (code == MPI_SUCCESS && done == 0) return false;
+    if (code == MPI_SUCCESS && asking == Asking::kWait) {
+      code = PMPI_Wait(&duplication.on_host, MPI_STATUS_IGNORE);
+    } else if (code == MPI_SUCCESS) {
+      int done = 0;
+      code = PMPI_Test(&duplication.on_host, &done, MPI_STATUS_IGNORE);
+      if (code == MPI_SUCCESS && done == 0) return false;
+    }
     if (duplication.info_copy != MPI_INFO_NULL) PMPI_Info_free(&duplication.info_copy);
   }
   if (code == MPI_SUCCESS) {

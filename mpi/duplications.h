@@ -27,8 +27,7 @@ class Duplications {
     std::function<void(MPI_Comm)> deliver;  // Stores the handle where the program expects it.
   };
 
-  Duplications(Engine& engine, Communicators& communicators)
-      : engine_(engine), communicators_(communicators) {}
+  Duplications(Engine& engine, Communicators& communicators);
 
   // May be asked outside a Visit.
   bool any_under_way() const { return any_under_way_.load(std::memory_order_relaxed); }
@@ -36,8 +35,10 @@ class Duplications {
   // Returns the host's code, and on success sets `request`.
   int Start(Communicator& parent, Order order, Request*& request);
 
-  // Only Advance completes the requests, and it calls the host.
-  void Advance();
+  // Only these two complete the requests, and they call the host.
+  void Advance() { Advance(Asking::kTest); }
+  // Blocks in the host if `request` is the only duplication and no other thread can add one.
+  void AwaitIfAlone(const Request& request);
 
   // Before another constructor on `parent`, which Open MPI would mix up with them too.
   void Finish(MPI_Comm parent);
@@ -45,6 +46,8 @@ class Duplications {
   void PostAll(MPI_Comm parent);
 
  private:
+  enum class Asking : bool { kTest, kWait };
+
   struct Duplication {
     Order order;
     MPI_Info info_copy = MPI_INFO_NULL;  // The program may free its own while this one queues.
@@ -60,12 +63,14 @@ class Duplications {
   bool AwaitTurn(MPI_Comm parent);
   int Post(Duplication& duplication);
   void Queue(Duplication& duplication);
-  bool TryToComplete(Duplication& duplication);
+  void Advance(Asking asking);
+  bool TryToComplete(Duplication& duplication, Asking asking);
   void Drive();
 
   std::list<Duplication> under_way_;
   std::atomic<bool> any_under_way_ = false;
   bool advancing_ = false;
+  int thread_level_ = MPI_THREAD_MULTIPLE;
   Engine& engine_;
   Communicators& communicators_;
 };

@@ -5,9 +5,6 @@
 namespace tutti::core::mpi {
 namespace {
 
-// Bounded, because the scheduler's chores wait meanwhile.
-constexpr int kEagerPolls = 1000;
-
 bool IsHosts(const Request* request) { return request->kind() == RequestKind::kHost; }
 
 // The scheduler cannot complete these, so a wait for one must keep asking the host.
@@ -141,10 +138,7 @@ bool HostCompletion::Test(Request& request) {
     return below().Wait(request);
   }
   // An idup takes the host several rounds, and all else between two polls delays each of them.
-  for (int polls = 0; !IsHosts(&request) && request.pending() && polls < kEagerPolls; ++polls) {
-    if (!scheduler_.idle() || scheduler_.crowded()) break;
-    duplications_.Advance();
-  }
+  if (scheduler_.idle() && !scheduler_.crowded()) duplications_.AwaitIfAlone(request);
   while (!Test(request)) {
   }
 }
