@@ -141,7 +141,8 @@ Task Fragment::Combine(const std::byte* left, const std::byte* right, std::byte*
   NoteUse(source);
   NoteUse(destination);
   // Written past the caches, this block leaves them to those that peers send.
-  if (descriptor_->fills_caches() && source.contiguous() && destination.contiguous()) {
+  if (descriptor_->fills_caches() && !Reduces(descriptor_->call().collective) &&
+      source.contiguous() && destination.contiguous()) {
     StreamBulk(destination.data(), source.data(), source.size());
   } else {
     destination.CopyFrom(source);

@@ -67,6 +67,20 @@ TEST(RouteRules, KeepASharedOperandFromADistantCoreWhileTheCachesHoldIt) {
   EXPECT_EQ(RouteOf(operand, RemoteAddress::kSharedHeap, kFar), Route::kSingleCopy);
 }
 
+TEST(RouteRules, ChargeASingleCopyForDistanceAndStagingForAFullCache) {
+  Offered message(1 << 20);
+  const auto staging_surcharge = [&](Placement placement) {
+    constexpr Duration kSpent(1000);
+    return WithAftermath(kSpent, true, message, placement) -
+           WithAftermath(kSpent, false, message, placement);
+  };
+  EXPECT_EQ(staging_surcharge(kNear).count(), 0);
+  EXPECT_LT(staging_surcharge(kFar).count(), 0);
+  message.fills_caches = true;
+  EXPECT_GT(staging_surcharge(kNear).count(), 0);
+  EXPECT_EQ(staging_surcharge(kFar).count(), 0);
+}
+
 TEST(RouteRules, FollowAForcedRouteOnlyIfThePeerCanReachTheBuffer) {
   Offered message(16 << 10);
   message.route = Route::kSingleCopy;

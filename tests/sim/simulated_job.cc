@@ -9,12 +9,13 @@ namespace {
 
 // Small, so that modest messages take every way through the protocol.
 constexpr size_t kPacketBytes = 8 << 10;
+constexpr size_t kCacheShareBytes = 64 << 10;
 
 std::shared_ptr<const Layout> LayoutOf(const std::vector<Place>& places) {
   auto layout = std::make_shared<Layout>();
   layout->places = places;
   layout->crowded.assign(places.size(), false);
-  layout->cache_shares.assign(places.size(), 0);
+  layout->cache_shares.assign(places.size(), kCacheShareBytes);
   for (const Place& place : places) {
     if (std::cmp_less(place.host, layout->host_names.size())) continue;
     layout->host_names.push_back("host" + std::to_string(place.host));

@@ -48,4 +48,11 @@ Route RouteFromProcess(const Outgoing& message) {
   return message.data.size() >= kLeastSharedWorkBytes ? Copier::kBoth : Copier::kReceiver;
 }
 
+// A single copy draws the buffer's lines to the receiver, and from a distant core they are slow to
+// take back. Staging buffers push the program's data out of a cache that is full. Either costs
+// about half as much as the copying.
+Duration WithAftermath(Duration spent, bool staged, const Outgoing& message, Placement placement) {
+  return (staged ? message.fills_caches : placement.far) ? spent * 3 / 2 : spent;
+}
+
 }  // namespace tutti::core::shm

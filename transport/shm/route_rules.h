@@ -2,6 +2,7 @@
 // table.
 #pragma once
 
+#include "base/clock.h"
 #include "transport/shm/packet.h"
 #include "transport/transfer.h"
 
@@ -16,5 +17,8 @@ struct Placement {
 Route RouteOf(const Outgoing& message, RemoteAddress::Space source, Placement placement);
 
 Copier CopierOf(const Outgoing& message, RemoteAddress::Space source, Placement placement);
+
+// Adds what the route will cost the program later, which no stopwatch sees.
+Duration WithAftermath(Duration spent, bool staged, const Outgoing& message, Placement placement);
 
 }  // namespace tutti::core::shm

@@ -13,13 +13,6 @@ constexpr size_t kLeastChunkBytes = 8 << 10;
 constexpr size_t kStagedClaimBytes = 64 << 10;
 constexpr size_t kLargestPush = 1 << 20;
 
-// What a route costs the program later, which no stopwatch sees. A single copy draws the buffer's
-// lines to the receiver, and from a distant core they are slow to take back. Staging buffers push
-// the program's data out of a cache that is full. Either is about half of the copying.
-Duration WithAftermath(Duration spent, bool staged, const Outgoing& message, Placement placement) {
-  return (staged ? message.fills_caches : placement.far) ? spent * 3 / 2 : spent;
-}
-
 }  // namespace
 
 SenderPools::SenderPools(Arena& mine) : arena(mine), idle_tickets(kTickets) {
