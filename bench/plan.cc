@@ -30,7 +30,7 @@ Values<Enum> Names(const std::string& word) {
 
 // One value, or for "A..B": A, 2A, 4A and so on while below B, and B.
 template <auto kParse, class Number = typename decltype(kParse(""))::value_type>
-Values<Number> Series(const std::string& word) {
+Values<Number> Progression(const std::string& word) {
   const size_t dots = word.find("..");
   const absl::StatusOr<Number> first = kParse(word.substr(0, dots));
   const absl::StatusOr<Number> last = dots == word.npos ? first : kParse(word.substr(dots + 2));
@@ -124,15 +124,15 @@ absl::StatusOr<Plan> ParsePlan(const PlanWords& words) {
   for (const absl::Status& status : {
            Collect("--collective", words.collectives, Names<Collective>, plan.collectives),
            Collect("--form", words.forms, Names<Form>, plan.forms),
-           Collect("--size", words.sizes, Series<ParseMessageSize>, plan.sizes),
+           Collect("--size", words.sizes, Progression<ParseMessageSize>, plan.sizes),
            Collect("--data", words.data, Names<Data>, plan.data),
            Collect("--memory", words.memories, Names<Memory>, plan.memories),
-           Collect("--ranks", words.rank_counts, Series<ParseCount>, plan.rank_counts),
+           Collect("--ranks", words.rank_counts, Progression<ParseCount>, plan.rank_counts),
            Collect("--placement", words.placements, Names<Placement>, plan.placements),
            Collect("--algorithm", words.algorithms, algorithms, plan.algorithms),
            Collect("--hierarchy", words.hierarchies, Names<Hierarchy>, plan.hierarchies),
            Collect("--route", words.routes, Names<Route>, plan.routes),
-           Collect("--fragment", words.fragment_sizes, Series<ParseFragmentSize>,
+           Collect("--fragment", words.fragment_sizes, Progression<ParseFragmentSize>,
                    plan.fragment_sizes),
        }) {
     if (!status.ok()) return status;

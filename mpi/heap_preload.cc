@@ -31,7 +31,7 @@ struct Allocator {
   size_t (*malloc_usable_size)(void*) = nullptr;
 };
 
-constinit Allocator next;
+constinit Allocator next_allocator;
 constinit bool looked_up = false;  // Before there is a second thread: starting one allocates.
 constinit std::atomic<LargeBlocks*> large_blocks = nullptr;
 
@@ -51,12 +51,12 @@ void LookUp(Function*& function, const char* name) {
   LookUp(found.aligned_alloc, "aligned_alloc");
   LookUp(found.posix_memalign, "posix_memalign");
   LookUp(found.malloc_usable_size, "malloc_usable_size");
-  next = found;
+  next_allocator = found;
 }
 
 const Allocator& Next() {
   if (!looked_up) LookUpNext();
-  return next;
+  return next_allocator;
 }
 
 LargeBlocks* SourceOf(size_t bytes) {

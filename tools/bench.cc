@@ -220,7 +220,7 @@ extern const Subcommand kBench = {
         "  tutti bench --algorithm each --route each --json sweep.json\n"
         "  mpirun -n 64 tutti bench --mpi openmpi --form each\n"
         "In a list of names, `each` stands for all of them.",
-    .main = BenchMain,
+    .run = BenchMain,
 };
 
 }  // namespace tutti::core

@@ -43,7 +43,7 @@ extern const Subcommand kConfig = {
     .examples =
         "  tutti config\n"
         "  TUTTI_WATCHDOG=30 tutti config | grep ^TUTTI_",
-    .main = ConfigMain,
+    .run = ConfigMain,
 };
 
 }  // namespace tutti::core

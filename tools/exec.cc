@@ -58,7 +58,7 @@ extern const Subcommand kExec = {
         "  mpirun -n 8 tutti exec --shared-heap ./app\n"
         "  mpirun -n 8 tutti exec --check python3 train.py\n"
         "  mpirun -n 8 tutti exec --record log ./app",
-    .main = ExecMain,
+    .run = ExecMain,
 };
 
 }  // namespace tutti::core

@@ -62,7 +62,7 @@ extern const Subcommand kLog = {
     .examples =
         "  tutti log log\n"
         "  tutti log --rank 2 log | tail",
-    .main = LogMain,
+    .run = LogMain,
 };
 
 }  // namespace tutti::core

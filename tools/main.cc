@@ -51,7 +51,7 @@ int Dispatch(const std::string& word, const std::vector<std::string>& arguments)
   for (const Subcommand* command : kSubcommands) {
     if (word == command->name) {
       CommandLine line(command->name, command->summary, command->examples, arguments);
-      return command->main(line);
+      return command->run(line);
     }
     names.emplace_back(command->name);
   }

@@ -33,7 +33,7 @@ extern const Subcommand kRun = {
         "  tutti run -n 4 ./program input.dat\n"
         "  tutti run -n 4 --record log --payloads ./program\n"
         "  tutti run --replay log --rank 2 gdb ./program",
-    .main = RunMain,
+    .run = RunMain,
 };
 
 }  // namespace tutti::core

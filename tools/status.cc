@@ -42,7 +42,7 @@ extern const Subcommand kStatus = {
     .examples =
         "  tutti status\n"
         "  tutti status $(pgrep -n mpirun)",
-    .main = StatusMain,
+    .run = StatusMain,
 };
 
 }  // namespace tutti::core

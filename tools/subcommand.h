@@ -10,7 +10,7 @@ struct Subcommand {
   const char* summary;
   const char* examples;  // Indented lines.
   // Declares the options, parses them, does the work and returns the exit status.
-  int (*main)(CommandLine& line);
+  int (*run)(CommandLine& line);
 };
 
 }  // namespace tutti::core

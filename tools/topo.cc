@@ -95,7 +95,7 @@ extern const Subcommand kTopo = {
         "  TUTTI_TOPOLOGY='package:2 numa:2 core:2 pu:1' tutti topo -n 7\n"
         "  TUTTI_NODE_MAP=0,1,1,0 tutti topo\n"
         "  tutti topo --call allreduce --size 64k",
-    .main = TopoMain,
+    .run = TopoMain,
 };
 
 }  // namespace tutti::core

@@ -47,7 +47,7 @@ extern const Subcommand kTune = {
     .examples =
         "  tutti bench --algorithm each --route each --json sweep.json\n"
         "  tutti tune sweep.json -o tuning.toml",
-    .main = TuneMain,
+    .run = TuneMain,
 };
 
 }  // namespace tutti::core

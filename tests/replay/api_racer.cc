@@ -9,19 +9,20 @@
 namespace tutti::test {
 namespace {
 
-class Racer {
+class Runner {
  public:
-  Racer(Communicator& world, Transcript& transcript)
+  Runner(Communicator& world, Transcript& transcript)
       : world_(world), transcript_(transcript), inbox_(world.size() - 1), indices_(inbox_.size()) {}
 
   // In each round, every rank gets a message from every other.
   void Round(int round) {
-    constexpr std::array kWays = {&Racer::Blocking,   &Racer::Probing,    &Racer::Testing,
-                                  &Racer::Choosing,   &Racer::Persistent, &Racer::Cancelling,
-                                  &Racer::Overtaking, &Racer::Collective};
+    constexpr std::array kWays = {&Runner::Blocking,   &Runner::Probing,    &Runner::Testing,
+                                  &Runner::Choosing,   &Runner::Persistent, &Runner::Cancelling,
+                                  &Runner::Overtaking, &Runner::Collective};
     tag_ = round;
     const auto way = kWays[round % kWays.size()];
-    if (way == &Racer::Cancelling && world_.rank() == 0) usleep(5000);  // So that some cancels win.
+    if (way == &Runner::Cancelling && world_.rank() == 0)
+      usleep(5000);  // So that some cancels win.
     const int value = transcript_.digest();
     std::vector<Request> sends;
     for (int peer = 0; peer < world_.size(); ++peer) {
@@ -140,7 +141,7 @@ int main(int argc, char** argv) try {
   tutti::Session session(quirk == "threads" ? tutti::Threads::kConcurrent
                                             : tutti::Threads::kOneAtATime);
   tutti::test::Transcript transcript(argv[1], session.world().rank());
-  tutti::test::Racer racer(session.world(), transcript);
+  tutti::test::Runner racer(session.world(), transcript);
   if (quirk == "barrier") session.world().Run(tutti::Barrier());
   for (int round = 0; round < std::stoi(argv[2]); ++round) {
     racer.Round(round);

@@ -24,26 +24,43 @@ compile_commands() {
 
 lint_format() { clang-format-19 --dry-run --Werror "$@"; }
 
-# Prints the given sources in lines of up to 12 that share a folder and their flags. One that is not
-# built by default stands alone, and clang-tidy guesses its flags.
+# Prints the given sources in lines, by top folder (one deeper in mpi and tests) and by whether they
+# use MPI. One that Highway includes again stands alone. So does one that is not built by default,
+# and clang-tidy guesses its flags.
 batches_of() {
-  jq -r --args '
-    map(select(.file | IN($ARGS.positional[]))) | ($ARGS.positional - map(.file))[], (
-      group_by([(.file | sub("[^/]*$"; "")), (.arguments | map(select(test("^-[DOIi]"))))])[]
-      | map(.file) | range(0; length; 12) as $at | .[$at:$at + 12] | join(" ")
+  jq -r --arg alone "$(grep -l 'hwy/foreach_target\.h' "$@")" --args '
+    map(select(.file | IN($ARGS.positional[]) and (IN($alone | splits("\n")) | not)))
+    | ($ARGS.positional - map(.file))[], (
+      group_by([
+        (.file | match("^((mpi|tests)/)?[^/]*/").string), any(.arguments[]; test("SKIP_MPICXX"))
+      ])[]
+      | map(.file) | join(" ")
     )' "$@" <compile_commands.json
 }
 
-# Nearly all of clang-tidy's time goes into the standard headers, so it gets several sources as one.
-# If that fails, for a finding or because private names clash, it gets each half.
+# Prints the macros and include paths that any of these sources is compiled with.
+flags_of() {
+  jq -r --args '
+    map(select(.file | IN($ARGS.positional[])) | .arguments | keys[] as $at
+      | if .[$at] == "-isystem" then .[$at] + .[$at + 1] else .[$at] | select(test("^-D")) end)
+    | unique[]' "$@" <compile_commands.json
+}
+
+# Nearly all of clang-tidy's time goes into the standard headers, so it gets several sources as one,
+# with their entry points numbered. If that fails, for a finding or because private names clash, it
+# gets each half.
 tidy_batch() {
-  local included=() file half=$(($# / 2)) status=0
+  local flags file entry half=$(($# / 2)) status=0
   if (($# == 1)); then
     clang-tidy-19 -p . --quiet "$1"
     return
   fi
-  for file in "${@:2}"; do included+=("--extra-arg=-include$PWD/$file"); done
-  clang-tidy-19 -p . --quiet "${included[@]}" "$1" &>/dev/null && return
+  mapfile -t flags < <(flags_of "$@")
+  for file in "${@:2}"; do flags+=("-include$PWD/$file"); done
+  flags+=('-DPASTED(a,b)=a##b' '-DNUMBERED(a,b)=PASTED(a,b)')
+  for entry in main LLVMFuzzerTestOneInput; do flags+=("-D$entry=NUMBERED($entry,__COUNTER__)"); done
+  clang-tidy-19 -p . --quiet "${flags[@]/#/--extra-arg=}" "$1" &>/dev/null && return
+  say "checking $# sources of $(dirname "$1") in halves"
   tidy_batch "${@:1:half}" || status=1
   tidy_batch "${@:half+1}" || status=1
   return $status
@@ -52,7 +69,7 @@ tidy_batch() {
 # Headers are checked through the sources that include them.
 lint_cpp() {
   compile_commands >compile_commands.json || return
-  export -f tidy_batch
+  export -f flags_of say tidy_batch
   batches_of "$@" | xargs -L 1 -r -P "$(nproc)" bash -c 'tidy_batch "$@"' tidy 2>&1 |
     sed '/^[0-9]* warnings\? generated\.$/d'
 }
