@@ -107,6 +107,13 @@ TEST(SharedHeap, KeepsASparseBlockSparseAndItsBytesOnHugePages) {
   EXPECT_EQ(resident_bytes(), 0);
 }
 
+TEST(SharedHeap, StartsNoTwoRegionsAtTheSameLowBitsButAllOnAHugePage) {
+  constexpr int kRanks = 128;
+  const size_t region = SharedHeap::FileBytes(kRanks) / kRanks;
+  EXPECT_EQ(region % kHugePageBytes, 0);
+  for (size_t apart = 1; apart < kRanks; ++apart) EXPECT_NE(apart * region % (1 << 28), 0);
+}
+
 TEST(Segment, GivesEveryRingAndTrayAPlaceOfItsOwn) {
   for (const int ranks : {2, 17, 128, 300}) {
     const size_t arena_bytes = Segment::FileBytes(ranks).value_or(0) / ranks;

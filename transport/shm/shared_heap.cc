@@ -47,7 +47,10 @@ size_t SharedHeap::FileBytes(int local_ranks) {
   struct sysinfo machine{};
   sysinfo(&machine);
   const size_t memory = std::bit_ceil(size_t{machine.totalram} * machine.mem_unit);
-  return std::min(memory, std::bit_floor(kMostAddressSpace / local_ranks)) * local_ranks;
+  const size_t region = std::min(memory, std::bit_floor(kMostAddressSpace / local_ranks));
+  // Ranks allocate alike, and a copy is up to a tenth slower between addresses that agree in all
+  // their low bits. So the regions lie no power of two apart.
+  return (region + kHugePageBytes) * local_ranks;
 }
 
 std::shared_ptr<SharedHeap> SharedHeap::Map(FileDescriptor file, int local_rank, int local_ranks) {
