@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <cstring>
 
 namespace tutti::core {
@@ -13,6 +14,9 @@ inline constexpr size_t kLeastBulkBytes = 2048;
 // Written the ordinary way, so much would only push everything else out of the caches, and then
 // itself.
 inline constexpr size_t kLeastUncachedBytes = 12 << 20;
+
+// Streaming stores go past the caches, and spare the fetch of the lines that they overwrite.
+enum class Stores : uint8_t { kCached, kStreaming };
 
 // All take at least kLeastBulkBytes.
 void CopyBulk(std::byte* to, const std::byte* from, size_t bytes);

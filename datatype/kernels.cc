@@ -1,12 +1,14 @@
 // The vector forms of arithmetic.h. Highway compiles this file once for each instruction set.
 #include "datatype/kernels.h"
 
+#include "base/processor.h"
 #include "datatype/arithmetic.h"
 #include "datatype/highway_targets.h"
 #include "datatype/kernel_table.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "datatype/kernels.cc"
+#include <hwy/cache_control.h>
 #include <hwy/foreach_target.h>  // Must come before highway.h.
 #include <hwy/highway.h>
 
@@ -38,6 +40,10 @@ struct Lanes {
   }
   static HWY_INLINE void Store(hn::Vec<hn::ScalableTag<T>> values, std::byte* to) {
     hn::StoreU(hn::BitCast(kRaw, values), kRaw, reinterpret_cast<uint8_t*>(to));
+  }
+  // `to` is aligned.
+  static HWY_INLINE void Stream(hn::Vec<hn::ScalableTag<T>> values, std::byte* to) {
+    hn::Stream(hn::BitCast(kRaw, values), kRaw, reinterpret_cast<uint8_t*>(to));
   }
 };
 
@@ -91,8 +97,19 @@ HWY_INLINE V UnlessLeftIsNan(V left, V right) {
   }
 }
 
+// In assembly the operands cannot be swapped, so the commonest operation needs no test for NaN.
+// With half the instructions, the processor gets further ahead of its cache misses.
 template <class V>
 HWY_INLINE V Combine(Sum, V left, V right) {
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
+  if constexpr (std::same_as<hn::TFromV<V>, float>) {
+    asm("vaddps %2, %1, %0" : "=v"(left.raw) : "v"(left.raw), "vm"(right.raw));
+    return left;
+  } else if constexpr (std::same_as<hn::TFromV<V>, double>) {
+    asm("vaddpd %2, %1, %0" : "=v"(left.raw) : "v"(left.raw), "vm"(right.raw));
+    return left;
+  }
+#endif
   return hn::Add(left, UnlessLeftIsNan(left, right));
 }
 
@@ -134,23 +151,47 @@ HWY_INLINE V Combine(Logical<Bits>, V left, V right) {
 }
 
 template <class Op, class T>
-void VectorKernel(const std::byte* left, const std::byte* right, std::byte* out, size_t bytes) {
+void VectorKernel(const std::byte* left, const std::byte* right, std::byte* out, size_t bytes,
+                  Stores stores) {
   using Vector = Lanes<T>;
+  constexpr size_t kStep = Vector::kBytes;
+  if (bytes < kStep) return ScalarKernel<Op, T>(left, right, out, bytes);
+  const auto combined = [=](size_t at) HWY_ATTR {
+    return Combine(Op(), Vector::Load(left + at), Vector::Load(right + at));
+  };
+  // The ends overlap the rest, so they are read before `out` changes and written after.
+  const auto head = combined(0);
+  const auto tail = combined(bytes - kStep);
+  // A store that straddles two lines is slow, and cannot stream.
+  const auto address = reinterpret_cast<uintptr_t>(out);
+  const size_t misfit = -address % kStep;
+  const bool aligns = misfit % sizeof(T) == 0;
+  size_t at = aligns ? misfit : 0;
+  if constexpr (!Half<T>) {
+    if (stores == Stores::kStreaming && aligns && bytes >= kLeastBulkBytes) {
+      // A line that gets both kinds of store is slow, so streaming keeps clear of the ends.
+      for (; at < kStep || (address + at) % kCacheLine != 0; at += kStep) {
+        Vector::Store(combined(at), out + at);
+      }
+      const size_t end = at + (bytes - kStep - at) / kCacheLine * kCacheLine;
+      HWY_UNROLL(2)
+      for (; at < end; at += kStep) Vector::Stream(combined(at), out + at);
+      hwy::FlushStream();
+    }
+  }
   // Two halves at once, so that the processor prefetches more streams of a distant core's lines.
-  const size_t half = bytes / (2 * Vector::kBytes) * Vector::kBytes;
-  for (size_t at = 0; at < half; at += Vector::kBytes) {
-    const size_t next = at + half;
-    const auto first = Combine(Op(), Vector::Load(left + at), Vector::Load(right + at));
-    const auto second = Combine(Op(), Vector::Load(left + next), Vector::Load(right + next));
+  const size_t half = (bytes - at) / (2 * kStep) * kStep;
+  HWY_UNROLL(2)
+  for (const size_t end = at + half; at < end; at += kStep) {
+    const auto first = combined(at);
+    const auto second = combined(at + half);
     Vector::Store(first, out + at);
-    Vector::Store(second, out + next);
+    Vector::Store(second, out + at + half);
   }
-  size_t at = 2 * half;
-  if (at + Vector::kBytes <= bytes) {
-    Vector::Store(Combine(Op(), Vector::Load(left + at), Vector::Load(right + at)), out + at);
-    at += Vector::kBytes;
-  }
-  ScalarKernel<Op, T>(left + at, right + at, out + at, bytes - at);
+  at += half;
+  if (at + kStep <= bytes) Vector::Store(combined(at), out + at);
+  Vector::Store(head, out);
+  Vector::Store(tail, out + bytes - kStep);
 }
 
 // Below AVX2, Highway may convert in software, which gives other bits than the processor would.

@@ -8,6 +8,7 @@
 #include <functional>
 
 #include "base/ref.h"
+#include "datatype/copy.h"
 #include "datatype/datatype.h"
 
 namespace tutti::core {
@@ -32,9 +33,10 @@ const char* NameOf(Operator kind);
 const char* NameOf(Element element);
 
 // out = left op right, element by element, over `bytes` of packed data at any alignment.
-// `out` may be either input. An element's result does not depend on its position.
-using Kernel = void (*)(const std::byte* left, const std::byte* right, std::byte* out,
-                        size_t bytes);
+// `out` may be either input. An element's result does not depend on its position. `stores` is a
+// wish; either way a release store after the call covers the bytes.
+using Kernel = void (*)(const std::byte* left, const std::byte* right, std::byte* out, size_t bytes,
+                        Stores stores);
 
 class Operation : public RefCounted {
  public:

@@ -41,7 +41,6 @@ struct Transfer : ListNode<Transfer> {
   int peer = 0;  // A rank of the world.
   Label label;
   Convertor data;
-  bool outgrows_caches = false;  // `data` is part of a buffer that they cannot hold.
 
  protected:
   ~Transfer() = default;
@@ -56,6 +55,8 @@ struct Outgoing : Transfer {
   bool in_reduction = false;
   // The buffers of its call do not stay in the sender's caches, whoever reads them.
   bool fills_caches = false;
+  // `data` is part of a buffer that no cache can hold.
+  bool outgrows_caches = false;
   Kernel kernel = nullptr;  // The one that it would combine with, unless that is the user's.
   Route route = Route::kAuto;
   // Messages of one purpose and size are expected to find the caches in the same state.
@@ -74,12 +75,12 @@ struct Incoming : Transfer {
     piece = piece.first(std::min(piece.size(), data.size() - position));
     if (kernel == nullptr) {
       if (!data.contiguous() || piece.size() < kLeastBulkBytes) return data.Unpack(position, piece);
-      const auto copy = outgrows_caches ? StreamBulk : FetchBulk;
+      const auto copy = stores == Stores::kStreaming ? StreamBulk : FetchBulk;
       return copy(data.data() + position, piece.data(), piece.size());
     }
     const std::byte* mine = operand + position;
     kernel(operand_first ? mine : piece.data(), operand_first ? piece.data() : mine,
-           data.data() + position, piece.size());
+           data.data() + position, piece.size(), stores);
   }
 
   // Whether a transport may skip Deliver and write the matched message to data.data() itself.
@@ -88,6 +89,7 @@ struct Incoming : Transfer {
   }
 
   Match match = Match::kExact;
+  Stores stores = Stores::kCached;
 
   // With a kernel, `data` is contiguous and gets the message combined with `operand`.
   Kernel kernel = nullptr;

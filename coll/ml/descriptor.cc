@@ -89,6 +89,16 @@ size_t Descriptor::BytesInBuffers() const {
   return outgrows_caches() || (share != 0 && BytesInBuffers() >= share / 4 * 3);
 }
 
+// Between two ranks, a reduce or a reduce-scatter is over after one step.
+bool Descriptor::RereadsArrivals() const {
+  using enum Collective;
+  const Collective collective = call_.collective;
+  const bool has_one_step =
+      team().size() == 2 &&
+      (collective == kReduce || collective == kReduceScatterBlock || collective == kReduceScatter);
+  return Reduces(collective) && !has_one_step;
+}
+
 [[gnu::hot, gnu::flatten]] void Descriptor::Launch() {
   Begin();
   sequence_ = stream_->sequence++;

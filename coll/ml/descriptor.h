@@ -49,6 +49,9 @@ class Descriptor final : public ScheduledRequest {
   bool fills_caches() const;
   // Whether a single message or block is too large for any cache.
   bool outgrows_caches() const { return length_ >= kLeastUncachedBytes; }
+  Stores StoresForArrivals() const {
+    return outgrows_caches() && !RereadsArrivals() ? Stores::kStreaming : Stores::kCached;
+  }
   bool gains_by_huge_pages() const { return length_ >= kHugePageBytes / 2; }
 
   // For reports.
@@ -64,6 +67,7 @@ class Descriptor final : public ScheduledRequest {
   void ChooseAndStart(Stream& stream, size_t bytes, Ordering ordering, CallForm form);
   size_t MeasureUnequalBlocks(const Stream& stream);
   size_t BytesInBuffers() const;
+  bool RereadsArrivals() const;
   bool MustConfirm();
   Task LaunchLater();
   void LaunchObserved();

@@ -73,9 +73,7 @@ inline FragmentReceive& Fragment::NewReceive(Step& step, int peer, const Convert
                                                                       const Convertor& data) {
   FragmentReceive& receive = NewReceive(step, peer, data);
   receive.kernel = nullptr;
-  // Much of what a reduction receives is read again at once.
-  receive.outgrows_caches =
-      descriptor_->outgrows_caches() && !Reduces(descriptor_->call().collective);
+  receive.stores = descriptor_->StoresForArrivals();
   messenger_.Receive(receive);
 }
 
@@ -86,7 +84,8 @@ inline FragmentReceive& Fragment::NewReceive(Step& step, int peer, const Convert
   const Kernel kernel = descriptor_->kernel();
   const auto combine = [&](const std::byte* theirs) {
     ++transfers_started_;
-    kernel(side == Side::kLeft ? mine : theirs, side == Side::kLeft ? theirs : mine, out, bytes);
+    kernel(side == Side::kLeft ? mine : theirs, side == Side::kLeft ? theirs : mine, out, bytes,
+           Stores::kCached);
   };
   if (kernel != nullptr && TryReceive(step, peer, bytes, combine)) return;
   StartReceiveAndCombine(step, peer, mine, side, out, bytes);
@@ -103,6 +102,8 @@ inline FragmentReceive& Fragment::NewReceive(Step& step, int peer, const Convert
   receive.kernel = descriptor_->kernel();
   receive.operand = mine;
   if (mine != out) NoteUse({mine, bytes});
+  // In place, the loads have fetched the lines anyway.
+  receive.stores = mine != out ? descriptor_->StoresForArrivals() : Stores::kCached;
   receive.operand_first = side == Side::kLeft;
   messenger_.Receive(receive);
 }
@@ -123,7 +124,7 @@ Task Fragment::Combine(const std::byte* left, const std::byte* right, std::byte*
   // After an error the operands may be anything, which the user's code should not see.
   if (bytes == 0 || !descriptor_->status().ok()) return {};
   if (descriptor_->kernel() == nullptr) return CombineByUser(left, right, out, bytes);
-  descriptor_->kernel()(left, right, out, bytes);
+  descriptor_->kernel()(left, right, out, bytes, Stores::kCached);
   return {};
 }
 

@@ -5,6 +5,7 @@
 #include <hwy/targets.h>
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cmath>
 #include <complex>
@@ -14,6 +15,7 @@
 #include <random>
 #include <vector>
 
+#include "base/processor.h"
 #include "datatype/half.h"
 
 namespace tutti::core {
@@ -23,7 +25,7 @@ using Bytes = std::vector<std::byte>;
 using enum Element;
 using enum Operator;
 
-constexpr size_t kElements = 331;  // Two pairs of the widest vectors of bytes, one more, a tail.
+constexpr size_t kElements = kLeastBulkBytes + 75;  // Even bytes stream, and have a tail.
 
 template <class T>
 void Append(Bytes& bytes, T value) {
@@ -45,16 +47,24 @@ void Append(Bytes& bytes, std::pair<Value, Index> pair) {
   Append(bytes, pair.second);
 }
 
-// The buffers start at odd addresses, and the output is each input in turn, then a third buffer.
+// The output is each input in turn, then a third buffer. All start `offset` bytes into a line.
 void CheckKernel(Kernel kernel, const Bytes& left, const Bytes& right, const Bytes& expected,
-                 size_t bytes) {
+                 size_t bytes, size_t offset, Stores stores) {
   for (size_t output = 0; output < 3; ++output) {
-    std::vector<Bytes> buffers = {left, right, Bytes(left.size(), std::byte{0xee})};
-    for (Bytes& buffer : buffers) buffer.insert(buffer.begin(), std::byte{0});
+    std::array<Bytes, 3> buffers;
+    std::array<std::byte*, 3> starts{};
+    for (size_t i = 0; i < buffers.size(); ++i) {
+      buffers[i].assign(bytes + 2 * kCacheLine, std::byte{0xee});
+      std::byte* base = buffers[i].data();
+      starts[i] = base + (offset - reinterpret_cast<uintptr_t>(base)) % kCacheLine;
+    }
+    std::copy_n(left.begin(), bytes, starts[0]);
+    std::copy_n(right.begin(), bytes, starts[1]);
     Bytes wanted = buffers[output];
-    std::copy_n(expected.begin(), bytes, &wanted[1]);
-    kernel(&buffers[0][1], &buffers[1][1], &buffers[output][1], bytes);
-    ASSERT_TRUE(buffers[output] == wanted) << bytes << " bytes into buffer " << output;
+    std::copy_n(expected.begin(), bytes, &wanted[starts[output] - buffers[output].data()]);
+    kernel(starts[0], starts[1], starts[output], bytes, stores);
+    ASSERT_TRUE(buffers[output] == wanted)
+        << bytes << " bytes at offset " << offset << " into buffer " << output;
   }
 }
 
@@ -68,8 +78,13 @@ void CheckOnEveryTarget(Operator kind, Element element, const Bytes& left, const
     const Kernel kernel = FindKernel(kind, element);
     hwy::SetSupportedTargetsForTest(0);
     ASSERT_NE(kernel, nullptr);
-    for (const size_t bytes : {size_t{0}, unit, 19 * unit, expected.size()}) {
-      CheckKernel(kernel, left, right, expected, bytes);
+    for (const size_t offset : {0, 1, 8, 48}) {
+      for (const size_t count : {0, 1, 4, 19, 64}) {
+        CheckKernel(kernel, left, right, expected, count * unit, offset, Stores::kStreaming);
+      }
+      for (const Stores stores : {Stores::kCached, Stores::kStreaming}) {
+        CheckKernel(kernel, left, right, expected, expected.size(), offset, stores);
+      }
     }
   }
 }

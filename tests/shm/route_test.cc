@@ -9,34 +9,63 @@
 namespace tutti::core::shm {
 namespace {
 
-// How many of a thousand messages go by single copy, at these costs.
-int SingleCopies(RouteGauge& gauge, int staged_cost, int single_copy_cost, size_t bytes = 1 << 20) {
-  int count = 0;
-  for (int message = 0; message < 1000; ++message) {
-    RouteGauge::Record& record = gauge.For(0, bytes);
+struct Traffic {
+  int staged_cost;
+  int single_copy_cost;
+  int messages = 1000;
+  size_t bytes = 1 << 20;
+  bool far = false;
+};
+
+struct Tally {
+  int single_copies = 0;
+  int timed = 0;
+};
+
+Tally Send(RouteGauge& gauge, const Traffic& traffic) {
+  Tally tally;
+  for (int message = 0; message < traffic.messages; ++message) {
+    RouteGauge::Record& record = gauge.For(0, traffic.bytes, traffic.far);
     const RouteGauge::Record::Plan plan = record.Next();
-    const Duration cost(plan.staged ? staged_cost : single_copy_cost);
-    if (plan.timed) record.Report(plan.staged, cost, bytes);
-    count += plan.staged ? 0 : 1;
+    const Duration cost(plan.staged ? traffic.staged_cost : traffic.single_copy_cost);
+    if (plan.timed) record.Report(plan.staged, cost, traffic.bytes);
+    tally.single_copies += plan.staged ? 0 : 1;
+    tally.timed += plan.timed ? 1 : 0;
   }
-  return count;
+  return tally;
 }
 
-TEST(RouteGauge, FollowsTheCheaperRouteAsCostsChange) {
+TEST(RouteGauge, FollowsTheCheaperRouteAsCostsChangeAndTimesFewMessages) {
   RouteGauge gauge;
-  EXPECT_GT(SingleCopies(gauge, 200, 150), 940);
-  EXPECT_LT(SingleCopies(gauge, 200, 300), 20);
-  for (int i = 0; i < 3; ++i) SingleCopies(gauge, 200, 150);  // Longer than the longest rest.
-  EXPECT_GT(SingleCopies(gauge, 200, 150), 940);
-  EXPECT_LT(SingleCopies(gauge, 100, 150), 80);
+  for (const int single_copy_cost : {150, 300, 150}) {
+    Send(gauge, {200, single_copy_cost, 3000});  // Longer than the longest rest.
+    const Tally tally = Send(gauge, {200, single_copy_cost});
+    EXPECT_NEAR(tally.single_copies, single_copy_cost < 200 ? 1000 : 0, 10);
+    EXPECT_LT(tally.timed, 20);
+  }
+}
+
+TEST(RouteGauge, IsNotMisledByAColdStart) {
+  RouteGauge gauge;
+  Send(gauge, {1000, 300, 3});
+  EXPECT_EQ(Send(gauge, {200, 300, 60}).single_copies, 3);
+}
+
+TEST(RouteGauge, KeepsAVerdictForEachDistance) {
+  RouteGauge gauge;
+  const Traffic near = {.staged_cost = 200, .single_copy_cost = 150, .messages = 20};
+  const Traffic far = {.staged_cost = 200, .single_copy_cost = 400, .messages = 20, .far = true};
+  Send(gauge, near);
+  Send(gauge, far);
+  EXPECT_EQ(Send(gauge, near).single_copies, near.messages);
+  EXPECT_EQ(Send(gauge, far).single_copies, 0);
 }
 
 TEST(RouteGauge, GivesAHugeMessageOneTryInPlaceOfThree) {
   RouteGauge gauge;
-  const int tries = SingleCopies(gauge, 200, 300, kLeastUncachedBytes);
-  EXPECT_GT(tries, 0);
-  EXPECT_EQ(SingleCopies(gauge, 200, 300), 3 * tries);
-  EXPECT_GT(SingleCopies(gauge, 200, 150, 4 * kLeastUncachedBytes), 940);
+  EXPECT_EQ(Send(gauge, {200, 300, 60, kLeastUncachedBytes}).single_copies, 1);
+  EXPECT_EQ(Send(gauge, {200, 300, 60}).single_copies, 3);
+  EXPECT_GT(Send(gauge, {200, 150, 1000, 4 * kLeastUncachedBytes}).single_copies, 980);
 }
 
 struct Offered final : Outgoing {
@@ -86,6 +115,21 @@ TEST(RouteRules, FollowAForcedRouteOnlyIfThePeerCanReachTheBuffer) {
   message.route = Route::kSingleCopy;
   EXPECT_EQ(RouteOf(message, RemoteAddress::kProcess, kNear), Route::kSingleCopy);
   EXPECT_EQ(RouteOf(message, RemoteAddress::kUnreachable, kNear), Route::kStaged);
+}
+
+TEST(Distance, IsDueAgainSoonerIfNoLoadCouldBeTimed) {
+  Distance distance;
+  const auto pages_until_due = [&] {
+    int pages = 0;
+    for (; !distance.due(); ++pages) distance.Count(4096);
+    return pages;
+  };
+  EXPECT_EQ(pages_until_due(), 0);
+  distance.Postpone();
+  const int postponed = pages_until_due();
+  distance.Note({});
+  EXPECT_GT(postponed, 0);
+  EXPECT_GT(pages_until_due(), postponed);
 }
 
 TEST(Distance, FollowsAMoveButNotAnInterrupt) {

@@ -106,6 +106,25 @@ class ShmTransportTest : public testing::Test {
     return receive;
   }
 
+  // Each rank goes on for as long as it can, so that it gets ahead of the other.
+  void Exchange(size_t bytes_to_0, size_t bytes_to_1) {
+    const size_t first = sends_.size();
+    for (const int to : {0, 1}) {
+      Message<Outgoing>& send = NewSend(to, to == 0 ? bytes_to_0 : bytes_to_1);
+      send.one_way = false;
+      send.route = Route::kStaged;
+      ranks_[1 - to].messenger.Send(send);
+      Receive(to, send.data.size());
+    }
+    for (size_t turn = 0; turn < (bytes_to_0 + bytes_to_1) / kStagingBufferBytes; ++turn) {
+      Drive({static_cast<int>(turn % 2)});
+    }
+    for (const size_t i : {first, first + 1}) {
+      EXPECT_TRUE(sends_[i].finished);
+      ExpectDelivered(sends_[i], receives_[i]);
+    }
+  }
+
   void Forge(uint8_t buffer) {
     RingWriter writer(ranks_[0].segment->RingBetween(0, 1));
     writer.next().SetHeader(PacketKind::kWhole, buffer, 8, {});
@@ -199,11 +218,30 @@ TEST_F(ShmTransportTest, KeepsMessagesApartWhileTraysChangeHands) {
   }
 }
 
+TEST_F(ShmTransportTest, AnExchangeWaitsForTraysInPlaceOfStagingBuffers) {
+  Connect(2);
+  Exchange(kLarge, kLarge);
+  for (const Rank& rank : ranks_) {
+    for (const auto& buffer : rank.segment->mine().staging) {
+      EXPECT_EQ(std::ranges::count(buffer, std::byte{0}), buffer.size());
+    }
+  }
+}
+
+TEST_F(ShmTransportTest, AnExchangeEndsWhoeverHoldsTheTrays) {
+  Connect(2);
+  for (const size_t bytes_to_0 : {kUnaskedBytes, kLarge, 3 * kLarge}) {
+    for (const size_t bytes_to_1 : {3 * kLarge, kUnaskedBytes, kLarge}) {
+      Exchange(bytes_to_0, bytes_to_1);
+    }
+  }
+}
+
 TEST_F(ShmTransportTest, StreamsAResultToAnyAddress) {
   Connect(2);
   const auto& send = Send(1, kLarge, Route::kStaged);
   Message<Incoming>& receive = Receive(1, kLarge);
-  receive.outgrows_caches = true;
+  receive.stores = Stores::kStreaming;
   Drive({0, 1});
   ExpectDelivered(send, receive);
 }
@@ -268,7 +306,8 @@ TEST_F(ShmTransportTest, DeliversSharedBuffersWhileTheGaugeTriesBothRoutes) {
   }
 }
 
-void Subtract(const std::byte* left, const std::byte* right, std::byte* out, size_t bytes) {
+void Subtract(const std::byte* left, const std::byte* right, std::byte* out, size_t bytes,
+              Stores /*stores*/) {
   const auto* first = reinterpret_cast<const uint32_t*>(left);
   std::transform(first, first + bytes / sizeof(uint32_t), reinterpret_cast<const uint32_t*>(right),
                  reinterpret_cast<uint32_t*>(out), std::minus());

@@ -21,11 +21,11 @@ class Distance {
   bool far() const { return votes_ > 0; }
   bool favours_streaming() const { return far() && !StringCopyIsFastest(); }
 
-  // Whether to time a load before so many more bytes are sent.
-  bool IsDueAfter(size_t bytes) {
-    untimed_bytes_ += bytes;
-    return untimed_bytes_ >= kBytesBetweenLoads;
-  }
+  // Whether it is time for another load.
+  bool due() const { return untimed_bytes_ >= kBytesBetweenLoads; }
+  void Count(size_t bytes_sent) { untimed_bytes_ += bytes_sent; }
+  // The peer had written nothing.
+  void Postpone() { untimed_bytes_ = kBytesBetweenLoads / 4 * 3; }
 
   // A majority of the last few decides, because any one may meet an interrupt.
   void Note(Duration load) {

@@ -17,10 +17,13 @@ Outlet::Outlet(const Segment& segment, int peer, Outlets& all, const Scheduler& 
       all_(all),
       trays_(segment.TraysWith(peer), segment.rank() < peer) {}
 
-[[gnu::hot]] void Outlet::Measure(size_t message_bytes) {
-  if (!distance_.IsDueAfter(message_bytes)) return;
-  if (const std::optional<Duration> load = writer_.TimeLoadFromReader()) distance_.Note(*load);
-  Recycle();
+[[gnu::hot]] void Outlet::Measure(size_t piece_bytes) {
+  if (distance_.due()) {
+    const std::optional<Duration> load = writer_.TimeLoadFromReader();
+    load ? distance_.Note(*load) : distance_.Postpone();
+  }
+  distance_.Count(piece_bytes);
+  PrepareToMeasure();
 }
 
 size_t Outlet::WriteSome(PacketHeader header, const Convertor& chunk, uint64_t content) {

@@ -35,8 +35,13 @@ class Outlet : public ListNode<Outlet> {
   Distance& distance() { return distance_; }
   Placement placement() const { return {distance_.far(), scheduler_.crowded()}; }
 
-  // Keeps the distance up to date. Call it before a large message.
-  void Measure(size_t message_bytes);
+  // These keep the distance up to date: one before a large message, one after each piece of it.
+  // Only a line written since the last of them is timed. An older one may have been pushed out to
+  // memory by the program, and would make any core look far.
+  void PrepareToMeasure() {
+    if (distance_.due()) Recycle();
+  }
+  void Measure(size_t piece_bytes);
 
   bool HasRoom() {
     if (writer_.full()) Recycle();

@@ -80,6 +80,7 @@ struct Destination {
   RemoteAddress data;
   RemoteAddress operand;  // As in Incoming. If there is one, both lie in the shared heap.
   bool operand_first = false;
+  Stores stores = Stores::kCached;  // For combined bytes.
 };
 
 struct AcceptPayload {

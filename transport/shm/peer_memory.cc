@@ -137,7 +137,8 @@ bool PeerMemory::PushInHeap(const Destination& destination, const ByteRange& ran
   const std::byte* theirs = InHeap(destination.operand, range);
   if (theirs == nullptr || message.kernel == nullptr || !part.contiguous()) return false;
   message.kernel(destination.operand_first ? theirs : part.data(),
-                 destination.operand_first ? part.data() : theirs, to, range.bytes);
+                 destination.operand_first ? part.data() : theirs, to, range.bytes,
+                 destination.stores);
   return true;
 }
 

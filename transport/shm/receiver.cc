@@ -14,6 +14,15 @@ constexpr size_t kLeastSharedCombiningBytes = 256 << 10;
 
 }  // namespace
 
+bool Receiver::AwaitsChunks() const {
+  for (const Receiving& receiving : matched_) {
+    const bool staged =
+        receiving.offer.staged && !receiving.pulling && !receiving.destination.reachable();
+    if (staged && receiving.arrived != receiving.offer.bytes) return true;
+  }
+  return false;
+}
+
 Receiving* Receiver::OnOffer(const OfferPayload& offer) {
   const bool pullable = offer.ticket != kNoTicket;
   if (pullable ? offer.ticket >= kTickets : !offer.staged) return nullptr;
@@ -102,7 +111,7 @@ Destination Receiver::DestinationFor(const OfferPayload& offer, const Incoming& 
   if (!in_heap || !shares_work || offer.bytes < kLeastSharedCombiningBytes) return {};
   const RemoteAddress operand = memory_.Locate({receive.operand, offer.bytes});
   if (operand.space != RemoteAddress::kSharedHeap) return {};
-  return {data, operand, receive.operand_first};
+  return {data, operand, receive.operand_first, receive.stores};
 }
 
 bool Receiver::SendAccept(Receiving& receiving) {

@@ -36,6 +36,9 @@ class Receiver {
 
   bool busy() const { return !matched_.empty(); }
 
+  // Whether the peer has more to stage for a receive that is waiting.
+  bool AwaitsChunks() const;
+
   // Null or false if the packet makes no sense.
   Receiving* OnOffer(const OfferPayload& offer);
   bool OnData(const Piece& piece, std::span<const std::byte> payload);

@@ -33,7 +33,7 @@ class Stopwatch {
 
 class RouteGauge {
  public:
-  // What is known about messages of one purpose and of about one size.
+  // What is known about messages of one purpose and about one size, at one distance.
   class Record {
    public:
     struct Plan {
@@ -47,23 +47,27 @@ class RouteGauge {
 
    private:
     friend RouteGauge;
-    enum class Phase : uint8_t { kTimingStaged, kTryingSingleCopy, kStaged };
+    // The usual route gets a second turn before it is dropped, since its first may have met cold
+    // caches or pages that were not mapped yet.
+    enum class Phase : uint8_t { kTimingUsual, kTimingOther, kTimingUsualAgain, kResting };
 
-    void Enter(Phase phase, uint32_t messages);
+    bool Stages() const { return usually_staged_ != (phase_ == Phase::kTimingOther); }
+    void StartTrial();
 
     uint32_t key_ = 0;
-    Phase phase_ = Phase::kTimingStaged;
+    Phase phase_ = Phase::kTimingUsual;
+    bool usually_staged_ = true;
     uint32_t messages_left_ = 0;  // In this phase.
-    uint32_t single_copies_ = 0;  // So far in this phase.
-    uint32_t rest_ = 0;           // The length of the next kStaged phase.
-    float staging_cost_ = 0;      // Per byte.
+    uint32_t rest_ = 0;           // The length of the next kResting phase.
+    float usual_cost_ = 0;        // The least of this trial, per byte.
+    float other_cost_ = 0;
   };
 
   // A record may be taken over for other messages at any time. That costs only a wrong guess.
-  Record& For(uint8_t purpose, size_t bytes);
+  Record& For(uint8_t purpose, size_t bytes, bool far);
 
  private:
-  std::array<Record, 8> records_;
+  std::array<Record, 16> records_;
   size_t oldest_ = 0;
 };
 

@@ -29,11 +29,11 @@ SenderPools::SenderPools(Arena& mine) : arena(mine), idle_tickets(kTickets) {
   Announce();
 }
 
-bool Sender::Advance() {
+bool Sender::Advance(bool tray_due) {
   bool moved = Announce();
   while (!working_.empty()) {
     Sending& sending = working_.front();
-    if (Claim(sending)) return Move(sending) || moved;
+    if (Claim(sending)) return Move(sending, tray_due) || moved;
     sending.Unlink();
     waiting_.PushBack(sending);
   }
@@ -64,7 +64,7 @@ bool Sender::Advance() {
   const size_t bytes = message.data.size();
   const bool pullable = bytes != 0 && !pools_.idle_tickets.empty();
   const RemoteAddress source = pullable ? memory_.Locate(message.data) : RemoteAddress{};
-  outlet_.Measure(bytes);
+  outlet_.PrepareToMeasure();
   const bool staged = ChooseStaging(sending, source.space);
   sending.offer = {.bytes = bytes,
                    .source = source,
@@ -92,7 +92,8 @@ bool Sender::Advance() {
   const Outgoing& message = *sending.message;
   const Route route = RouteOf(message, source, outlet_.placement());
   if (route != Route::kAuto) return route == Route::kStaged;
-  RouteGauge::Record& record = gauge_.For(message.purpose, message.data.size());
+  RouteGauge::Record& record =
+      gauge_.For(message.purpose, message.data.size(), outlet_.distance().far());
   const RouteGauge::Record::Plan plan = record.Next();
   if (plan.timed) sending.record = &record;
   return plan.staged;
@@ -113,7 +114,7 @@ bool Sender::Claim(Sending& sending) const {
   return range.bytes != 0;
 }
 
-bool Sender::Move(Sending& sending) {
+bool Sender::Move(Sending& sending, bool tray_due) {
   if (!outlet_.HasRoom()) return false;
   ByteRange& claimed = sending.claimed;
   Piece piece{claimed.position, static_cast<uint32_t>(claimed.bytes), sending.offer.offer};
@@ -125,6 +126,8 @@ bool Sender::Move(Sending& sending) {
       waiting_.PushBack(sending);
       return true;
     }
+    // An exchange ends with its slower rank, which staging buffers would slow down further.
+    if (tray_due && !sending.message->one_way && sending.message->content == 0) return false;
     bytes = Stage(sending, piece);
     if (bytes == 0) return false;
   } else if (Push(sending)) {
@@ -136,6 +139,7 @@ bool Sender::Move(Sending& sending) {
   }
   claimed = {claimed.position + bytes, claimed.bytes - bytes};
   sending.moved += bytes;
+  outlet_.Measure(bytes);
   FinishIfDone(sending);
   return true;
 }
@@ -179,6 +183,7 @@ bool Sender::OnPulled(const Piece& piece) {
   if (sending == nullptr || piece.bytes > sending->offer.bytes - sending->moved) return false;
   sending->accepted = true;
   sending->moved += piece.bytes;
+  outlet_.Measure(piece.bytes);
   FinishIfDone(*sending);
   return true;
 }

@@ -47,8 +47,9 @@ class Sender {
   }
   void Send(Outgoing& message);
 
-  // Moves one piece, if it can.
-  bool Advance();
+  // Moves one piece, if it can. `tray_due`: this rank has no tray, and the peer is about to send
+  // one.
+  bool Advance(bool tray_due);
 
   // False if the packet makes no sense.
   bool OnAccept(uint32_t offer, const AcceptPayload& accept);
@@ -64,7 +65,7 @@ class Sender {
   size_t Stage(Sending& sending, const Piece& piece);
   bool Push(Sending& sending);
   bool Claim(Sending& sending) const;
-  bool Move(Sending& sending);
+  bool Move(Sending& sending, bool tray_due);
   Sending* Find(uint32_t offer) const;
   void FinishIfDone(Sending& sending);
   void Finish(Sending& sending, const absl::Status& status);

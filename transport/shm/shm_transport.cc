@@ -142,7 +142,11 @@ void ShmTransport::Accept(Offer& offer, Incoming& receive) {
 [[gnu::noinline]] bool ShmTransport::AdvanceTransfers(Channel& channel) {
   // Packets come before pulling: they may hold bytes that then need not be pulled.
   const bool received = TakePacket(channel) || channel.receiver.Advance();
-  return channel.sender.Advance() || received;
+  // The peer holds the trays or has them coming, so the two never wait for each other. Crowded
+  // ranks do not wait at all: each has to make the most of its turn.
+  const bool tray_due = channel.outlet.trays().AreAllAway(kStagingBufferBytes) &&
+                        !messenger_.scheduler().crowded() && channel.receiver.AwaitsChunks();
+  return channel.sender.Advance(tray_due) || received;
 }
 
 void ShmTransport::Sweep() {

@@ -38,6 +38,11 @@ class Trays {
   }
   void Keep(uint8_t tray) { held_[held_count_++] = tray; }
 
+  // Whether there are trays for so much, but none is here.
+  bool AreAllAway(size_t bytes) const {
+    return held_count_ == 0 && racks_.count != 0 && bytes <= racks_.tray_bytes;
+  }
+
   // Whether the peer can have sent so much on it.
   bool IsPeers(uint8_t tray, size_t bytes) const {
     const auto held = std::span(held_).first(held_count_);
