@@ -8,6 +8,7 @@
 // stale stamp differs from the awaited one by the ring's length, also when the count wraps.
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
@@ -97,7 +98,8 @@ class RingWriter {
     const uint32_t consumed = count.packets.load(std::memory_order_acquire);
     const Instant end = Clock::now();
     if (consumed == recycled_) return std::nullopt;
-    return (end - start) - (start - before);
+    // Less what the clock takes. Stores that are still draining can hold up the first readings.
+    return (end - start) - std::min(start - before, Clock::now() - end);
   }
 
   // Calls `recycle(count)` for each packet that the reader has finished with since the last call.
