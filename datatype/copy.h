@@ -20,7 +20,7 @@ enum class Stores : uint8_t { kCached, kStreaming };
 
 // All take at least kLeastBulkBytes.
 void CopyBulk(std::byte* to, const std::byte* from, size_t bytes);
-// For bytes that another core has just written.
+// For bytes that a distant core has just written.
 void FetchBulk(std::byte* to, const std::byte* from, size_t bytes);
 // Writes past the caches, where the processor can. A release store after it covers the bytes.
 void StreamBulk(std::byte* to, const std::byte* from, size_t bytes);

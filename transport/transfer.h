@@ -69,13 +69,14 @@ struct Outgoing : Transfer {
 };
 
 struct Incoming : Transfer {
-  // Delivers a piece of the message, in any order. What lies beyond `data` is dropped.
-  void Deliver(size_t position, std::span<const std::byte> piece) const {
+  // Delivers a piece of the message, in any order. What lies beyond `data` is dropped. `near`: the
+  // piece was written by a core that shares a cache with this one.
+  void Deliver(size_t position, std::span<const std::byte> piece, bool near = false) const {
     if (position >= data.size()) return;
     piece = piece.first(std::min(piece.size(), data.size() - position));
     if (kernel == nullptr) {
       if (!data.contiguous() || piece.size() < kLeastBulkBytes) return data.Unpack(position, piece);
-      const auto copy = stores == Stores::kStreaming ? StreamBulk : FetchBulk;
+      const auto copy = stores == Stores::kStreaming ? StreamBulk : (near ? CopyBulk : FetchBulk);
       return copy(data.data() + position, piece.data(), piece.size());
     }
     const std::byte* mine = operand + position;

@@ -68,6 +68,7 @@ struct OfferPayload {
   bool synchronous;
   Copier copier;
   bool timed;  // The receiver is to end it with kReport.
+  bool near;   // The sender's view of the Distance.
 };
 
 // The payload of kReport is the Duration of the receiver's copies.

@@ -89,13 +89,14 @@ std::byte* PeerMemory::InHeap(const RemoteAddress& address, const ByteRange& ran
   return heap.data() + address.value + range.position;
 }
 
-bool PeerMemory::Pull(int peer, const RemoteAddress& source, const ByteRange& range,
+bool PeerMemory::Pull(int peer, const OfferPayload& offer, const ByteRange& range,
                       const Incoming& receive) const {
   const Access access(segment_, peer);
   if (!access.granted()) return false;
+  const RemoteAddress& source = offer.source;
   if (source.space == RemoteAddress::kSharedHeap) {
     const std::byte* bytes = InHeap(source, range);
-    if (bytes != nullptr) receive.Deliver(range.position, {bytes, range.bytes});
+    if (bytes != nullptr) receive.Deliver(range.position, {bytes, range.bytes}, offer.near);
     return bytes != nullptr;
   }
   const auto read_to = [&](std::byte* local) {

@@ -32,7 +32,7 @@ class PeerMemory {
   RemoteAddress Locate(const Convertor& buffer) const;
 
   // False if the kernel refused or the peer has closed. `receive` then has not been combined into.
-  bool Pull(int peer, const RemoteAddress& source, const ByteRange& range,
+  bool Pull(int peer, const OfferPayload& offer, const ByteRange& range,
             const Incoming& receive) const;
   bool Push(int peer, const Destination& destination, const ByteRange& range,
             const Outgoing& message, bool streaming) const;

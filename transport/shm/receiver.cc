@@ -40,7 +40,7 @@ bool Receiver::OnData(const Piece& piece, std::span<const std::byte> payload) {
   if (receiving == nullptr) return false;
   if (receiving->receive != nullptr) {
     const Stopwatch stopwatch(receiving->offer.timed, receiving->spent);
-    receiving->receive->Deliver(piece.position, payload);
+    receiving->receive->Deliver(piece.position, payload, receiving->offer.near);
   } else {
     // The last chunk may start just below the limit.
     const size_t capacity = std::min(receiving->offer.bytes, kUnaskedBytes + kStagingBufferBytes);
@@ -153,7 +153,7 @@ bool Receiver::Pull(Receiving& receiving) {
 
 bool Receiver::Copy(Receiving& receiving, const ByteRange& range) const {
   const Stopwatch stopwatch(receiving.offer.timed, receiving.spent);
-  return memory_.Pull(peer_, receiving.offer.source, range, *receiving.receive);
+  return memory_.Pull(peer_, receiving.offer, range, *receiving.receive);
 }
 
 // The offer that `bytes` at the piece's position belong to, if they fit it.

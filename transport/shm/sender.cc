@@ -73,7 +73,8 @@ bool Sender::Advance(bool tray_due) {
                    .staged = staged,
                    .synchronous = message.synchronous,
                    .copier = CopierOf(message, source.space, outlet_.placement()),
-                   .timed = sending.record != nullptr};
+                   .timed = sending.record != nullptr,
+                   .near = !outlet_.distance().far()};
   sending.claims = &sending.private_claims;
   if (source.space != RemoteAddress::kUnreachable) {
     sending.offer.ticket = pools_.idle_tickets.back();
