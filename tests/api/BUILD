@@ -103,6 +103,19 @@ job_test(
 )
 
 tutti_binary(
+    name = "uncached_rank",
+    srcs = ["uncached_test.cc"],
+    copts = _COPTS,
+    deps = [":rank"],
+)
+
+job_test(
+    name = "uncached",
+    program = ":uncached_rank",
+    ranks = 2,
+)
+
+tutti_binary(
     name = "endings",
     srcs = ["endings.cc"],
     deps = ["//api"],
