@@ -40,8 +40,23 @@ TEST(RouteGauge, FollowsTheCheaperRouteAsCostsChangeAndTimesFewMessages) {
   for (const int single_copy_cost : {150, 300, 150}) {
     Send(gauge, {200, single_copy_cost, 3000});  // Longer than the longest rest.
     const Tally tally = Send(gauge, {200, single_copy_cost});
-    EXPECT_NEAR(tally.single_copies, single_copy_cost < 200 ? 1000 : 0, 10);
-    EXPECT_LT(tally.timed, 20);
+    if (single_copy_cost < 200) {
+      EXPECT_GT(tally.single_copies, 940);
+      EXPECT_LT(tally.timed, 100);
+    } else {
+      EXPECT_LT(tally.single_copies, 10);
+      EXPECT_LT(tally.timed, 20);
+    }
+  }
+}
+
+TEST(RouteGauge, SoonDropsASingleCopyHoweverLongItHasPaid) {
+  for (int paid = 3000; paid < 3100; ++paid) {
+    for (const Traffic& changed : {Traffic{200, 300, 100}, Traffic{100, 150, 100}}) {
+      RouteGauge gauge;
+      Send(gauge, {200, 150, paid});
+      ASSERT_LT(Send(gauge, changed).single_copies, 80) << paid;
+    }
   }
 }
 
@@ -65,7 +80,7 @@ TEST(RouteGauge, GivesAHugeMessageOneTryInPlaceOfThree) {
   RouteGauge gauge;
   EXPECT_EQ(Send(gauge, {200, 300, 60, kLeastUncachedBytes}).single_copies, 1);
   EXPECT_EQ(Send(gauge, {200, 300, 60}).single_copies, 3);
-  EXPECT_GT(Send(gauge, {200, 150, 1000, 4 * kLeastUncachedBytes}).single_copies, 980);
+  EXPECT_GT(Send(gauge, {200, 150, 1000, 4 * kLeastUncachedBytes}).single_copies, 940);
 }
 
 struct Offered final : Outgoing {

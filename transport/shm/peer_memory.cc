@@ -111,11 +111,11 @@ bool PeerMemory::Pull(int peer, const OfferPayload& offer, const ByteRange& rang
 }
 
 bool PeerMemory::Push(int peer, const Destination& destination, const ByteRange& range,
-                      const Outgoing& message, bool streaming) const {
+                      const Outgoing& message, Stores stores) const {
   const Access access(segment_, peer);
   if (!access.granted()) return false;
   if (destination.data.space == RemoteAddress::kSharedHeap) {
-    return PushInHeap(destination, range, message, streaming);
+    return PushInHeap(destination, range, message, stores);
   }
   return single_copy_ && message.data.contiguous() && !destination.combines() &&
          KernelCopy(process_vm_writev, access.pid(), message.data.data() + range.position,
@@ -123,12 +123,12 @@ bool PeerMemory::Push(int peer, const Destination& destination, const ByteRange&
 }
 
 bool PeerMemory::PushInHeap(const Destination& destination, const ByteRange& range,
-                            const Outgoing& message, bool streaming) const {
+                            const Outgoing& message, Stores stores) const {
   std::byte* to = InHeap(destination.data, range);
   if (to == nullptr) return false;
   const Convertor part = message.data.Slice(range.position, range.bytes);
   if (!destination.combines()) {
-    if (streaming && part.contiguous() && range.bytes >= kLeastBulkBytes) {
+    if (stores == Stores::kStreaming && part.contiguous() && range.bytes >= kLeastBulkBytes) {
       StreamBulk(to, part.data(), range.bytes);
     } else {
       part.Pack(0, {to, range.bytes});

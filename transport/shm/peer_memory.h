@@ -9,6 +9,7 @@
 
 #include <memory>
 
+#include "datatype/copy.h"
 #include "transport/shm/claims.h"
 #include "transport/shm/packet.h"
 #include "transport/shm/segment.h"
@@ -35,7 +36,7 @@ class PeerMemory {
   bool Pull(int peer, const OfferPayload& offer, const ByteRange& range,
             const Incoming& receive) const;
   bool Push(int peer, const Destination& destination, const ByteRange& range,
-            const Outgoing& message, bool streaming) const;
+            const Outgoing& message, Stores stores) const;
 
   // Keeps peers out of this rank's buffers from now on.
   void Close() const;
@@ -45,7 +46,7 @@ class PeerMemory {
 
   std::byte* InHeap(const RemoteAddress& address, const ByteRange& range) const;
   bool PushInHeap(const Destination& destination, const ByteRange& range, const Outgoing& message,
-                  bool streaming) const;
+                  Stores stores) const;
 
   const Segment& segment_;
   BlockPool& blocks_;

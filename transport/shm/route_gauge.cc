@@ -50,6 +50,8 @@ void RouteGauge::Record::Report(bool staged, Duration spent, size_t bytes) {
   } else {
     usually_staged_ ^= other_leads;
     phase_ = Phase::kResting;
+    // A single copy stops paying as soon as the program writes its buffer, and then loses by much.
+    if (!usually_staged_) rest_ = kShortestRest;
     messages_left_ = rest_;
     rest_ = std::min(2 * rest_, kLongestRest);
   }

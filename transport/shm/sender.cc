@@ -163,8 +163,9 @@ size_t Sender::Stage(Sending& sending, const Piece& piece) {
 bool Sender::Push(Sending& sending) {
   const Outgoing& message = *sending.message;
   const Stopwatch stopwatch(sending.offer.timed, sending.spent);
+  const bool streams = message.outgrows_caches || outlet_.distance().favours_streaming();
   return memory_.Push(peer_, sending.destination, sending.claimed, message,
-                      message.outgrows_caches || outlet_.distance().favours_streaming());
+                      streams ? Stores::kStreaming : Stores::kCached);
 }
 
 bool Sender::OnAccept(uint32_t offer, const AcceptPayload& accept) {
