@@ -103,7 +103,7 @@ bool Request::Test() {
   return true;
 }
 
-Receipt Request::Wait() {
+[[TUTTI_KEPT_WARM]] Receipt Request::Wait() {
   RequestState* const state = state_.get();
   if (state == nullptr) return {};
   const core::Visit visit(state->runtime.scheduler());
@@ -113,7 +113,7 @@ Receipt Request::Wait() {
   return state->receipt;
 }
 
-void Request::Start() {
+[[TUTTI_KEPT_WARM]] void Request::Start() {
   constexpr char kNotPlanned[] = "the request is not persistent; make it with Communicator::Plan";
   if (state_ == nullptr) Refuse("Start", kNotPlanned);
   const core::Visit visit(state_->runtime.scheduler());

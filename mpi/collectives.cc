@@ -37,6 +37,10 @@ template <auto kTranslate, CallForm kForm, class... Arguments>
   Call call = kTranslate(builder, arguments...);
   if (!builder.error().ok()) return state.Fail(comm, builder.error());
   call.name = NameOf(entry);
+  if constexpr (kForm == CallForm::kNonblocking) {
+    state.last_start =
+        reinterpret_cast<AnyFunction>(OfferToEngine<kTranslate, kForm, Arguments...>);
+  }
   return Submit<kForm>(state, *communicator, call, comm, handle);
 }
 

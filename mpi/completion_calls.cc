@@ -15,7 +15,7 @@ void Report(const MPI_Status& outcome, MPI_Status* status) {
   status->MPI_ERROR = untouched;
 }
 
-[[gnu::hot]] void Retire(Token& token, MPI_Request& handle) {
+[[TUTTI_KEPT_WARM, gnu::hot]] void Retire(Token& token, MPI_Request& handle) {
   const bool persistent = token.request->persistent();
   if (token.request->started()) token.request->Retire();
   if (persistent) return;
@@ -135,7 +135,7 @@ int RefuseNull(Entry entry) { return Raise(MPI_COMM_WORLD, NullArgument(NameOf(e
   return code ? *code : Next(Entry::MPI_Wait, handle, status);
 }
 
-[[gnu::hot]] int Wait(MPI_Request* handle, MPI_Status* status) {
+[[TUTTI_KEPT_WARM, gnu::hot]] int Wait(MPI_Request* handle, MPI_Status* status) {
   Session& state = *session;
   if (state.tokens.any_out() && handle != nullptr) {
     const Visit visit(state.scheduler);
@@ -174,7 +174,7 @@ int Testany(int count, MPI_Request* handles, int* index, int* done, MPI_Status* 
   return code ? *code : Next(Entry::MPI_Testany, count, handles, index, done, status);
 }
 
-int Waitall(int count, MPI_Request* handles, MPI_Status* statuses) {
+[[TUTTI_KEPT_WARM]] int Waitall(int count, MPI_Request* handles, MPI_Status* statuses) {
   const auto code = OfferToEngine(count, handles, [&](Batch& batch) {
     session->completion->WaitAll(batch.requests());
     return batch.ConcludeAll(statuses);

@@ -7,6 +7,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <span>
 
 // clang-format off
 #define TUTTI_FORMS(X, Name, name) \
@@ -100,6 +101,7 @@ using FunctionTable = std::array<AnyFunction, kEntryCount>;
 struct Switchboard {
   FunctionTable& targets;     // Where each exported name jumps to.
   const FunctionTable& next;  // The definitions behind the stub. Null where the host has none.
+  std::span<const std::byte> jumps;  // The code of the exported names.
 };
 
 // The adapter's only exported symbol.

@@ -4,6 +4,9 @@
 
 #include <mpi.h>
 
+#include <cstddef>
+#include <span>
+
 #include "absl/status/status.h"
 #include "base/error.h"
 #include "mpi/entry_points.h"
@@ -19,6 +22,7 @@ inline constexpr bool kOpenMpi = false;
 // The stub's tables.
 inline FunctionTable* targets = nullptr;
 inline const FunctionTable* next_definitions = nullptr;
+inline std::span<const std::byte> jumps;
 
 template <class... Arguments>
 int Next(Entry entry, Arguments... arguments) {

@@ -133,7 +133,7 @@ bool HostCompletion::Test(Request& request) {
   return TestAny(one) != kNoneComplete;
 }
 
-[[gnu::hot]] void HostCompletion::Wait(Request& request) {
+[[TUTTI_KEPT_WARM, gnu::hot]] void HostCompletion::Wait(Request& request) {
   if (!DependsOnHost(&request)) [[likely]] {
     return below().Wait(request);
   }
@@ -176,7 +176,7 @@ bool HostCompletion::TestAll(Requests requests) {
   return AllComplete(requests);
 }
 
-void HostCompletion::WaitAll(Requests requests) {
+[[TUTTI_KEPT_WARM]] void HostCompletion::WaitAll(Requests requests) {
   if (std::ranges::none_of(requests, DependsOnHost)) return below().WaitAll(requests);
   while (!TestAll(requests)) {
   }

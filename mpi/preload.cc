@@ -18,6 +18,8 @@
 namespace tutti::core::mpi {
 
 extern FunctionTable targets asm("tutti_targets");
+[[gnu::visibility("hidden")]] extern const std::byte kJumps[] asm(".Ljumps");
+[[gnu::visibility("hidden")]] extern const std::byte kJumpsEnd[] asm(".Ljumps_end");
 
 namespace {
 
@@ -139,7 +141,8 @@ void OpenAdapter() {
   void* adapter = dlopen(path.data(), RTLD_LAZY | RTLD_LOCAL);
   void* attach = adapter == nullptr ? nullptr : dlsym(adapter, kAttachSymbol);
   if (attach == nullptr) return StepAside(dlerror());
-  reinterpret_cast<AttachFunction*>(attach)({.targets = targets, .next = next});
+  reinterpret_cast<AttachFunction*>(attach)(
+      {.targets = targets, .next = next, .jumps = {kJumps, kJumpsEnd}});
 }
 
 int Initialise(const char* name, Word first, Word second, Word third, Word fourth) {
@@ -204,6 +207,8 @@ TUTTI_INITIALISER(mpi_init_thread_f08_)
 
 asm(".pushsection .text\n"
     ".set .Loffset, 0\n"
+    ".Ljumps:\n"
     TUTTI_ENTRY_POINTS(TUTTI_EXPORT)
+    ".Ljumps_end:\n"
     ".popsection\n");
 // clang-format on

@@ -21,7 +21,7 @@ int Refuse(const Token& token, const char* reason) {
   return session->Fail(token.comm, Error(Fault::kRequest, reason));
 }
 
-int Start(MPI_Request* handle) {
+[[TUTTI_KEPT_WARM]] int Start(MPI_Request* handle) {
   return OnTokenOrHost(Entry::MPI_Start, handle, [](Token& token) {
     if (token.request->started()) {
       return Refuse(token, "MPI_Start needs a persistent request that is not active");

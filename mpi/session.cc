@@ -19,6 +19,29 @@ Session::Session(Engine& started, MPI_Comm quiet)
   MPI_Request none = MPI_REQUEST_NULL;
   PMPI_Wait(&none, &empty_status);
   empty_status.MPI_ERROR = MPI_SUCCESS;
+  const Visit visit(scheduler);
+  scheduler.SetFootprintHook([this](Footprint& footprint) { AddTo(footprint); });
+}
+
+Session::~Session() {
+  const Visit visit(scheduler);
+  scheduler.SetFootprintHook(nullptr);
+}
+
+void Session::AddTo(Footprint& footprint) {
+  // A template cannot be marked as kept warm, and a function does not know its length.
+  constexpr size_t kStartCodeBytes = 3584;
+  footprint.AddRange(reinterpret_cast<const void*>(last_start), kStartCodeBytes);
+  footprint.AddRange(jumps.data(), jumps.size());
+  footprint.Add(*targets);
+  footprint.Add(kEntryNames);
+  footprint.Add(session);
+  footprint.AddRange(this, sizeof *this - sizeof usage);
+  footprint.Add(engine);
+  tokens.ForFirstIssued([&](const Token& token) {
+    footprint.Add(token);
+    footprint.AddRange(communicators.Find(token.comm), sizeof(Communicator));
+  });
 }
 
 absl::Status Session::AwaitAllRanks() {

@@ -28,6 +28,7 @@ struct Usage {
 struct alignas(kCacheLine) Session {
   // `quiet` is a private copy of the world, on which errors return.
   Session(Engine& started, MPI_Comm quiet);
+  ~Session();
 
   void Count(Entry entry, bool by_engine) {
     if (!counting) return;
@@ -46,6 +47,8 @@ struct alignas(kCacheLine) Session {
   // Drives the host meanwhile: a peer may still wait for a buffered send. Outside a Visit.
   absl::Status AwaitAllRanks();
 
+  void AddTo(Footprint& footprint);
+
   // Raises `error` on `comm`, or on the world if that has been freed, and returns its class.
   [[gnu::cold]] int Fail(MPI_Comm comm, const absl::Status& error);
 
@@ -53,6 +56,7 @@ struct alignas(kCacheLine) Session {
   Scheduler& scheduler;
   Completion& completion;
   const bool counting;
+  AnyFunction last_start = nullptr;  // The code that served the last nonblocking collective.
   Tokens tokens;
   Communicators communicators;
   Datatypes datatypes;

@@ -165,6 +165,7 @@ tutti_attach(  // NOLINT(readability-identifier-naming)
   if (initialized == 0) return;
   targets = &switchboard.targets;
   next_definitions = &switchboard.next;
+  jumps = switchboard.jumps;
   StartJob();
 }
 

@@ -51,6 +51,15 @@ class Tokens {
     return std::ranges::any_of(handles, [&](MPI_Request handle) { return FindIssued(handle); });
   }
 
+  // A program with few requests at a time uses only the oldest tokens.
+  template <class Function>
+  void ForFirstIssued(const Function& function) const {
+    constexpr size_t kFew = 8;
+    for (size_t i = 0; i < std::min(all_.size(), kFew); ++i) {
+      if (all_[i].request != nullptr) function(all_[i]);
+    }
+  }
+
   void Return(Token& token) {
     token.request = nullptr;
     token.next_idle = std::exchange(idle_, &token);

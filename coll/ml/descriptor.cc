@@ -28,8 +28,10 @@ Descriptor::Descriptor(Collectives& collectives)
       collectives_(collectives),
       first_(collectives, *this) {}
 
-[[gnu::hot, gnu::flatten]] void Descriptor::ChooseAndStart(Stream& stream, size_t bytes,
-                                                           Ordering ordering, CallForm form) {
+[[TUTTI_KEPT_WARM, gnu::hot, gnu::flatten]] void Descriptor::ChooseAndStart(Stream& stream,
+                                                                            size_t bytes,
+                                                                            Ordering ordering,
+                                                                            CallForm form) {
   Open(form == CallForm::kPersistent ? Persistence::kPersistent : Persistence::kOnce);
   stream_ = LocalRef<Stream>(&stream);
   first_.looks_ = form == CallForm::kBlocking ? scheduler().passes_between_pauses() : 1;
@@ -83,6 +85,17 @@ size_t Descriptor::BytesInBuffers() const {
   }
 }
 
+void Descriptor::AddTo(Footprint& footprint) const {
+  footprint.Add(*this);
+  footprint.Add(*stream_);
+  team().AddTo(footprint, call_.collective);
+  collectives_.descriptors_.AddTo(footprint);
+  footprint.Add(*choice_.algorithm);
+  footprint.AddRange(call_.send.type, sizeof(Datatype));
+  footprint.AddRange(call_.receive.type, sizeof(Datatype));
+  footprint.AddRange(call_.operation, sizeof(Operation));
+}
+
 // The rest of the share goes to staging buffers and the program's other data.
 [[gnu::hot]] bool Descriptor::fills_caches() const {
   const size_t share = collectives_.layout_.cache_shares[collectives_.messenger_.rank()];
@@ -99,7 +112,7 @@ bool Descriptor::RereadsArrivals() const {
   return Reduces(collective) && !has_one_step;
 }
 
-[[gnu::hot, gnu::flatten]] void Descriptor::Launch() {
+[[TUTTI_KEPT_WARM, gnu::hot, gnu::flatten]] void Descriptor::Launch() {
   Begin();
   sequence_ = stream_->sequence++;
   stream_->last_call = call_.name;
@@ -125,7 +138,7 @@ bool Descriptor::MustConfirm() {
   return true;
 }
 
-[[gnu::hot, gnu::noinline]] Task Descriptor::LaunchLater() {
+[[TUTTI_KEPT_WARM, gnu::hot, gnu::noinline]] Task Descriptor::LaunchLater() {
   co_await Defer();
   StartFragments();
 }
@@ -254,7 +267,7 @@ void Descriptor::Conclude() {
   }
 }
 
-[[gnu::hot]] void Descriptor::Recycle() {
+[[TUTTI_KEPT_WARM, gnu::hot]] void Descriptor::Recycle() {
   collectives_.descriptors_.Return(*this);
   kept_.Drop();
   stream_ = {};

@@ -54,6 +54,8 @@ class Descriptor final : public ScheduledRequest {
   }
   bool gains_by_huge_pages() const { return length_ >= kHugePageBytes / 2; }
 
+  void AddTo(Footprint& footprint) const override;
+
   // For reports.
   const IntrusiveList<Fragment, Fragment>& running_fragments() const { return running_; }
   uint64_t fragments_started() const { return next_.index; }

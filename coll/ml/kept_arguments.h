@@ -10,7 +10,7 @@ namespace tutti::core {
 class KeptArguments {
  public:
   // Points the call's blocks at copies. Predefined types and operations need no keeping.
-  void Keep(Call& call) {
+  [[gnu::always_inline]] void Keep(Call& call) {
     any_ = !call.send.blocks.empty() || !call.receive.blocks.empty() || IsCounted(call.send.type) ||
            IsCounted(call.receive.type) || IsCounted(call.operation);
     if (any_) KeepAll(call);

@@ -3,7 +3,6 @@
 #include <pthread.h>
 #include <sched.h>
 
-#include <algorithm>
 #include <csignal>
 #include <system_error>
 #include <utility>
@@ -11,47 +10,15 @@
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_cat.h"
 #include "base/error.h"
+#include "coll/sched/rhythm.h"
 
 namespace tutti::core {
 namespace {
 
 using namespace std::chrono_literals;
 
-// A tick takes some microseconds from the application, so quick ones are kept for when they pay.
-constexpr Duration kQuickTick = 700us;
-constexpr Duration kTick = 4ms;
-constexpr Duration kQuietSpell = 100ms;
-// Chores need a turn now and then even in an idle program.
-constexpr Duration kDeepestSleep = 250ms;
 // Long enough for a nudge to wake a peer's thread, and for its answer to come.
 constexpr Duration kSpinForAnswer = 100us;
-
-// What the thread has seen of the application, and so how soon to look again.
-class Rhythm {
- public:
-  void Note(Instant now, bool freshly_posted, bool unattended) {
-    if (std::exchange(was_unattended_, unattended) && !freshly_posted) last_desertion_ = now;
-    if (freshly_posted) period_ = now - std::exchange(last_post_, now);
-    const Duration since_post = now - last_post_;
-    quiet_ = since_post > kQuietSpell;
-    // A program that leaves its operations for longer than a tick mostly does so in a loop.
-    const bool deserts = now - last_desertion_ < kQuietSpell && since_post < 2 * period_;
-    const Duration until_due = deserts ? period_ * 5 / 6 - since_post : kTick;
-    // Naps lengthen step by step, so a start call that just missed `quiet` waits for a short one.
-    nap_ = quiet_ ? std::min(2 * nap_, kDeepestSleep) : std::clamp(until_due, kQuickTick, kTick);
-  }
-
-  bool quiet() const { return quiet_; }
-  Duration nap() const { return nap_; }
-
- private:
-  Instant last_post_;
-  Instant last_desertion_;
-  Duration period_{};
-  Duration nap_ = kTick;
-  bool was_unattended_ = false;
-  bool quiet_ = false;
-};
 
 absl::Status Pin(std::thread& thread, int cpu) {
   cpu_set_t only;
@@ -99,24 +66,28 @@ void BackgroundThread::Run() {
   uint32_t departures_seen = 0;
   Instant last_turn;
   Rhythm rhythm;
+  Footprint footprint;
   Descriptors descriptors;
   while (!stopping_.load()) {
     const Instant now = Clock::now();
     const uint32_t departures = scheduler_.unattended_departures_.load(std::memory_order_relaxed);
     const bool freshly_posted = std::exchange(departures_seen, departures) != departures;
-    const bool unattended = scheduler_.presence_->unattended.load(std::memory_order_relaxed);
-    rhythm.Note(now, freshly_posted, unattended);
+    const Attendance attendance = scheduler_.presence_->attendance.load(std::memory_order_relaxed);
+    rhythm.Note(now, freshly_posted, attendance != Attendance::kAttended);
 
     descriptors.clear();
-    const bool needed = unattended || now - last_turn >= kDeepestSleep;
+    const bool needed =
+        attendance == Attendance::kUnattended || now - last_turn >= Rhythm::kDeepestSleep;
     if (needed && scheduler_.gate_.TryEnterFromBackground()) {
       last_turn = now;
+      if (!scheduler_.idle()) footprint = scheduler_.NextFootprint();
       Drive(freshly_posted, descriptors);
       scheduler_.gate_.LeaveFromBackground();
     }
 
     scheduler_.background_in_deep_sleep_.store(rhythm.quiet(), std::memory_order_relaxed);
-    scheduler_.background_attentive_.store(rhythm.nap() == kQuickTick, std::memory_order_relaxed);
+    scheduler_.background_attentive_.store(rhythm.attentive(), std::memory_order_relaxed);
+    if (rhythm.attentive()) footprint.Fetch();
     scheduler_.Sleep(kBackground, descriptors, rhythm.nap());
   }
 }
@@ -130,7 +101,10 @@ void BackgroundThread::Drive(bool freshly_posted, Descriptors& descriptors) {
     if (scheduler_.Poll()) {
       patience.moved = worth_spinning = true;
     } else if (scheduler_.idle()) {
-      scheduler_.presence_->unattended.store(false, std::memory_order_relaxed);
+      std::atomic<Attendance>& attendance = scheduler_.presence_->attendance;
+      if (attendance.load(std::memory_order_relaxed) == Attendance::kUnattended) {
+        attendance.store(Attendance::kFinished, std::memory_order_relaxed);
+      }
       return;
     } else if (worth_spinning && scheduler_.NoteIdleness(patience) < kSpinForAnswer) {
       if (scheduler_.crowded()) sched_yield();

@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "coll/sched/scheduled_request.h"
+
 namespace tutti::core {
 namespace {
 
@@ -55,6 +57,19 @@ void Scheduler::Test() {
     const Excursion outside(*this);
     sched_yield();
   }
+}
+
+// A program in a loop will wait for what is pending now, and then post the like again.
+Footprint Scheduler::NextFootprint() const {
+  Footprint footprint;
+  footprint.AddCodeKeptWarm();
+  footprint.Add(presence_->attendance);
+  if (footprint_hook_) footprint_hook_(footprint);
+  for (const ScheduledRequest& request : pending_) {
+    if (footprint.full()) break;
+    request.AddTo(footprint);
+  }
+  return footprint;
 }
 
 void Scheduler::RunApplicationJob() {

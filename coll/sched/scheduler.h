@@ -10,6 +10,7 @@
 #include "absl/container/inlined_vector.h"
 #include "base/block_pool.h"
 #include "base/clock.h"
+#include "base/footprint.h"
 #include "base/intrusive_list.h"
 #include "base/processor.h"
 #include "coll/sched/gate.h"
@@ -57,6 +58,8 @@ class Scheduler {
 
   // Called up to once a microsecond while a caller waits in vain, outside the gate.
   void SetIdleHook(std::function<void()> hook) { idle_hook_ = std::move(hook); }
+  // Adds the front end's part of the footprint. The background thread calls it, inside the gate.
+  void SetFootprintHook(std::function<void(Footprint&)> hook) { footprint_hook_ = std::move(hook); }
 
   void MakeReady(Resumable& step) { ready_.PushBack(step); }
   void Enqueue(ApplicationJob& job) { application_jobs_.PushBack(job); }
@@ -132,6 +135,7 @@ class Scheduler {
     return true;
   }
 
+  Footprint NextFootprint() const;
   void RunApplicationJob();
   void Pause(Patience& patience);
   Duration NoteIdleness(Patience& patience);
@@ -158,6 +162,7 @@ class Scheduler {
   std::vector<Chore*> chores_;
   Instant next_chores_;
   std::function<void()> idle_hook_;
+  std::function<void(Footprint&)> footprint_hook_;
   std::array<Doorbell, kSleepers> doorbells_;
   Presence private_presence_;
 };
@@ -168,14 +173,14 @@ class Visit {
  public:
   explicit Visit(Scheduler& scheduler) : scheduler_(scheduler) {
     scheduler_.gate_.Enter();
-    scheduler_.presence_->unattended.store(false, std::memory_order_relaxed);
+    scheduler_.presence_->attendance.store(Attendance::kAttended, std::memory_order_relaxed);
   }
   Visit(const Visit&) = delete;
   Visit& operator=(const Visit&) = delete;
 
   ~Visit() {
     if (!scheduler_.idle()) {
-      scheduler_.presence_->unattended.store(true, std::memory_order_relaxed);
+      scheduler_.presence_->attendance.store(Attendance::kUnattended, std::memory_order_relaxed);
       auto& departures = scheduler_.unattended_departures_;
       departures.store(departures.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
       if (scheduler_.background_in_deep_sleep_.load(std::memory_order_relaxed)) [[unlikely]] {
