@@ -1,6 +1,8 @@
 // The ranks live in one thread, so a test decides exactly who makes progress.
+#include <fcntl.h>
 #include <gtest/gtest.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <deque>
@@ -163,6 +165,36 @@ TEST_F(ShmTransportTest, AReceiverDoesTheShareOfAnAbsentSender) {
   ExpectDelivered(send, receive);
   Drive({0});
   EXPECT_TRUE(send.finished);
+}
+
+// Whether the process can use every page of `bytes` without a fault.
+bool IsMapped(std::span<const std::byte> bytes) {
+  const FileDescriptor map(open("/proc/self/pagemap", O_RDONLY));
+  for (size_t at = 0; at < bytes.size(); at += getpagesize()) {
+    uint64_t entry = 0;
+    const auto page = static_cast<off_t>(reinterpret_cast<uintptr_t>(&bytes[at]) / getpagesize());
+    if (pread(map.get(), &entry, sizeof entry, page * off_t{sizeof entry}) < 0) return false;
+    if (entry >> 63 == 0) return false;
+  }
+  return true;
+}
+
+TEST_F(ShmTransportTest, MapsAllStagingBuffersOfAPeerAtTheFirstLargeMessageAndNoOtherPeers) {
+  if (madvise(nullptr, 0, MADV_POPULATE_READ) != 0) GTEST_SKIP() << "needs Linux 5.14";
+  Connect(3);
+  const auto maps = [&](int rank, int owner) {
+    return IsMapped(std::as_bytes(std::span(ranks_[rank].segment->arena(owner).staging)));
+  };
+  EXPECT_TRUE(maps(0, 0));
+  EXPECT_FALSE(maps(1, 0));
+  const auto& send = Send(1, 2 * kWholeBytes, Route::kStaged);
+  const auto& receive = Receive(1, 2 * kWholeBytes);
+  Drive({0, 1, 2});
+  ExpectDelivered(send, receive);
+  EXPECT_TRUE(maps(1, 0));
+  EXPECT_TRUE(maps(0, 1));
+  EXPECT_FALSE(maps(0, 2));
+  EXPECT_FALSE(maps(2, 0));
 }
 
 TEST_F(ShmTransportTest, StagesWhatTheKernelRefusesToCopy) {

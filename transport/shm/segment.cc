@@ -2,9 +2,11 @@
 
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <new>
+#include <span>
 
 namespace tutti::core::shm {
 namespace {
@@ -46,6 +48,13 @@ PeerShape ShapeFor(int ranks) {
 
 std::byte* EndOf(Arena& arena) { return reinterpret_cast<std::byte*>(&arena + 1); }
 
+// A kernel before 5.14 refuses, and then the pages are mapped as they are used.
+void MapNow(std::span<std::byte> bytes, int advice) {
+  if (bytes.empty()) return;
+  const size_t lead = reinterpret_cast<uintptr_t>(bytes.data()) % getpagesize();
+  madvise(bytes.data() - lead, lead + bytes.size(), advice);
+}
+
 flock Lifeline(int rank) {
   return {.l_type = F_WRLCK, .l_whence = SEEK_SET, .l_start = rank, .l_len = 1};
 }
@@ -70,6 +79,7 @@ std::unique_ptr<Segment> Segment::Join(FileDescriptor file, int rank, int ranks)
   if (base == MAP_FAILED) return nullptr;
   auto segment =
       std::make_unique<Segment>(std::move(file), static_cast<std::byte*>(base), rank, ranks);
+  MapNow({reinterpret_cast<std::byte*>(&segment->mine()), bytes}, MADV_POPULATE_WRITE);
   new (&segment->mine()) Arena;
   for (int writer = 0; writer < ranks; ++writer) {
     new (segment->RingBetween(writer, rank).consumed) ConsumedCount;
@@ -103,6 +113,15 @@ TrayRacks Segment::TraysWith(int peer) const {
                     EndOf(arena(upper)) + lower * shape.rack_bytes()},
           .count = shape.trays,
           .tray_bytes = shape.tray_bytes};
+}
+
+void Segment::MapWayTo(int peer) const {
+  const TrayRacks trays = TraysWith(peer);
+  const Ring ring = RingBetween(rank_, peer);
+  MapNow(std::as_writable_bytes(std::span(arena(peer).staging)), MADV_POPULATE_READ);
+  MapNow({trays.racks[peer < rank_ ? 0 : 1], size_t{trays.count} * trays.tray_bytes},
+         MADV_POPULATE_WRITE);
+  MapNow({ring.slots, size_t{ring.length} * ring.slot_bytes}, MADV_POPULATE_WRITE);
 }
 
 bool Segment::IsAlive(int rank) const {

@@ -69,6 +69,11 @@ class Segment {
   Ring RingBetween(int writer, int reader) const;
   TrayRacks TraysWith(int peer) const;
 
+  // Maps what large messages use of the peer's arena, in one go. Chunks take the staging buffers in
+  // turn, so each of the first dozens would otherwise wait for a page fault as long as for its
+  // copy.
+  void MapWayTo(int peer) const;
+
   // The lifeline is a lock on the file, which the kernel drops when the process ends and keeps
   // while it is stopped. It involves no process id, so it holds across namespaces.
   bool IsAlive(int rank) const;

@@ -109,6 +109,7 @@ bool ShmTransport::Reaches(int peer) const {
 [[gnu::hot]] void ShmTransport::Send(Outgoing& message) {
   Channel& channel = ChannelTo(message.peer);
   KeepPolling(channel);
+  MapIfLarge(channel, message.data.size());
   channel.sender.Send(message);
 }
 
@@ -201,6 +202,7 @@ void ShmTransport::Close(Channel& channel) {
       const auto offer = Decode<OfferPayload>(payload);
       Receiving* receiving = offer ? channel.receiver.OnOffer(*offer) : nullptr;
       if (receiving == nullptr) return false;
+      MapIfLarge(channel, offer->bytes);
       messenger_.DeliverOffer(channel.peer, header.label, offer->bytes, *receiving);
       return true;
     }

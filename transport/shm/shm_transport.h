@@ -47,6 +47,7 @@ class ShmTransport final : public Transport, private Chore {
     int peer;  // In the world.
     int local_peer;
     uint8_t open_buffer = kNoBuffer;
+    bool mapped = false;
     Arena& theirs;
     Outlet outlet;
     Sender sender;
@@ -56,6 +57,12 @@ class ShmTransport final : public Transport, private Chore {
   Channel& ChannelTo(int peer) const { return *channels_[peer - first_rank_]; }
   void KeepPolling(Channel& channel) {
     if (!channel.linked()) polled_.PushBack(channel);
+  }
+  // Not at start-up: among hundreds of ranks, most pairs never trade a large message.
+  void MapIfLarge(Channel& channel, size_t message_bytes) const {
+    if (channel.mapped || message_bytes <= kWholeBytes) return;
+    channel.mapped = true;
+    segment_->MapWayTo(channel.local_peer);
   }
   bool AdvanceTransfers(Channel& channel);
   bool TakePacket(Channel& channel);
