@@ -111,6 +111,13 @@ TEST(RouteRules, KeepASharedOperandFromADistantCoreWhileTheCachesHoldIt) {
   EXPECT_EQ(RouteOf(operand, RemoteAddress::kSharedHeap, kFar), Route::kSingleCopy);
 }
 
+TEST(RouteRules, StageASharedOperandOfAnySizeThatGoesOneWayToADistantCore) {
+  Offered operand(1 << 20);
+  operand.in_reduction = operand.one_way = operand.fills_caches = true;
+  EXPECT_EQ(RouteOf(operand, RemoteAddress::kSharedHeap, kNear), Route::kSingleCopy);
+  EXPECT_EQ(RouteOf(operand, RemoteAddress::kSharedHeap, kFar), Route::kStaged);
+}
+
 TEST(RouteRules, ChargeASingleCopyForDistanceAndStagingForAFullCache) {
   Offered message(1 << 20);
   const auto staging_surcharge = [&](Placement placement) {

@@ -13,6 +13,8 @@ constexpr size_t kLeastSharedWorkBytes = 32 << 10;
 Route RouteFromHeap(const Outgoing& message, Placement placement) {
   const size_t bytes = message.data.size();
   if (bytes <= kLargestStagedFromHeap) return Route::kStaged;
+  // In place, fresh operands would come from the distant cache, which is slower than memory.
+  if (message.in_reduction && message.one_way && placement.far) return Route::kStaged;
   if (message.content != 0 || message.fills_caches) return Route::kSingleCopy;
   if (message.in_reduction && (placement.far || (!message.one_way && bytes <= kUnaskedBytes))) {
     return Route::kStaged;
