@@ -10,7 +10,7 @@ void Rhythm::Note(Instant now, bool freshly_posted, bool away) {
   if (freshly_posted) {
     before_post_ = std::max(last_look, now - kTick);  // A post ends any longer nap.
     period_ = before_post_ - std::exchange(after_post_, now);
-    previous_absence_ = std::exchange(absence_, Duration::zero());
+    if (absence_ != Duration::zero()) previous_absence_ = std::exchange(absence_, Duration::zero());
   } else if (away) {
     last_desertion_ = now;
     absence_ = now - after_post_;

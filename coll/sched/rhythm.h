@@ -34,8 +34,8 @@ class Rhythm {
   Instant last_desertion_;
   // Lower bounds, so that the thread is early rather than late.
   Duration period_{};
-  Duration absence_{};  // So far.
-  Duration previous_absence_{};
+  Duration absence_{};           // So far.
+  Duration previous_absence_{};  // Outlasts posts that are waited for at once.
   Duration nap_ = kTick;
   bool quiet_ = false;
 };

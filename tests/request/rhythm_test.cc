@@ -76,6 +76,25 @@ TEST(Rhythm, LooksSeldomForMostOfALongAbsence) {
   }
 }
 
+TEST(Rhythm, RemembersAnAbsenceThroughABurstOfOtherCalls) {
+  Rhythm rhythm;
+  Instant now = Instant() + 1h;
+  const auto look = [&](bool freshly_posted, bool away) {
+    rhythm.Note(now += rhythm.nap(), freshly_posted, away);
+    return rhythm.attentive();
+  };
+  const auto quick_looks_while_away = [&](Duration absence) {
+    int quick = look(true, true) ? 1 : 0;
+    for (const Instant end = now + absence; now < end;) quick += look(false, true) ? 1 : 0;
+    return quick;
+  };
+  const int unforeseen = quick_looks_while_away(60ms);
+  for (int burst = 0; burst < 3; ++burst) look(true, false);
+  const int foreseen = quick_looks_while_away(60ms);
+  EXPECT_TRUE(rhythm.attentive());
+  EXPECT_LT(foreseen, unforeseen / 3);
+}
+
 TEST(Rhythm, NeverLooksOftenAtAProgramThatWaitsAtOnce) {
   for (const Duration period : {Duration(100us), Duration(20ms)}) {
     // The first look falls between a post and its wait.

@@ -70,8 +70,7 @@ class Segment {
   TrayRacks TraysWith(int peer) const;
 
   // Maps what large messages use of the peer's arena, in one go. Chunks take the staging buffers in
-  // turn, so each of the first dozens would otherwise wait for a page fault as long as for its
-  // copy.
+  // turn, so the first dozens would otherwise spend as long on page faults as on copying.
   void MapWayTo(int peer) const;
 
   // The lifeline is a lock on the file, which the kernel drops when the process ends and keeps
