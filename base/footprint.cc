@@ -9,7 +9,8 @@ namespace tutti::core {
 [[gnu::visibility("hidden")]] extern const std::byte kWarmCodeEnd[] asm("__stop_tutti_kept_warm");
 
 void Footprint::AddRange(const void* start, size_t bytes) {
-  if (start == nullptr || bytes == 0 || full() || bytes > kMostBytes - bytes_) return;
+  if (start == nullptr || bytes == 0 || count_ == kMostRanges || bytes > kMostBytes - bytes_)
+    return;
   ranges_[count_++] = {static_cast<const std::byte*>(start), bytes};
   bytes_ += bytes;
 }

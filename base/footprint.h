@@ -28,7 +28,6 @@ class Footprint {
   }
   void AddCodeKeptWarm();
 
-  bool full() const { return count_ == kMostRanges; }
   std::span<const std::span<const std::byte>> ranges() const { return {ranges_.data(), count_}; }
 
   void Fetch() const;

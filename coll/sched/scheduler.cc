@@ -14,6 +14,8 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr unsigned kSpinsBetweenPauses = 32;
+// There may be a million, and the application cannot enter while the thread goes through them.
+constexpr int kRequestsKeptWarm = 4;
 constexpr Duration kFirstNudge = 1us;
 constexpr Duration kLongestNudgeInterval = 1ms;
 constexpr Duration kChoreInterval = 100ms;
@@ -65,8 +67,9 @@ Footprint Scheduler::NextFootprint() const {
   footprint.AddCodeKeptWarm();
   footprint.Add(presence_->attendance);
   if (footprint_hook_) footprint_hook_(footprint);
+  int requests_left = kRequestsKeptWarm;
   for (const ScheduledRequest& request : pending_) {
-    if (footprint.full()) break;
+    if (requests_left-- == 0) break;
     request.AddTo(footprint);
   }
   return footprint;
