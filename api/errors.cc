@@ -26,6 +26,7 @@ Error::Kind KindOf(core::Fault fault) {
     case core::Fault::kPeerFailed:
       return Error::Kind::kPeerFailed;
     case core::Fault::kSystem:
+    case core::Fault::kMemory:
       return Error::Kind::kSystem;
     default:
       return Error::Kind::kArgument;

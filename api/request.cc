@@ -52,6 +52,21 @@ void CancelRun(RequestState& state) {
   state.request->Cancel();
 }
 
+// The peers may be waiting for something that this rank would have done but for the exception.
+void FailJobUnlessDoneSoon(Runtime& runtime, const core::Request& request) {
+  constexpr std::chrono::seconds kPatience(2);
+  const core::Instant deadline = core::Clock::now() + kPatience;
+  runtime.scheduler().WaitUntil(
+      [&] { return !request.pending() || core::Clock::now() > deadline; });
+  if (!request.pending()) return;
+  core::Messenger& messenger = runtime.engine().messenger();
+  const std::string message =
+      absl::StrCat("on rank ", messenger.rank(), ", an exception unwound past an active ",
+                   core::NameOf(request.kind()), " request that did not complete");
+  core::Notify(message);
+  messenger.Fail(core::Error(core::Fault::kPeerFailed, message));
+}
+
 // Leaves the engine with no reference to the operation's buffers.
 void Abandon(RequestState& state) {
   if (state.claimed) {
@@ -65,6 +80,7 @@ void Abandon(RequestState& state) {
   if (request.kind() == core::RequestKind::kNull) return;
   if (request.started() && request.kind() != core::RequestKind::kGeneralized) {
     if (state.receives) CancelRun(state);
+    if (state.runtime.unwinding()) FailJobUnlessDoneSoon(state.runtime, request);
     state.runtime.engine().completion()->Wait(request);
     const absl::Status outcome = Conclude(state).status;
     if (!outcome.ok() && !state.has_callback && !state.runtime.unwinding()) {

@@ -26,6 +26,7 @@ enum class Fault : uint8_t {
   kLimit,       // A stated limit was passed.
   kPeerFailed,  // A rank died, or the link to it.
   kSystem,      // The kernel, the launcher or a library refused.
+  kMemory,      // An allocation failed.
 };
 
 [[gnu::cold]] absl::Status Error(Fault fault, std::string_view message);

@@ -114,7 +114,7 @@ constexpr std::array kSpecs = {
                                 "Move buffers that large collectives keep using to huge pages."),
     Spec<&Settings::allow_gpu>(
         "TUTTI_ALLOW_GPU", "off", kAgreed, kOnOff,
-        "Serve an MPI program that has a GPU runtime loaded; it must pass host buffers only."),
+        "Serve an MPI program on a GPU machine; its collectives must get no device buffers."),
     Spec<&Settings::stats>("TUTTI_STATS", "off", kPerRank, kOnOff,
                            "At MPI_Finalize, rank 0 prints who served each kind of call."),
     Spec<&Settings::check>("TUTTI_CHECK", "off", kAgreed, kOnOff,

@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "absl/strings/str_cat.h"
 #include "base/error.h"
 
 namespace tutti::core {
@@ -19,6 +20,11 @@ Engine::Engine(Settings settings, int rank, std::shared_ptr<const Layout> layout
       messenger_(scheduler_, rank, static_cast<int>(layout_->places.size())),
       collectives_(messenger_, *layout_, settings_),
       point_to_point_(messenger_, plain_requests_) {
+  scheduler_.SetOutOfMemoryHandler([this] {
+    messenger_.Fail(
+        Error(Fault::kMemory, absl::StrCat("rank ", messenger_.rank(), " ran out of memory")));
+    return messenger_.failure();
+  });
   std::vector<int> everybody(layout_->places.size());
   std::iota(everybody.begin(), everybody.end(), 0);
   world_ = Adopt(everybody, kWorldContext);

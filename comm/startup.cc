@@ -3,6 +3,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "base/error.h"
+#include "base/float_mode.h"
 #include "comm/diagnostics/start.h"
 #include "comm/tuning/load.h"
 #include "transport/shm/connect.h"
@@ -67,7 +68,8 @@ absl::Status ConnectTransports(Engine& engine, OutOfBand& out_of_band) {
   if (!needs_network) return absl::OkStatus();
   auto network = ConnectUcx(engine.messenger(), engine.settings(), out_of_band);
   if (!network.ok()) return network.status();
-  engine.messenger().Attach(*std::move(network));
+  engine.messenger().Attach(std::move(network->transport));
+  if (network->misses_faster_device) engine.NoteSlowNetwork();
   return absl::OkStatus();
 }
 
@@ -78,6 +80,7 @@ absl::Status StartProgress(Engine& engine, OutOfBand& /*out_of_band*/) {
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Engine>> StartEngine(OutOfBand& out_of_band, Threading threading) {
+  const auto no_traps = ScopedFloatMode::NoTraps();
   absl::StatusOr<Settings> settings = AgreeOnSettings(out_of_band);
   if (!settings.ok()) return settings.status();
   // A topology file may be unreadable on some hosts only.
@@ -88,6 +91,7 @@ absl::StatusOr<std::unique_ptr<Engine>> StartEngine(OutOfBand& out_of_band, Thre
       std::make_unique<Engine>(*std::move(settings), out_of_band.rank(),
                                std::make_shared<const Layout>(*std::move(layout)), threading);
   engine->scheduler().OpenDoorbells();
+  engine->scheduler().ReserveEmergencyMemory();
   for (const auto stage : {ConnectTransports, LoadTuning, StartDiagnostics, StartProgress}) {
     absl::Status status = out_of_band.FailTogether(stage(*engine, out_of_band));
     if (!status.ok()) return status;

@@ -19,15 +19,16 @@ tutti_binary(
     srcs = [
         "entry_points.h",
         "preload.cc",
+        "redirect.cc",
+        "redirect.h",
     ],
     copts = [
         "-fno-exceptions",
-        # A tail call may write to argument slots that the caller never made.
-        "-fno-optimize-sibling-calls",
         "-fno-sanitize=all",
     ],
     linkopts = ["-Wl,--as-needed"],
     linkshared = True,
+    deps = ["//base:loaded_object"],
 )
 
 tutti_binary(
@@ -57,8 +58,8 @@ _NEUTRAL = [
     "heap_interface.h",
     "heap_snapshot.cc",
     "heap_snapshot.h",
-    "loaded_objects.cc",
-    "loaded_objects.h",
+    "obstacles.cc",
+    "obstacles.h",
 ]
 
 tutti_library(
@@ -88,6 +89,7 @@ tutti_library(
         exclude = _NEUTRAL + [
             "heap_preload.cc",
             "preload.cc",
+            "redirect.*",
         ],
     ),
     linkopts = [
@@ -100,6 +102,7 @@ tutti_library(
         "adapter.lds",
         ":neutral",
         "//api/replay",
+        "//base:loaded_object",
         "//comm",
         "@%s//:headers" % family,
     ],

@@ -42,6 +42,19 @@ std::span<const Datatype::Block> CallBuilder::Shares(Integers counts, MPI_Dataty
   return blocks;
 }
 
+void CallBuilder::CheckAlias(Collective collective, const void* base, size_t count) {
+  if (count == 0 || base == MPI_BOTTOM || base == MPI_IN_PLACE || !error_.ok()) return;
+  const Fault fault = session_.alias_check.FaultFor(collective, count);
+  if (fault != Fault::kNone) Reject(fault, "input and output are one buffer; use MPI_IN_PLACE");
+}
+
+// Fortran's true is 1 or -1, by compiler. Bitwise operations keep whichever the program uses.
+MPI_Op CallBuilder::BitwiseTwinOf(MPI_Op handle) {
+  if (handle == MPI_LAND) return MPI_BAND;
+  if (handle == MPI_LOR) return MPI_BOR;
+  return handle == MPI_LXOR ? MPI_BXOR : handle;
+}
+
 const Datatype& CallBuilder::LearnType(MPI_Datatype handle, int64_t count) {
   if (!error_.ok() || (count == 0 && handle == MPI_DATATYPE_NULL)) return Bytes();
   const absl::StatusOr<const Datatype*> type = session_.datatypes.Learn(handle);

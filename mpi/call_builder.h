@@ -18,6 +18,7 @@ class Integers {
   Integers(const int* values) : narrow_(values) {}    // NOLINT(google-explicit-constructor)
   Integers(const int64_t* values) : wide_(values) {}  // NOLINT(google-explicit-constructor)
 
+  bool operator==(const Integers&) const = default;
   bool null() const { return narrow_ == nullptr && wide_ == nullptr; }
   int64_t operator[](size_t index) const {
     return narrow_ != nullptr ? narrow_[index] : wide_[index];
@@ -61,9 +62,9 @@ class CallBuilder {
   [[gnu::always_inline]] Call Reduction(Collective collective, const void* input, void* output,
                                         bool gets_result, MPI_Count count, MPI_Datatype type,
                                         MPI_Op operation) {
-    // Some hosts let a program give the same buffer twice.
     const bool in_place = gets_result && (input == MPI_IN_PLACE || input == output);
     const Buffer result = {gets_result ? output : nullptr, CountOf(count), &TypeOf(type, count)};
+    if (gets_result && input == output) CheckAlias(collective, input, result.count);
     if (gets_result) CheckAddress(output, result.count, *result.type);
     if (!in_place) CheckAddress(input, result.count, *result.type);
     return {.collective = collective,
@@ -72,6 +73,21 @@ class CallBuilder {
             .receive = result,
             .operation = OperationOn(operation, type, *result.type)};
   }
+
+  // For a call that moves blocks, on a rank that has one of its own in both buffers.
+  [[gnu::always_inline]] void CheckOwnBlock(Collective collective, const Buffer& single,
+                                            const Buffer& blocks) {
+    if (single.type == nullptr || single.type != blocks.type || !error_.ok()) return;
+    const bool equal = blocks.blocks.empty();
+    const size_t count = equal ? blocks.count : blocks.blocks[rank_].count;
+    const ptrdiff_t offset = equal ? static_cast<ptrdiff_t>(rank_ * count) * blocks.type->extent()
+                                   : blocks.blocks[rank_].displacement;
+    if (single.count == count && single.base == Convertor::Displace(blocks.base, offset)) {
+      CheckAlias(collective, single.base, count);
+    }
+  }
+  // Input and output are the same `count` items. Refuses that if the native MPI would.
+  [[gnu::cold]] void CheckAlias(Collective collective, const void* base, size_t count);
 
   // The ranks' shares of a reduce-scatter, end to end.
   std::span<const Datatype::Block> Shares(Integers counts, MPI_Datatype type);
@@ -89,6 +105,9 @@ class CallBuilder {
   }
 
   const Operation* OperationOn(MPI_Op handle, MPI_Datatype type, const Datatype& decoded) {
+    if (type == MPI_LOGICAL) [[unlikely]] {
+      handle = BitwiseTwinOf(handle);
+    }
     const Operation* operation = session_.operations.FindPredefined(handle);
     if (operation != nullptr && decoded.element() != Element::kByte) [[likely]] {
       return operation;
@@ -102,6 +121,7 @@ class CallBuilder {
     }
   }
 
+  static MPI_Op BitwiseTwinOf(MPI_Op handle);
   const Datatype& LearnType(MPI_Datatype handle, int64_t count);
   const Operation* BindOperation(MPI_Op handle, MPI_Datatype type);
   void CheckSpecialAddress(const void* base, size_t count, const Datatype& type);

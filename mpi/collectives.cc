@@ -7,13 +7,14 @@ namespace tutti::core::mpi {
 namespace {
 
 // No MPI error code is negative.
-constexpr int kLeftToHost = -1;
+constexpr int kLeftToNative = -1;
 
 template <CallForm kForm>
 [[gnu::always_inline]] inline int Submit(Session& state, Communicator& communicator,
                                          const Call& call, MPI_Comm comm, MPI_Request* handle) {
   if constexpr (kForm == CallForm::kBlocking) {
     const absl::Status status = communicator.Run(call);
+    state.progress.DriveNativeNowAndThen();
     return status.ok() ? MPI_SUCCESS : state.Fail(comm, status);
   }
   if (handle == nullptr) return state.Fail(comm, NullArgument(call.name));
@@ -24,30 +25,32 @@ template <CallForm kForm>
   return MPI_SUCCESS;
 }
 
-// Who serves a call depends on its communicator alone, so all ranks choose alike.
+// Who serves a call depends only on what all its ranks know, so they choose alike.
 template <auto kTranslate, CallForm kForm, class... Arguments>
 [[gnu::hot, gnu::noinline]] int OfferToEngine(Entry entry, MPI_Comm comm, MPI_Request* handle,
-                                              Arguments... arguments) {
+                                              Arguments... arguments) try {
   Session& state = *session;
   const Visit visit(state.scheduler);
-  Communicator* communicator = state.communicators.Find(comm);
-  state.Count(entry, communicator != nullptr);
-  if (communicator == nullptr) return kLeftToHost;
-  CallBuilder builder(state, communicator->rank(), communicator->size(), NameOf(entry));
-  Call call = kTranslate(builder, arguments...);
-  if (!builder.error().ok()) return state.Fail(comm, builder.error());
-  call.name = NameOf(entry);
-  if constexpr (kForm == CallForm::kNonblocking) {
-    state.last_start =
-        reinterpret_cast<AnyFunction>(OfferToEngine<kTranslate, kForm, Arguments...>);
+  if (Communicator* communicator = state.communicators.FindServed(comm)) {
+    CallBuilder builder(state, communicator->rank(), communicator->size(), NameOf(entry));
+    Call call = kTranslate(builder, arguments...);
+    if (!builder.error().ok()) return state.Fail(comm, builder.error());
+    call.name = NameOf(entry);
+    if (kForm == CallForm::kBlocking || state.Serves(call)) {
+      state.Count(entry, true);
+      return Submit<kForm>(state, *communicator, call, comm, handle);
+    }
   }
-  return Submit<kForm>(state, *communicator, call, comm, handle);
+  state.Count(entry, false);
+  return kLeftToNative;
+} catch (const std::bad_alloc&) {
+  return session->FailForLackOfMemory(comm);
 }
 
-[[gnu::noinline]] int LeaveToHost(Entry entry) {
+[[gnu::noinline]] int LeaveToNative(Entry entry) {
   const Visit visit(session->scheduler);
   session->Count(entry, false);
-  return kLeftToHost;
+  return kLeftToNative;
 }
 
 // The MPI functions of one collective. Those of a neighbourhood collective, which has the
@@ -64,35 +67,35 @@ struct Functions<kTranslate, kServed, Passed> {
     if constexpr (kServed) {
       return OfferToEngine<kTranslate, kForm, Arguments...>(entry, comm, handle, arguments...);
     } else {
-      return LeaveToHost(entry);
+      return LeaveToNative(entry);
     }
   }
 
   template <Entry kEntry>
   static int Blocking(Passed<Arguments>... arguments, MPI_Comm comm) {
     const int code = Offer<CallForm::kBlocking>(kEntry, comm, nullptr, arguments...);
-    return code != kLeftToHost ? code : Next(kEntry, arguments..., comm);
+    return code != kLeftToNative ? code : CallNative(kEntry, arguments..., comm);
   }
 
   template <Entry kEntry>
   [[gnu::hot]] static int Nonblocking(Passed<Arguments>... arguments, MPI_Comm comm,
                                       MPI_Request* handle) {
     const int code = Offer<CallForm::kNonblocking>(kEntry, comm, handle, arguments...);
-    return code != kLeftToHost ? code : Next(kEntry, arguments..., comm, handle);
+    return code != kLeftToNative ? code : CallNative(kEntry, arguments..., comm, handle);
   }
 
   template <Entry kEntry>
   static int Persistent(Passed<Arguments>... arguments, MPI_Comm comm, MPI_Info info,
                         MPI_Request* handle) {
     const int code = Offer<CallForm::kPersistent>(kEntry, comm, handle, arguments...);
-    return code != kLeftToHost ? code : Next(kEntry, arguments..., comm, info, handle);
+    return code != kLeftToNative ? code : CallNative(kEntry, arguments..., comm, info, handle);
   }
 
   template <Entry kBlocking, Entry kNonblocking, Entry... kPersistent>
   static void Take() {
-    Serve(kBlocking, Blocking<kBlocking>);
-    Serve(kNonblocking, Nonblocking<kNonblocking>);
-    (Serve(kPersistent, Persistent<kPersistent>), ...);
+    SetTarget(kBlocking, Blocking<kBlocking>);
+    SetTarget(kNonblocking, Nonblocking<kNonblocking>);
+    (SetTarget(kPersistent, Persistent<kPersistent>), ...);
   }
 };
 

@@ -6,9 +6,12 @@
 
 #include "base/hash.h"
 #include "comm/engine.h"
+#include "mpi/session.h"
 
 namespace tutti::core::mpi {
 namespace {
+
+thread_local const Communicators::Freeing* innermost_freeing = nullptr;
 
 // MPI_UNDEFINED for a member of another world.
 std::vector<int> WorldRanksOf(MPI_Comm handle) {
@@ -29,28 +32,54 @@ std::vector<int> WorldRanksOf(MPI_Comm handle) {
 
 }  // namespace
 
-Communicators::Communicators(Engine& engine) : world_(&engine.world()), engine_(engine) {
-  PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, OnDestroyed, &key_, this);
+Communicators::Freeing::Freeing(MPI_Comm handle)
+    : handle_(handle), outer_(std::exchange(innermost_freeing, this)) {
+  const Visit visit(session->scheduler);
+  const auto& owned = session->communicators.owned_;
+  if (const auto found = owned.find(handle); found != owned.end()) twin_ = found->second;
+}
+
+Communicators::Freeing::~Freeing() {
+  innermost_freeing = outer_;
+  const Visit visit(session->scheduler);
+  twin_.reset();
+}
+
+Communicators::Communicators(Engine& engine)
+    : world_(&engine.world()), within_hosts_only_(engine.network_is_slow()), engine_(engine) {
+  PMPI_Comm_create_keyval(MPI_COMM_DUP_FN, OnDestroyed, &key_, nullptr);
+  PMPI_Comm_set_attr(MPI_COMM_WORLD, key_, nullptr);
+  PMPI_Comm_set_attr(MPI_COMM_SELF, key_, nullptr);
   const Visit visit(engine.scheduler());
   world_->SetName("MPI_COMM_WORLD");
-  // Not through Add: MPI_Finalize deletes this one's attributes while it is still in use.
   const std::array self = {world_->rank()};
-  Communicator& alone = *(owned_[MPI_COMM_SELF] = engine.Adopt(self, HashText("self")));
-  alone.SetName("MPI_COMM_SELF");
-  by_handle_.Insert(MPI_COMM_SELF, alone);
+  std::unique_ptr<Communicator> alone = engine.Adopt(self, HashText("self"));
+  alone->SetName("MPI_COMM_SELF");
+  Add(MPI_COMM_SELF, std::move(alone));
 }
 
 Communicators::~Communicators() {
-  OnDestroyed(MPI_COMM_SELF, key_, nullptr, this);
-  while (!owned_.empty()) PMPI_Comm_delete_attr(owned_.begin()->first, key_);
   PMPI_Comm_free_keyval(&key_);
+  const Visit visit(engine_.scheduler());
+  owned_.clear();
 }
 
-void Communicators::Add(MPI_Comm handle, std::unique_ptr<Communicator> communicator) {
-  by_handle_.Insert(handle, *communicator);
-  owned_[handle] = std::move(communicator);
-  const Excursion outside(engine_.scheduler());
-  PMPI_Comm_set_attr(handle, key_, nullptr);
+Communicator* Communicators::FindBeingFreed(MPI_Comm handle) {
+  for (const Freeing* freeing = innermost_freeing; freeing != nullptr; freeing = freeing->outer_) {
+    if (freeing->handle_ == handle) return freeing->twin_.get();
+  }
+  return nullptr;
+}
+
+void Communicators::Add(MPI_Comm handle, std::unique_ptr<Communicator> twin) {
+  by_handle_.Insert(handle, *twin);
+  owned_[handle] = std::move(twin);
+}
+
+void Communicators::AddDuplicate(MPI_Comm handle, Communicator& parent) {
+  std::unique_ptr<Communicator> twin;
+  parent.Duplicate(twin).Free();
+  if (twin != nullptr) Add(handle, std::move(twin));
 }
 
 void Communicators::Adopt(MPI_Comm handle, std::optional<uint64_t> context, const char* name) {
@@ -62,6 +91,7 @@ void Communicators::Adopt(MPI_Comm handle, std::optional<uint64_t> context, cons
     const Excursion outside(engine_.scheduler());
     world_ranks = WorldRanksOf(handle);
     if (std::ranges::count(world_ranks, MPI_UNDEFINED) != 0) return;
+    PMPI_Comm_set_attr(handle, key_, nullptr);
     if (!context) PMPI_Bcast(&agreed, 1, MPI_UINT64_T, 0, handle);
   }
   std::unique_ptr<Communicator> communicator = engine_.Adopt(world_ranks, agreed);
@@ -69,10 +99,12 @@ void Communicators::Adopt(MPI_Comm handle, std::optional<uint64_t> context, cons
   Add(handle, std::move(communicator));
 }
 
-// The host says so before it reuses the handle, whichever way the communicator was freed.
-int Communicators::OnDestroyed(MPI_Comm handle, int /*key*/, void* /*value*/, void* state) {
-  Communicators& self = *static_cast<Communicators*>(state);
-  const Visit visit(self.engine_.scheduler());
+// The native MPI says so before it reuses the handle. MPICH may do that long after MPI_Comm_free,
+// but deletes a communicator's oldest attribute last.
+int Communicators::OnDestroyed(MPI_Comm handle, int /*key*/, void* /*value*/, void* /*state*/) {
+  if (session == nullptr || handle == MPI_COMM_SELF) return MPI_SUCCESS;
+  Communicators& self = session->communicators;
+  const Visit visit(session->scheduler);
   self.by_handle_.Erase(handle);
   self.owned_.erase(handle);
   return MPI_SUCCESS;

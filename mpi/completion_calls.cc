@@ -1,218 +1,190 @@
-// The eight test and wait calls, on any mixture of tokens and the host's requests.
+// The eight test and wait calls. Whatever concerns the native MPI, bad arguments included, reaches
+// it as the call that the program made.
 
-#include <optional>
+#include <algorithm>
 
-#include "mpi/session.h"
+#include "mpi/batch.h"
 
 namespace tutti::core::mpi {
 namespace {
 
-// MPI_ERROR is for the calls that complete several requests to write.
-void Report(const MPI_Status& outcome, MPI_Status* status) {
-  if (status == MPI_STATUS_IGNORE) return;
-  const int untouched = status->MPI_ERROR;
-  *status = outcome;
-  status->MPI_ERROR = untouched;
+MPI_Request Null(const Request& /*request*/) { return MPI_REQUEST_NULL; }
+MPI_Request BlockingIfPending(const Request& request) {
+  return request.pending() ? session->progress.never_complete() : MPI_REQUEST_NULL;
+}
+MPI_Request BlockingIfStarted(const Request& request) {
+  return request.started() ? session->progress.never_complete() : MPI_REQUEST_NULL;
 }
 
-[[TUTTI_KEPT_WARM, gnu::hot]] void Retire(Token& token, MPI_Request& handle) {
-  const bool persistent = token.request->persistent();
-  if (token.request->started()) token.request->Retire();
-  if (persistent) return;
-  session->tokens.Return(token);
-  handle = MPI_REQUEST_NULL;
-}
-
-[[gnu::noinline]] int ConcludeWithError(Token& token, MPI_Request& handle) {
-  const absl::Status error = token.request->status();
-  MPI_Comm comm = token.comm;
-  Retire(token, handle);
-  return session->Fail(comm, error);
-}
-
-// Hands the outcome of a request that is not pending to the program.
-[[gnu::always_inline]] inline int Conclude(Token& token, MPI_Request& handle, MPI_Status* status) {
-  Report(session->empty_status, status);
-  if (!token.request->status().ok()) return ConcludeWithError(token, handle);
-  Retire(token, handle);
-  return MPI_SUCCESS;
-}
-
-// The program's array, as the completion table wants it.
-class Batch {
- public:
-  explicit Batch(std::span<MPI_Request> handles)
-      : handles_(handles),
-        storage_(session->scheduler.blocks(), handles.size() * sizeof(Request*)),
-        requests_(reinterpret_cast<Request**>(storage_.data()), handles.size()) {
-    for (size_t i = 0; i < handles.size(); ++i) requests_[i] = &RequestFor(handles[i]);
-  }
-  Batch(const Batch&) = delete;
-  Batch& operator=(const Batch&) = delete;
-  ~Batch() {
-    for (Request* request : requests_) {
-      if (request->kind() == RequestKind::kHost) static_cast<HostRequest*>(request)->Release();
+// Calls `complete(batch)` if the array holds a token, and otherwise passes the call on.
+template <class Function, class... Results>
+int OnBatch(const Function& complete, bool has_results, Entry entry, int count, MPI_Request* array,
+            Results... results) {
+  if (any_token_out.load(std::memory_order_relaxed) && count > 0 && array != nullptr) {
+    const Visit visit(session->scheduler);
+    Batch batch(std::span(array, count));
+    if (batch.has_tokens()) {
+      if (!batch.has_native()) session->progress.DriveNativeNowAndThen();
+      return has_results ? complete(batch) : batch.CallNativeWith(Null, entry, results...);
     }
   }
-
-  Requests requests() const { return requests_; }
-
-  int Conclude(int index, MPI_Status* status) {
-    Request& request = *requests_[index];
-    if (request.kind() == RequestKind::kHost && request.started()) {
-      const MPI_Status& outcome = static_cast<HostRequest&>(request).host_status();
-      Report(outcome, status);
-      return outcome.MPI_ERROR;
-    }
-    if (Token* token = session->tokens.FindIssued(handles_[index])) {
-      requests_[index] = &session->null_request;
-      return mpi::Conclude(*token, handles_[index], status);
-    }
-    Report(session->empty_status, status);
-    return MPI_SUCCESS;
-  }
-
-  // `index` is what TestAny or WaitAny returned.
-  int ConcludeAny(int index, int* reported, MPI_Status* status) {
-    *reported = index >= 0 ? index : MPI_UNDEFINED;
-    if (index == kNoneStarted) Report(session->empty_status, status);
-    return index >= 0 ? Conclude(index, status) : MPI_SUCCESS;
-  }
-
-  int ConcludeAll(MPI_Status* statuses) {
-    return ConcludeSeveral(static_cast<int>(handles_.size()), nullptr, statuses);
-  }
-
-  // `count` is what TestSome or WaitSome returned.
-  int ConcludeSome(int count, int* reported, const int* indices, MPI_Status* statuses) {
-    *reported = count == kNoneStarted ? MPI_UNDEFINED : count;
-    return ConcludeSeveral(count, indices, statuses);
-  }
-
- private:
-  static Request& RequestFor(MPI_Request& handle) {
-    if (handle == MPI_REQUEST_NULL) return session->null_request;
-    Token* token = session->tokens.FindIssued(handle);
-    return token != nullptr ? *token->request : session->host_completion.Adopt(handle);
-  }
-
-  int ConcludeSeveral(int count, const int* indices, MPI_Status* statuses) {
-    const bool wanted = statuses != MPI_STATUSES_IGNORE;
-    bool failed = false;
-    for (int i = 0; i < count; ++i) {
-      const int code =
-          Conclude(indices == nullptr ? i : indices[i], wanted ? &statuses[i] : MPI_STATUS_IGNORE);
-      if (wanted) statuses[i].MPI_ERROR = code;
-      failed |= code != MPI_SUCCESS;
-    }
-    return failed ? MPI_ERR_IN_STATUS : MPI_SUCCESS;
-  }
-
-  std::span<MPI_Request> handles_;
-  PooledBytes storage_;
-  std::span<Request*> requests_;
-};
-
-// Runs `complete` on the array, unless the host can take the call as it stands.
-template <class Function>
-std::optional<int> OfferToEngine(int count, MPI_Request* array, Function complete) {
-  if (!session->tokens.any_out() || count <= 0 || array == nullptr) return std::nullopt;
-  const Visit visit(session->scheduler);
-  const std::span handles(array, count);
-  if (session->idle() && !session->tokens.AnyAmong(handles)) return std::nullopt;
-  Batch batch(handles);
-  return complete(batch);
+  return CallNative(entry, count, array, results...);
 }
 
-// The host cannot be left to refuse it, since the array may hold tokens.
-int RefuseNull(Entry entry) { return Raise(MPI_COMM_WORLD, NullArgument(NameOf(entry))); }
-
-[[gnu::noinline]] int WaitForHosts(MPI_Request* handle, MPI_Status* status) {
-  const auto code = OfferToEngine(1, handle, [&](Batch& batch) {
-    session->completion->Wait(*batch.requests()[0]);
-    return batch.Conclude(0, status);
-  });
-  return code ? *code : Next(Entry::MPI_Wait, handle, status);
-}
-
-[[TUTTI_KEPT_WARM, gnu::hot]] int Wait(MPI_Request* handle, MPI_Status* status) {
-  Session& state = *session;
-  if (state.tokens.any_out() && handle != nullptr) {
+int Wait(MPI_Request* handle, MPI_Status* status) {
+  if (any_token_out.load(std::memory_order_relaxed) && handle != nullptr) {
+    Session& state = *session;
     const Visit visit(state.scheduler);
     if (Token* token = state.tokens.FindIssued(*handle)) {
       state.completion->Wait(*token->request);
+      state.progress.DriveNativeNowAndThen();
       return Conclude(*token, *handle, status);
     }
   }
-  return WaitForHosts(handle, status);
+  return CallNative(Entry::MPI_Wait, handle, status);
 }
 
 int Test(MPI_Request* handle, int* done, MPI_Status* status) {
-  if (done == nullptr) return RefuseNull(Entry::MPI_Test);
-  const auto code = OfferToEngine(1, handle, [&](Batch& batch) {
-    *done = session->completion->Test(*batch.requests()[0]);
-    return *done ? batch.Conclude(0, status) : MPI_SUCCESS;
-  });
-  return code ? *code : Next(Entry::MPI_Test, handle, done, status);
+  MPI_Request none = MPI_REQUEST_NULL;
+  if (any_token_out.load(std::memory_order_relaxed) && handle != nullptr) {
+    const Visit visit(session->scheduler);
+    Token* token = session->tokens.FindIssued(*handle);
+    if (token != nullptr && done != nullptr) {
+      *done = session->completion->Test(*token->request);
+      *done != 0 ? session->progress.DriveNativeNowAndThen() : session->progress.DriveNative();
+      return *done != 0 ? Conclude(*token, *handle, status) : MPI_SUCCESS;
+    }
+    if (token != nullptr) handle = &none;
+  }
+  return CallNative(Entry::MPI_Test, handle, done, status);
 }
 
-int Waitany(int count, MPI_Request* handles, int* index, MPI_Status* status) {
-  if (count > 0 && index == nullptr) return RefuseNull(Entry::MPI_Waitany);
-  const auto code = OfferToEngine(count, handles, [&](Batch& batch) {
-    return batch.ConcludeAny(session->completion->WaitAny(batch.requests()), index, status);
-  });
-  return code ? *code : Next(Entry::MPI_Waitany, count, handles, index, status);
-}
-
-int Testany(int count, MPI_Request* handles, int* index, int* done, MPI_Status* status) {
-  if (count > 0 && (index == nullptr || done == nullptr)) return RefuseNull(Entry::MPI_Testany);
-  const auto code = OfferToEngine(count, handles, [&](Batch& batch) {
-    const int found = session->completion->TestAny(batch.requests());
-    *done = found != kNoneComplete;
-    return batch.ConcludeAny(found, index, status);
-  });
-  return code ? *code : Next(Entry::MPI_Testany, count, handles, index, done, status);
-}
-
-[[TUTTI_KEPT_WARM]] int Waitall(int count, MPI_Request* handles, MPI_Status* statuses) {
-  const auto code = OfferToEngine(count, handles, [&](Batch& batch) {
-    session->completion->WaitAll(batch.requests());
-    return batch.ConcludeAll(statuses);
-  });
-  return code ? *code : Next(Entry::MPI_Waitall, count, handles, statuses);
+// The engine goes on by itself while the native MPI waits: see Session::Serves.
+int Waitall(int count, MPI_Request* handles, MPI_Status* statuses) {
+  constexpr Entry kEntry = Entry::MPI_Waitall;
+  const auto complete = [&](Batch& batch) {
+    const int code =
+        batch.has_native() ? batch.CallNativeWith(Null, kEntry, statuses) : MPI_SUCCESS;
+    if (!FilledStatuses(code)) return code;
+    // Open MPI returns at the first error, and MPICH waits for the rest.
+    if (code == MPI_SUCCESS || !kOpenMpi) session->completion->WaitAll(batch.requests());
+    return batch.ConcludeAll(code, statuses);
+  };
+  return OnBatch(complete, true, kEntry, count, handles, statuses);
 }
 
 int Testall(int count, MPI_Request* handles, int* done, MPI_Status* statuses) {
-  if (count > 0 && done == nullptr) return RefuseNull(Entry::MPI_Testall);
-  const auto code = OfferToEngine(count, handles, [&](Batch& batch) {
+  constexpr Entry kEntry = Entry::MPI_Testall;
+  const auto complete = [&](Batch& batch) {
     *done = session->completion->TestAll(batch.requests());
-    return *done ? batch.ConcludeAll(statuses) : MPI_SUCCESS;
-  });
-  return code ? *code : Next(Entry::MPI_Testall, count, handles, done, statuses);
+    int code = MPI_SUCCESS;
+    if (batch.has_native()) {
+      code = batch.CallNativeWith(BlockingIfPending, kEntry, done, statuses);
+    } else if (*done == 0) {
+      session->progress.DriveNative();
+    }
+    const bool reports = code == MPI_SUCCESS ? *done != 0 : FilledStatuses(code);
+    return reports ? batch.ConcludeAll(code, statuses) : code;
+  };
+  return OnBatch(complete, done != nullptr, kEntry, count, handles, done, statuses);
 }
 
-template <Entry kEntry, int (CompletionTable::*kComplete)(Requests, std::span<int>)>
-int Some(int count, MPI_Request* handles, int* completed, int* indices, MPI_Status* statuses) {
-  if (count > 0 && (completed == nullptr || indices == nullptr)) return RefuseNull(kEntry);
-  const auto code = OfferToEngine(count, handles, [&](Batch& batch) {
-    CompletionTable* table = session->completion.operator->();
-    const int found = (table->*kComplete)(batch.requests(), std::span(indices, count));
-    return batch.ConcludeSome(found, completed, indices, statuses);
-  });
-  return code ? *code : Next(kEntry, count, handles, completed, indices, statuses);
+// Makes a native call that waits for one request or more, until a token completes at the latest.
+// Sets `position` to where the native MPI would report that.
+template <class... Results>
+int WaitForEither(Batch& batch, int& position, Entry entry, Results... results) {
+  const Requests requests = batch.requests();
+  const auto first = std::ranges::find_if(requests, &Request::started);
+  position = -1;
+  if (first == requests.end()) return batch.CallNativeWith(Null, entry, results...);
+  position = batch.PositionOf(static_cast<int>(first - requests.begin()));
+  const Wakeup wakeup(requests);
+  const auto stand_in = [&](const Request& request) {
+    return &request == *first ? wakeup.handle() : MPI_REQUEST_NULL;
+  };
+  return batch.CallNativeWith(stand_in, entry, results...);
+}
+
+int Waitany(int count, MPI_Request* handles, int* index, MPI_Status* status) {
+  constexpr Entry kEntry = Entry::MPI_Waitany;
+  const auto complete = [&](Batch& batch) {
+    if (batch.has_native()) {
+      int wakeup = 0;
+      const int code = WaitForEither(batch, wakeup, kEntry, index, status);
+      if (code != MPI_SUCCESS || *index != wakeup) return code;
+    }
+    return batch.ConcludeAny(session->completion->WaitAny(batch.requests()), index, status);
+  };
+  return OnBatch(complete, index != nullptr, kEntry, count, handles, index, status);
+}
+
+int Testany(int count, MPI_Request* handles, int* index, int* done, MPI_Status* status) {
+  constexpr Entry kEntry = Entry::MPI_Testany;
+  const auto complete = [&](Batch& batch) {
+    const int token = session->completion->TestAny(batch.requests());
+    if (batch.has_native()) {
+      const int code = batch.CallNativeWith(BlockingIfStarted, kEntry, index, done, status);
+      if (code != MPI_SUCCESS || *done != 0 || token < 0) return code;
+    } else if (token == kNoneComplete) {
+      session->progress.DriveNative();
+    }
+    *done = token != kNoneComplete;
+    return batch.ConcludeAny(token, index, status);
+  };
+  return OnBatch(complete, index != nullptr && done != nullptr, kEntry, count, handles, index, done,
+                 status);
+}
+
+int Waitsome(int count, MPI_Request* handles, int* completed, int* indices, MPI_Status* statuses) {
+  constexpr Entry kEntry = Entry::MPI_Waitsome;
+  const auto complete = [&](Batch& batch) {
+    *completed = MPI_UNDEFINED;
+    if (!batch.has_native()) {
+      session->completion->WaitSome(batch.requests(), std::span(indices, count));
+      return batch.ConcludeSome(MPI_SUCCESS, completed, indices, statuses);
+    }
+    int wakeup = 0;
+    const int code = WaitForEither(batch, wakeup, kEntry, completed, indices, statuses);
+    if (!FilledStatuses(code)) return code;
+    for (int i = 0; i < *completed; ++i) {
+      if (indices[i] != wakeup) continue;
+      indices[i] = indices[--*completed];
+      if (statuses != MPI_STATUSES_IGNORE) statuses[i] = statuses[*completed];
+    }
+    return batch.ConcludeSome(code, completed, indices, statuses);
+  };
+  return OnBatch(complete, completed != nullptr && indices != nullptr, kEntry, count, handles,
+                 completed, indices, statuses);
+}
+
+int Testsome(int count, MPI_Request* handles, int* completed, int* indices, MPI_Status* statuses) {
+  constexpr Entry kEntry = Entry::MPI_Testsome;
+  const auto complete = [&](Batch& batch) {
+    const int found = session->completion->TestSome(batch.requests(), std::span(indices, count));
+    *completed = MPI_UNDEFINED;
+    int code = MPI_SUCCESS;
+    if (batch.has_native()) {
+      code = batch.CallNativeWith(Null, kEntry, completed, indices, statuses);
+    } else if (found == 0) {
+      session->progress.DriveNative();
+    }
+    return FilledStatuses(code) ? batch.ConcludeSome(code, completed, indices, statuses) : code;
+  };
+  return OnBatch(complete, completed != nullptr && indices != nullptr, kEntry, count, handles,
+                 completed, indices, statuses);
 }
 
 }  // namespace
 
 void ServeCompletionCalls() {
-  Serve(Entry::MPI_Wait, Wait);
-  Serve(Entry::MPI_Test, Test);
-  Serve(Entry::MPI_Waitany, Waitany);
-  Serve(Entry::MPI_Testany, Testany);
-  Serve(Entry::MPI_Waitall, Waitall);
-  Serve(Entry::MPI_Testall, Testall);
-  Serve(Entry::MPI_Waitsome, Some<Entry::MPI_Waitsome, &CompletionTable::WaitSome>);
-  Serve(Entry::MPI_Testsome, Some<Entry::MPI_Testsome, &CompletionTable::TestSome>);
+  Serve<Wait>(Entry::MPI_Wait);
+  Serve<Test>(Entry::MPI_Test);
+  Serve<Waitany>(Entry::MPI_Waitany);
+  Serve<Testany>(Entry::MPI_Testany);
+  Serve<Waitall>(Entry::MPI_Waitall);
+  Serve<Testall>(Entry::MPI_Testall);
+  Serve<Waitsome>(Entry::MPI_Waitsome);
+  Serve<Testsome>(Entry::MPI_Testsome);
 }
 
 }  // namespace tutti::core::mpi

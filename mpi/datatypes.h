@@ -8,7 +8,7 @@
 #include "coll/sched/scheduler.h"
 #include "datatype/datatype.h"
 #include "mpi/handle_map.h"
-#include "mpi/host.h"
+#include "mpi/native.h"
 
 namespace tutti::core::mpi {
 

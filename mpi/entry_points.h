@@ -1,13 +1,12 @@
-// The one list of the MPI functions that Tutti stands in front of. It is the same for every host.
+// The one list of the MPI functions that Tutti stands in front of. Each MPI has some of them.
 //
 // To wrap another function, add its name here and Serve it from one of the adapter's Serve*
-// functions (mpi/session.h). Until then it goes straight to the host.
+// functions (mpi/session.h). Until then it goes straight to the native MPI.
 #pragma once
 
 #include <array>
 #include <cstddef>
 #include <cstdint>
-#include <span>
 
 // clang-format off
 #define TUTTI_FORMS(X, Name, name) \
@@ -44,9 +43,11 @@
   X(MPI_Bsend##c) X(MPI_Isend##c) X(MPI_Issend##c) X(MPI_Irsend##c) X(MPI_Ibsend##c)      \
   X(MPI_Send_init##c) X(MPI_Ssend_init##c) X(MPI_Rsend_init##c) X(MPI_Bsend_init##c)      \
   X(MPI_Irecv##c) X(MPI_Imrecv##c) X(MPI_Recv_init##c) X(MPI_Isendrecv##c)                \
-  X(MPI_Isendrecv_replace##c)
+  X(MPI_Isendrecv_replace##c) X(MPI_Send##c) X(MPI_Ssend##c) X(MPI_Rsend##c)               \
+  X(MPI_Recv##c) X(MPI_Mrecv##c) X(MPI_Sendrecv##c) X(MPI_Sendrecv_replace##c)
 
 #define TUTTI_ENTRY_POINTS(X)                                                             \
+  X(MPI_Init) X(MPI_Init_thread) X(MPI_Finalize)                                          \
   TUTTI_FORMS(X, Barrier, barrier)                                                        \
   TUTTI_COLLECTIVES_WITH_COUNTS(TUTTI_FORMS_WITH_COUNTS, X)                               \
   TUTTI_NEIGHBOURHOOD_COLLECTIVES(TUTTI_FORMS_WITH_COUNTS, X)                             \
@@ -55,20 +56,16 @@
   X(MPI_Comm_split) X(MPI_Comm_split_type) X(MPI_Comm_create) X(MPI_Comm_create_group)    \
   X(MPI_Cart_create) X(MPI_Cart_sub) X(MPI_Graph_create) X(MPI_Dist_graph_create)         \
   X(MPI_Dist_graph_create_adjacent) X(MPI_Intercomm_merge) X(MPI_Comm_free)               \
-  X(MPI_Comm_set_name)                                                                    \
+  X(MPI_Comm_disconnect) X(MPI_Comm_set_name)                                             \
   /* Requests */                                                                          \
   X(MPI_Wait) X(MPI_Waitany) X(MPI_Waitall) X(MPI_Waitsome)                               \
   X(MPI_Test) X(MPI_Testany) X(MPI_Testall) X(MPI_Testsome)                               \
   X(MPI_Request_get_status) X(MPI_Request_get_status_any) X(MPI_Request_get_status_all)   \
   X(MPI_Request_get_status_some) X(MPI_Start) X(MPI_Startall) X(MPI_Request_free)         \
-  X(MPI_Cancel)                                                                           \
-  /* The host's calls that wait or poll */                                                \
-  X(MPI_Send) X(MPI_Ssend) X(MPI_Rsend) X(MPI_Recv) X(MPI_Mrecv) X(MPI_Sendrecv)          \
-  X(MPI_Sendrecv_replace) X(MPI_Send_c) X(MPI_Ssend_c) X(MPI_Rsend_c) X(MPI_Recv_c)       \
-  X(MPI_Mrecv_c) X(MPI_Sendrecv_c) X(MPI_Probe) X(MPI_Mprobe) X(MPI_Iprobe)               \
-  X(MPI_Improbe) X(MPI_Parrived) X(MPI_Win_wait) X(MPI_Win_test) X(MPI_Sendrecv_replace_c)\
+  X(MPI_Cancel) X(MPIX_Request_is_complete)                                               \
   /* Only for recording and replay */                                                     \
-  TUTTI_MESSAGES(X, ) TUTTI_MESSAGES(X, _c)                                               \
+  TUTTI_MESSAGES(X, ) TUTTI_MESSAGES(X, _c) X(MPI_Probe) X(MPI_Mprobe) X(MPI_Iprobe)      \
+  X(MPI_Improbe) X(MPI_Parrived) X(MPI_Win_test)                                          \
   X(MPI_Comm_rank) X(MPI_Comm_size) X(MPI_Comm_compare) X(MPI_Topo_test)                  \
   X(MPI_Cartdim_get) X(MPI_Cart_get) X(MPI_Cart_rank) X(MPI_Cart_coords)                  \
   X(MPI_Cart_shift) X(MPI_Group_rank) X(MPI_Group_size) X(MPI_Group_compare)              \
@@ -76,7 +73,7 @@
   X(MPI_Group_range_incl) X(MPI_Group_range_excl) X(MPI_Group_union)                      \
   X(MPI_Group_intersection) X(MPI_Group_difference)                                       \
   /* Resources */                                                                         \
-  X(MPI_Type_free) X(MPI_Op_free) X(MPI_Alloc_mem) X(MPI_Free_mem)
+  X(MPI_Type_free) X(MPI_Op_free)
 // clang-format on
 
 namespace tutti::core::mpi {
@@ -97,15 +94,10 @@ constexpr const char* NameOf(Entry entry) { return kEntryNames[static_cast<size_
 using AnyFunction = void (*)();
 using FunctionTable = std::array<AnyFunction, kEntryCount>;
 
-// What the preloaded stub hands to the adapter, once the host is initialised.
-struct Switchboard {
-  FunctionTable& targets;     // Where each exported name jumps to.
-  const FunctionTable& next;  // The definitions behind the stub. Null where the host has none.
-  std::span<const std::byte> jumps;  // The code of the exported names.
-};
-
-// The adapter's only exported symbol.
+// The adapter's only exported symbol. The preloaded library calls it after the native MPI_Init,
+// with the table that each function jumps through, and the native MPI's own functions (null if
+// absent).
 inline constexpr char kAttachSymbol[] = "tutti_attach";
-using AttachFunction = void(const Switchboard&);
+using AttachFunction = void(FunctionTable& targets, const FunctionTable& native);
 
 }  // namespace tutti::core::mpi

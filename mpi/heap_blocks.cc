@@ -8,6 +8,8 @@
 #include <cstring>
 #include <string_view>
 
+#include "base/error.h"
+
 namespace tutti::core::mpi {
 namespace {
 
@@ -35,10 +37,14 @@ HeapBlocks::HeapBlocks(std::shared_ptr<SharedHeap> heap) : heap_(std::move(heap)
   spares_.reserve(kMostSpares);
 }
 
-void HeapBlocks::ServeMalloc() {
-  if (void* divert = dlsym(RTLD_DEFAULT, kDivertMallocSymbol)) {
-    reinterpret_cast<DivertMallocFunction*>(divert)(*this);
-  }
+absl::Status HeapBlocks::ServeMalloc(std::shared_ptr<SharedHeap> heap) {
+  if (heap == nullptr)
+    return Error(Fault::kSystem, "the ranks of this host cannot share a file for it");
+  void* divert = dlsym(RTLD_DEFAULT, kDivertMallocSymbol);
+  if (divert == nullptr) return Error(Fault::kSystem, "it was not on when `tutti exec` ran");
+  // Never released: a program may use its blocks after MPI_Finalize.
+  reinterpret_cast<DivertMallocFunction*>(divert)(*new HeapBlocks(std::move(heap)));
+  return absl::OkStatus();
 }
 
 void* HeapBlocks::Allocate(size_t bytes, size_t alignment) {
@@ -66,10 +72,13 @@ void* HeapBlocks::Reuse(size_t bytes, size_t alignment) {
 }
 
 void* HeapBlocks::AllocateFresh(size_t bytes, size_t alignment) {
-  if (in_child_ || bytes > heap_->all().size()) return nullptr;
+  if (in_child_ || bytes > heap_->region_bytes()) return nullptr;
   const size_t capacity = CapacityFor(bytes);
   auto* start = static_cast<std::byte*>(heap_->Allocate(capacity, alignment));
-  if (start == nullptr) return nullptr;
+  if (start == nullptr) {
+    if (!warned_.test_and_set()) Notify("the shared heap cannot grow, so some blocks are private");
+    return nullptr;
+  }
   Blocks fresh = {{start, {.used = bytes, .capacity = capacity}}};
   const std::lock_guard lock(mutex_);
   live_.merge(fresh);

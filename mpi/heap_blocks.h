@@ -1,11 +1,13 @@
-// The program's blocks in the shared heap: those of MPI_Alloc_mem, and on request those of malloc.
+// The program's large malloc blocks, in the shared heap.
 #pragma once
 
+#include <atomic>
 #include <map>
 #include <memory>
 #include <mutex>
 #include <vector>
 
+#include "absl/status/status.h"
 #include "mpi/heap_interface.h"
 #include "mpi/heap_snapshot.h"
 #include "transport/shm/shared_heap.h"
@@ -21,8 +23,8 @@ class HeapBlocks final : public LargeBlocks {
  public:
   explicit HeapBlocks(std::shared_ptr<SharedHeap> heap);
 
-  // Has no effect unless `tutti exec` has preloaded the library that stands in front of malloc.
-  void ServeMalloc();
+  // From now on malloc takes its large blocks from `heap`. Otherwise it says why not.
+  static absl::Status ServeMalloc(std::shared_ptr<SharedHeap> heap);
 
   bool Owns(const void* address) const override { return heap_->Owns(address); }
   void* Allocate(size_t bytes, size_t alignment) override;
@@ -51,6 +53,7 @@ class HeapBlocks final : public LargeBlocks {
   void Release(Block block);
 
   const std::shared_ptr<SharedHeap> heap_;
+  std::atomic_flag warned_;
   bool in_child_ = false;  // Then the blocks are private copies, and the heap is the parent's.
   std::mutex mutex_;
   Blocks live_;

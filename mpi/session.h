@@ -1,20 +1,18 @@
 // The drop-in's state, from MPI_Init to MPI_Finalize.
 //
 // The engine's gate guards it too: unless a comment says otherwise, the parts are used during a
-// Visit, and step outside for each call to the host. They are made and destroyed outside one.
+// Visit, and step outside for each call to the native MPI. They are made and destroyed outside one.
 #pragma once
 
 #include <array>
 #include <cstdint>
-#include <vector>
+#include <new>
 
-#include "base/block_pool.h"
+#include "mpi/alias_check.h"
 #include "mpi/communicators.h"
 #include "mpi/datatypes.h"
-#include "mpi/duplications.h"
-#include "mpi/host_completion.h"
-#include "mpi/loaded_objects.h"
 #include "mpi/operations.h"
+#include "mpi/progress.h"
 #include "mpi/tokens.h"
 
 namespace tutti::core::mpi {
@@ -22,48 +20,53 @@ namespace tutti::core::mpi {
 // How often the program has made one call.
 struct Usage {
   uint64_t engine = 0;
-  uint64_t host = 0;
+  uint64_t native = 0;
+};
+
+// What advances the engine on every rank of the job while the program blocks in a native call.
+enum class Driver : uint8_t {
+  kNothing,
+  kProgressThread,  // It cannot run the program's code.
+  kNativeHook,
 };
 
 struct alignas(kCacheLine) Session {
   // `quiet` is a private copy of the world, on which errors return.
-  Session(Engine& started, MPI_Comm quiet);
-  ~Session();
+  Session(Engine& started, MPI_Comm quiet, Driver its_driver);
+
+  // Whether a nonblocking or persistent call would complete while its rank blocks in the native
+  // MPI.
+  bool Serves(const Call& call) const {
+    if (driver == Driver::kNativeHook) return true;
+    return driver == Driver::kProgressThread &&
+           (call.operation == nullptr || call.operation->kind() != Operator::kUser);
+  }
 
   void Count(Entry entry, bool by_engine) {
     if (!counting) return;
     Usage& calls = usage[static_cast<size_t>(entry)];
-    ++(by_engine ? calls.engine : calls.host);
+    ++(by_engine ? calls.engine : calls.native);
   }
 
-  // Whether the host may block: this rank has nothing under way that a peer could be waiting for.
-  bool idle() const { return scheduler.idle() && !duplications.any_under_way(); }
-  // One pass of progress, for a caller that is busy with the host.
-  void Drive() {
-    duplications.Advance();
-    scheduler.Test();
-  }
-
-  // Drives the host meanwhile: a peer may still wait for a buffered send. Outside a Visit.
+  // Drives the native MPI meanwhile: a peer may still wait for a buffered send. Outside a Visit.
   absl::Status AwaitAllRanks();
-
-  void AddTo(Footprint& footprint);
 
   // Raises `error` on `comm`, or on the world if that has been freed, and returns its class.
   [[gnu::cold]] int Fail(MPI_Comm comm, const absl::Status& error);
+  // The ranks may be out of step now, so this fails the engine too. Outside a Visit.
+  [[gnu::cold]] int FailForLackOfMemory(MPI_Comm comm);
 
   Engine& engine;
   Scheduler& scheduler;
   Completion& completion;
   const bool counting;
-  AnyFunction last_start = nullptr;  // The code that served the last nonblocking collective.
+  const Driver driver;
   Tokens tokens;
   Communicators communicators;
   Datatypes datatypes;
   Operations operations;
-  Duplications duplications;
-  HostCompletion host_completion;
-  Request& null_request;
+  AliasCheck alias_check;
+  Progress progress;
   MPI_Status empty_status{};
   std::array<Usage, kEntryCount> usage;
 };
@@ -71,15 +74,26 @@ struct alignas(kCacheLine) Session {
 // MPI's calls carry no context of their own.
 inline Session* session = nullptr;
 
-// Each puts its file's functions in the stub's table.
+// From now on the program's calls of `entry` come to `kFunction`.
+template <auto kFunction>
+void Serve(Entry entry) {
+  [entry]<class... Arguments>(int (*)(Arguments...)) {
+    SetTarget(
+        entry, +[](Arguments... arguments) {
+          try {
+            return kFunction(arguments...);
+          } catch (const std::bad_alloc&) {
+            return session->FailForLackOfMemory(MPI_COMM_WORLD);
+          }
+        });
+  }(kFunction);
+}
+
+// Each puts its file's functions in the table of targets.
 void ServeCollectives();
 void ServeConstructors();
 void ServeCompletionCalls();
 void ServeRequestCalls();
-void ServeHostWaits();
-void ServeResources();
-
-// The Fortran calls for which the host's own binding will not do.
-std::vector<Replacement> FortranReplacements();
+void ServeFreeingCalls();
 
 }  // namespace tutti::core::mpi

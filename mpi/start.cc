@@ -9,22 +9,24 @@
 #include "base/settings.h"
 #include "comm/startup.h"
 #include "mpi/allgather_strings.h"
+#include "mpi/heap_blocks.h"
+#include "mpi/obstacles.h"
 #include "mpi/session.h"
 
 namespace tutti::core::mpi {
 namespace {
 
-class HostOutOfBand final : public OutOfBand {
+class NativeOutOfBand final : public OutOfBand {
  public:
-  HostOutOfBand() {
+  NativeOutOfBand() {
     PMPI_Comm_dup(MPI_COMM_WORLD, &comm_);
     PMPI_Comm_set_errhandler(comm_, MPI_ERRORS_RETURN);
     PMPI_Comm_rank(comm_, &rank_);
     PMPI_Comm_size(comm_, &size_);
   }
-  HostOutOfBand(const HostOutOfBand&) = delete;
-  HostOutOfBand& operator=(const HostOutOfBand&) = delete;
-  ~HostOutOfBand() override { PMPI_Comm_free(&comm_); }
+  NativeOutOfBand(const NativeOutOfBand&) = delete;
+  NativeOutOfBand& operator=(const NativeOutOfBand&) = delete;
+  ~NativeOutOfBand() override { PMPI_Comm_free(&comm_); }
 
   MPI_Comm comm() const { return comm_; }
   int rank() const override { return rank_; }
@@ -33,7 +35,7 @@ class HostOutOfBand final : public OutOfBand {
   absl::StatusOr<std::vector<std::string>> Allgather(const std::string& mine) override {
     std::vector<std::string> parts;
     const int code = AllgatherStrings(comm_, mine, parts);
-    if (code != MPI_SUCCESS) return HostStatus(code, "MPI_Allgatherv");
+    if (code != MPI_SUCCESS) return NativeStatus(code, "MPI_Allgatherv");
     return parts;
   }
 
@@ -45,51 +47,47 @@ class HostOutOfBand final : public OutOfBand {
 
 // What MPI_Finalize takes apart, besides the session.
 struct Job {
-  HostOutOfBand out_of_band;
+  NativeOutOfBand out_of_band;
   std::unique_ptr<Engine> engine;
 };
 
-// Why this rank cannot be served, or nothing. StartEngine reports bad settings.
-std::string FindObstacle() {
-  const absl::StatusOr<Settings> settings = ParseSettings(TuttiEnvironment());
-  if (!settings.ok()) return "";
-  if (const auto runtime = FindGpuRuntime(); runtime && !settings->allow_gpu) {
-    return *runtime +
-           " is loaded, and Tutti cannot read device memory (TUTTI_ALLOW_GPU=1 says that "
-           "collectives get none)";
-  }
-  if (const auto name = FindShadowedEntry(targets)) {
-    return "the program, or a tool linked into it, defines " + *name + " itself";
-  }
-  return MessageOf(RedirectFortranBindings(FortranReplacements()));
+// Fails on all ranks if one has an obstacle. StartEngine reports bad settings.
+absl::StatusOr<Driver> AgreeToServe(OutOfBand& out_of_band) {
+  const Settings settings = ParseSettings(TuttiEnvironment()).value_or(DefaultSettings());
+  const Driver own = Progress::NativeHasHook()  ? Driver::kNativeHook
+                     : settings.progress_thread ? Driver::kProgressThread
+                                                : Driver::kNothing;
+  const absl::Status obstacle = FindObstacle(settings);
+  const auto drivers = out_of_band.AllgatherOrFail(
+      obstacle.ok() ? absl::StatusOr<std::string>(std::string(1, static_cast<char>(own)))
+                    : obstacle);
+  if (!drivers.ok()) return drivers.status();
+  return static_cast<Driver>(std::ranges::min(*drivers)[0]);
 }
 
-bool AllCanBeServed(OutOfBand& out_of_band) {
-  const absl::StatusOr<std::vector<std::string>> obstacles = out_of_band.Allgather(FindObstacle());
-  std::string reason = MessageOf(obstacles.status());
-  for (int rank = 0; reason.empty() && rank < out_of_band.size(); ++rank) {
-    const std::string& obstacle = (*obstacles)[rank];
-    if (!obstacle.empty()) reason = "on rank " + std::to_string(rank) + ", " + obstacle;
+void StepAside(const OutOfBand& out_of_band, const absl::Status& cause) {
+  if (out_of_band.rank() == 0) Notify("leaving this job to the host MPI: " + MessageOf(cause));
+}
+
+void ServeSharedHeap(Engine& engine) {
+  const Layout& layout = engine.layout();
+  const int host = layout.places[engine.world().rank()].host;
+  if (!engine.settings().shared_heap ||
+      std::ranges::count(layout.places, host, &Place::host) == 1) {
+    return;
   }
-  if (reason.empty()) return true;
-  if (out_of_band.rank() == 0) Notify("leaving this job to the host MPI: " + reason);
-  return false;
+  const absl::Status status = HeapBlocks::ServeMalloc(engine.shared_heap());
+  if (status.ok()) return;
+  Notify("rank " + std::to_string(engine.world().rank()) +
+         " has no shared heap: " + MessageOf(status));
 }
 
 void PrintUsage() {
   for (size_t i = 0; i < kEntryCount; ++i) {
-    const auto [engine, host] = session->usage[i];
-    if (engine + host == 0) continue;
+    const auto [engine, native] = session->usage[i];
+    if (engine + native == 0) continue;
     Notify(std::string(kEntryNames[i]) + " engine=" + std::to_string(engine) +
-           " host=" + std::to_string(host));
-  }
-}
-
-// Later calls, from the attribute callbacks of MPI_COMM_WORLD, may still free shared memory.
-void HandBackToHost() {
-  for (size_t i = 0; i < kEntryCount; ++i) {
-    const AnyFunction host = (*next_definitions)[i];
-    if (host != nullptr && static_cast<Entry>(i) != Entry::MPI_Free_mem) (*targets)[i] = host;
+           " host=" + std::to_string(native));
   }
 }
 
@@ -98,8 +96,8 @@ int OnFinalize(MPI_Comm /*self*/, int /*key*/, void* value, void* /*state*/) {
   PrintUsage();
   StopReplay();
   absl::Status status = session->AwaitAllRanks();
-  HandBackToHost();
-  job->engine->scheduler().SetIdleHook(nullptr);
+  *targets = *native_functions;
+  any_token_out = false;
   delete std::exchange(session, nullptr);
   status.Update(StopEngine(std::move(job->engine)));
   if (!status.ok()) Notify(MessageOf(status));
@@ -134,38 +132,40 @@ void WarnIfLaunchedApart(int ranks) {
 void StartJob() {
   auto job = std::make_unique<Job>();
   WarnIfLaunchedApart(job->out_of_band.size());
-  if (!AllCanBeServed(job->out_of_band)) return;
+  const absl::StatusOr<Driver> driver = AgreeToServe(job->out_of_band);
+  if (!driver.ok()) return StepAside(job->out_of_band, driver.status());
   int level = MPI_THREAD_SINGLE;
   PMPI_Query_thread(&level);
   absl::StatusOr<std::unique_ptr<Engine>> engine =
       StartEngine(job->out_of_band,
                   level == MPI_THREAD_MULTIPLE ? Threading::kMultiple : Threading::kSerialized);
-  if (!engine.ok()) EndJob(std::move(job), engine.status());
+  if (FaultOf(engine.status()) == Fault::kSetting) EndJob(std::move(job), engine.status());
+  if (!engine.ok()) return StepAside(job->out_of_band, engine.status());
   job->engine = *std::move(engine);
   const absl::Status opened = OpenReplay(job->engine->settings(), job->out_of_band);
   if (!opened.ok()) EndJob(std::move(job), opened);
-  session = new Session(*job->engine, job->out_of_band.comm());
+  session = new Session(*job->engine, job->out_of_band.comm(), *driver);
   ServeCollectives();
   ServeConstructors();
   ServeCompletionCalls();
   ServeRequestCalls();
-  ServeHostWaits();
-  ServeResources();
+  ServeFreeingCalls();
+  ServeSharedHeap(*job->engine);
+  if (job->engine->network_is_slow() && job->out_of_band.rank() == 0) {
+    Notify(
+        "leaving communicators that span hosts to the native MPI: UCX has only TCP here, and the "
+        "machine has a faster network");
+  }
   InterposeReplay();
   StopAtFinalize(std::move(job));
 }
 
 }  // namespace
 
-extern "C" [[gnu::visibility("default")]] void
-tutti_attach(  // NOLINT(readability-identifier-naming)
-    const Switchboard& switchboard) {
-  int initialized = 0;
-  PMPI_Initialized(&initialized);
-  if (initialized == 0) return;
-  targets = &switchboard.targets;
-  next_definitions = &switchboard.next;
-  jumps = switchboard.jumps;
+extern "C" [[gnu::visibility("default")]] void tutti_attach(FunctionTable& its_targets,
+                                                            const FunctionTable& native) {
+  targets = &its_targets;
+  native_functions = &native;
   StartJob();
 }
 

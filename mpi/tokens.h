@@ -1,28 +1,29 @@
 // The MPI_Request handles that stand for the engine's requests.
 //
-// A token is a generalized request of the host, made once and reused. So it differs from all the
-// host's other handles and converts to Fortran and back like them. It is complete from the start,
-// so that a host call that gets hold of one calls back at once; that ends the job with a message,
-// because the host would report an operation complete that is not.
+// A token is a request of the native MPI. So it differs from all the others, and converts to
+// Fortran and back like them. Most are generalized requests, made once and reused.
 #pragma once
 
-#include <algorithm>
 #include <atomic>
-#include <deque>
-#include <span>
+#include <vector>
 
+#include "base/object_pool.h"
 #include "coll/sched/scheduler.h"
 #include "mpi/handle_map.h"
-#include "mpi/host.h"
+#include "mpi/native.h"
 #include "request/request.h"
 
 namespace tutti::core::mpi {
+
+// May be read outside a Visit and the session. While it is false, all requests are the native
+// MPI's.
+inline std::atomic<bool> any_token_out = false;
 
 struct alignas(32) Token {
   MPI_Request handle = MPI_REQUEST_NULL;
   MPI_Comm comm = MPI_COMM_NULL;  // Whose error handler applies.
   Request* request = nullptr;     // Null while the token is idle.
-  Token* next_idle = nullptr;
+  bool reusable = true;
 };
 
 class Tokens {
@@ -30,56 +31,45 @@ class Tokens {
   explicit Tokens(Scheduler& scheduler) : scheduler_(scheduler) {}
   ~Tokens();
 
-  // May be asked outside a Visit. With none out, the engine has nothing to do with a request.
-  bool any_out() const { return out_.load(std::memory_order_relaxed) != 0; }
-
   MPI_Request Issue(Request& request, MPI_Comm comm) {
-    Token& token = idle_ != nullptr ? *std::exchange(idle_, idle_->next_idle) : Mint();
+    Token& token = kOpenMpi && request.persistent() ? MintPersistent() : TakeReusable();
     token.request = &request;
     token.comm = comm;
-    Count(+1);
+    ++out_;
+    any_token_out.store(true, std::memory_order_release);
     return token.handle;
   }
 
-  // Null for the host's own requests.
+  // Null for the native MPI's own requests.
   Token* FindIssued(MPI_Request handle) {
     Token* token = by_handle_.Find(handle);
     return token != nullptr && token->request != nullptr ? token : nullptr;
   }
 
-  bool AnyAmong(std::span<const MPI_Request> handles) {
-    return std::ranges::any_of(handles, [&](MPI_Request handle) { return FindIssued(handle); });
-  }
-
-  // A program with few requests at a time uses only the oldest tokens.
-  template <class Function>
-  void ForFirstIssued(const Function& function) const {
-    constexpr size_t kFew = 8;
-    for (size_t i = 0; i < std::min(all_.size(), kFew); ++i) {
-      if (all_[i].request != nullptr) function(all_[i]);
-    }
-  }
-
   void Return(Token& token) {
     token.request = nullptr;
-    token.next_idle = std::exchange(idle_, &token);
-    Count(-1);
+    if (--out_ == 0) any_token_out.store(false, std::memory_order_relaxed);
+    token.reusable ? reusable_.Return(token) : Destroy(token);
   }
 
  private:
-  // The gate orders the writers.
-  void Count(int change) {
-    out_.store(out_.load(std::memory_order_relaxed) + change, std::memory_order_relaxed);
+  Token& TakeReusable() {
+    Token& token = reusable_.Take();
+    if (token.handle == MPI_REQUEST_NULL) MintGeneralized(token);
+    return token;
   }
-  Token& Mint();
-  static int OnHostAccess(void* state);
+  void MintGeneralized(Token& token);
+  Token& MintPersistent();
+  void Destroy(Token& token);
+  static int OnNativeAccess(void* state);
 
-  std::atomic<int> out_ = 0;
-  bool closing_ = false;
-  Token* idle_ = nullptr;
+  size_t out_ = 0;
   HandleMap<MPI_Request, Token> by_handle_;
+  ObjectPool<Token> reusable_;
+  ObjectPool<Token> persistent_;
   Scheduler& scheduler_;
-  std::deque<Token> all_;
+  std::vector<MPI_Request> generalized_;
+  bool closing_ = false;
 };
 
 }  // namespace tutti::core::mpi

@@ -82,6 +82,7 @@ using enum Collective;
   Call call = Sending(kGather, builder, builder.rank() == root, input, send_count, send_type);
   call.root = root;
   if (builder.rank() == root) call.receive = builder.Items(output, count, type);
+  builder.CheckOwnBlock(kGather, call.send, call.receive);
   return call;
 }
 
@@ -92,6 +93,7 @@ using enum Collective;
   Call call = Sending(kGatherv, builder, builder.rank() == root, input, send_count, send_type);
   call.root = root;
   if (builder.rank() == root) call.receive = builder.Blocks(output, counts, displacements, type);
+  builder.CheckOwnBlock(kGatherv, call.send, call.receive);
   return call;
 }
 
@@ -101,6 +103,7 @@ using enum Collective;
                                            int root) {
   Call call = Receiving(kScatter, builder, root, output, count, type);
   if (builder.rank() == root) call.send = builder.Items(input, send_count, send_type);
+  builder.CheckOwnBlock(kScatter, call.receive, call.send);
   return call;
 }
 
@@ -110,6 +113,7 @@ using enum Collective;
                                             MPI_Datatype type, int root) {
   Call call = Receiving(kScatterv, builder, root, output, count, type);
   if (builder.rank() == root) call.send = builder.Blocks(input, counts, displacements, send_type);
+  builder.CheckOwnBlock(kScatterv, call.receive, call.send);
   return call;
 }
 
@@ -118,6 +122,7 @@ using enum Collective;
                                              void* output, MPI_Count count, MPI_Datatype type) {
   Call call = Sending(kAllgather, builder, true, input, send_count, send_type);
   call.receive = builder.Items(output, count, type);
+  builder.CheckOwnBlock(kAllgather, call.send, call.receive);
   return call;
 }
 
@@ -127,6 +132,7 @@ using enum Collective;
                                               MPI_Datatype type) {
   Call call = Sending(kAllgatherv, builder, true, input, send_count, send_type);
   call.receive = builder.Blocks(output, counts, displacements, type);
+  builder.CheckOwnBlock(kAllgatherv, call.send, call.receive);
   return call;
 }
 
@@ -135,6 +141,9 @@ using enum Collective;
                                             void* output, MPI_Count count, MPI_Datatype type) {
   Call call = Sending(kAlltoall, builder, true, input, send_count, send_type);
   call.receive = builder.Items(output, count, type);
+  if (input == output && send_count == count && send_type == type) {
+    builder.CheckAlias(kAlltoall, input, call.receive.count);
+  }
   return call;
 }
 
@@ -145,6 +154,9 @@ using enum Collective;
   Call call = {.collective = kAlltoallv, .in_place = input == MPI_IN_PLACE};
   if (!call.in_place) call.send = builder.Blocks(input, send_counts, send_displacements, send_type);
   call.receive = builder.Blocks(output, counts, displacements, type);
+  if (input == output && send_counts == counts && send_type == type) {
+    builder.CheckAlias(kAlltoallv, input, 1);
+  }
   return call;
 }
 
@@ -158,6 +170,9 @@ using enum Collective;
     call.send = builder.TypedBlocks(input, send_counts, send_displacements, send_types);
   }
   call.receive = builder.TypedBlocks(output, counts, displacements, types);
+  if (input == output && send_counts == counts && send_types == types) {
+    builder.CheckAlias(kAlltoallv, input, 1);
+  }
   return call;
 }
 

@@ -3,7 +3,7 @@
 
 #include "absl/status/statusor.h"
 #include "datatype/datatype.h"
-#include "mpi/host.h"
+#include "mpi/native.h"
 
 namespace tutti::core::mpi {
 

@@ -18,8 +18,8 @@ void Request::KeepError(const absl::Status& error) { status_.Update(error); }
 void Request::ForgetError() { status_ = absl::OkStatus(); }
 
 const char* NameOf(RequestKind kind) {
-  constexpr std::array kNames = {"point-to-point", "collective", "communicator", "generalized",
-                                 "no-op",          "null",       "host"};
+  constexpr std::array kNames = {"point-to-point", "collective", "communicator",
+                                 "generalized",    "no-op",      "null"};
   return kNames.at(static_cast<size_t>(kind));
 }
 

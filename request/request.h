@@ -16,7 +16,6 @@ enum class RequestKind : uint8_t {
   kGeneralized,
   kNoop,
   kNull,
-  kHost,  // The host MPI's own, adopted for the length of a completion call.
 };
 
 enum class RequestState : uint8_t {

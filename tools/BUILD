@@ -24,8 +24,8 @@ tutti_binary(
         "//comm/diagnostics:status",
         "//request/replay",
         "//topo",
+        "//transport/ucx",
         "@hwloc",
-        "@ucx",
     ],
 )
 

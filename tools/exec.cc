@@ -43,6 +43,8 @@ int ExecMain(CommandLine& line) {
 
   const absl::StatusOr<Settings> settings = flags.Export();
   if (!settings.ok()) return Fail(settings.status());
+  // The preloaded library says this too, but a program's own __asan_default_options would win.
+  Prepend("ASAN_OPTIONS", "verify_asan_link_order=0");
   absl::Status status = Preload("libtutti_preload.so");
   if (settings->shared_heap) status.Update(Preload("libtutti_heap.so"));
   return status.ok() ? Exec(command) : Fail(status);

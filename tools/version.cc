@@ -1,11 +1,11 @@
 #include "tools/version.h"
 
 #include <hwloc.h>
-#include <ucp/api/ucp.h>
 
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "tools/runtime_files.h"
+#include "transport/ucx/library.h"
 
 namespace tutti::core {
 
@@ -14,7 +14,7 @@ std::string DescribeVersions() {
   if (FindRuntimeFile("libtutti_openmpi.so").ok()) adapters.emplace_back("Open MPI");
   if (FindRuntimeFile("libtutti_mpich.so").ok()) adapters.emplace_back("MPICH");
   return absl::StrFormat("tutti %s\nUCX %s\nhwloc %s\nMPI adapters: %s\n", RELEASE_VERSION,
-                         ucp_get_version_string(), HWLOC_VERSION,
+                         LoadUcx().ok() ? ucx.ucp_get_version_string() : "not found", HWLOC_VERSION,
                          adapters.empty() ? "none" : absl::StrJoin(adapters, ", "));
 }
 

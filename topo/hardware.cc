@@ -17,13 +17,17 @@ namespace {
 
 constexpr int kMaxPretendCpus = 8192;
 
-// Without the last flag, hwloc would move this thread to each CPU in turn.
-constexpr unsigned long kLoadFlags =
+// The library at run time may be older than its headers, and refuses flags that it does not know.
+unsigned long LoadFlags() {
+  unsigned long flags = HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED;
 #if HWLOC_API_VERSION >= 0x20800
-    HWLOC_TOPOLOGY_FLAG_NO_DISTANCES | HWLOC_TOPOLOGY_FLAG_NO_MEMATTRS |
-    HWLOC_TOPOLOGY_FLAG_NO_CPUKINDS |
+  if (hwloc_get_api_version() >= 0x20800) {
+    flags |= HWLOC_TOPOLOGY_FLAG_NO_DISTANCES | HWLOC_TOPOLOGY_FLAG_NO_MEMATTRS |
+             HWLOC_TOPOLOGY_FLAG_NO_CPUKINDS;
+  }
 #endif
-    HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED | HWLOC_TOPOLOGY_FLAG_DONT_CHANGE_BINDING;
+  return flags;
+}
 
 std::vector<hwloc_obj_t> ObjectsOf(hwloc_topology_t topology, hwloc_obj_type_t type) {
   std::vector<hwloc_obj_t> objects;
@@ -89,7 +93,7 @@ absl::StatusOr<Hardware> Hardware::Unloaded() {
   Hardware hardware;
   hardware.topology_.reset(topology);
   // I/O devices are left out by default.
-  if (hwloc_topology_set_flags(topology, kLoadFlags) != 0 ||
+  if (hwloc_topology_set_flags(topology, LoadFlags()) != 0 ||
       hwloc_topology_set_type_filter(topology, HWLOC_OBJ_L1CACHE, HWLOC_TYPE_FILTER_KEEP_NONE) !=
           0) {
     return ErrnoError("cannot configure hwloc");
@@ -99,7 +103,11 @@ absl::StatusOr<Hardware> Hardware::Unloaded() {
 
 absl::StatusOr<Hardware> Hardware::OfThisMachine() {
   absl::StatusOr<Hardware> hardware = Unloaded();
-  if (hardware.ok() && hwloc_topology_load(hardware->topology_.get()) != 0) {
+  if (!hardware.ok()) return hardware;
+  hwloc_topology_t topology = hardware->topology_.get();
+  // That component would move this thread to each CPU in turn. Other processors lack it.
+  hwloc_topology_set_components(topology, HWLOC_TOPOLOGY_COMPONENTS_FLAG_BLACKLIST, "x86");
+  if (hwloc_topology_load(topology) != 0) {
     return ErrnoError("hwloc cannot read this machine's topology");
   }
   return hardware;

@@ -21,7 +21,7 @@ void Loopback::Send(Outgoing& message) {
   Waiting& offer = pool_.Take();
   offer.message = &message;
   waiting_.PushBack(offer);
-  messenger_.DeliverOffer(message.peer, message.label, message.data.size(), offer);
+  messenger_.DeliverOffer(message.peer, message.label, message.data.size(), 0, offer);
 }
 
 void Loopback::Accept(Offer& offer, Incoming& receive) {

@@ -103,17 +103,18 @@ void Messenger::Depart() {
 }
 
 void Messenger::KeepWhole(int peer, const Label& label, std::span<const std::byte> payload) {
-  Arrival& arrival = NewArrival(peer, label, payload.size());
+  Arrival& arrival = NewArrival(peer, label, payload.size(), payload.size());
   arrival.offer = nullptr;
   arrival.payload = PooledBytes(scheduler_.blocks(), payload.size());
   CopyBytes(arrival.payload.data(), payload.data(), payload.size());
 }
 
-void Messenger::DeliverOffer(int peer, const Label& label, size_t bytes, Offer& offer) {
+void Messenger::DeliverOffer(int peer, const Label& label, size_t bytes, size_t unasked_bytes,
+                             Offer& offer) {
   if (Incoming* receive = TakeReceive(peer, label, bytes)) {
     return MailboxOf(peer).transport->Accept(offer, *receive);
   }
-  NewArrival(peer, label, bytes).offer = &offer;
+  NewArrival(peer, label, bytes, unasked_bytes).offer = &offer;
 }
 
 Incoming* Messenger::SearchReceives(int peer, const Label& label, size_t bytes) {
@@ -140,23 +141,28 @@ Arrival* Messenger::FindArrival(int peer, const Label& label, Match match) {
   return earliest;
 }
 
-Arrival& Messenger::NewArrival(int peer, const Label& label, size_t bytes) {
+Arrival& Messenger::NewArrival(int peer, const Label& label, size_t bytes, size_t unasked_bytes) {
   Arrival& arrival = arrivals_.Take();
   arrival.peer = peer;
   arrival.label = label;
   arrival.bytes = bytes;
   arrival.order = next_order_++;
-  MailboxOf(peer).unexpected.PushBack(arrival);
+  arrival.backlog = BacklogOf(unasked_bytes);
+  Mailbox& mailbox = MailboxOf(peer);
+  mailbox.unexpected.PushBack(arrival);
+  mailbox.transport->OnBacklog(peer, mailbox.backlog += arrival.backlog);
   return arrival;
 }
 
 void Messenger::Consume(Arrival& arrival, Incoming& receive) {
   arrival.Unlink();
+  Mailbox& mailbox = MailboxOf(arrival.peer);
+  mailbox.transport->OnBacklog(arrival.peer, mailbox.backlog -= arrival.backlog);
   Bind(receive, arrival.peer, arrival.label, arrival.bytes);
   Offer* offer = arrival.offer;
   const PooledBytes payload = std::move(arrival.payload);
   arrivals_.Return(arrival);
-  if (offer != nullptr) return MailboxOf(receive.peer).transport->Accept(*offer, receive);
+  if (offer != nullptr) return mailbox.transport->Accept(*offer, receive);
   receive.Deliver(0, {payload.data(), receive.message_bytes});
   receive.Finish(absl::OkStatus());
 }

@@ -17,6 +17,7 @@ struct Arrival : ListNode<Arrival> {
   int peer = 0;
   Label label;
   size_t bytes = 0;
+  size_t backlog = 0;
   uint64_t order = 0;
   Offer* offer = nullptr;  // Null if `payload` holds the whole message.
   PooledBytes payload;
@@ -27,6 +28,7 @@ struct Mailbox {
   Transport* transport = nullptr;
   IntrusiveList<Incoming, Transfer> posted;
   IntrusiveList<Arrival, Arrival> unexpected;
+  size_t backlog = 0;
 };
 
 class Messenger {
@@ -88,7 +90,8 @@ class Messenger {
     receive->Deliver(0, payload);
     receive->Finish(success_);
   }
-  void DeliverOffer(int peer, const Label& label, size_t bytes, Offer& offer);
+  // `unasked_bytes` of the message may come before a receive has matched it.
+  void DeliverOffer(int peer, const Label& label, size_t bytes, size_t unasked_bytes, Offer& offer);
   bool Expects(int peer) const {
     return mailboxes_[peer] != nullptr && !mailboxes_[peer]->posted.empty();
   }
@@ -126,7 +129,7 @@ class Messenger {
   Incoming* SearchReceives(int peer, const Label& label, size_t bytes);
   void KeepWhole(int peer, const Label& label, std::span<const std::byte> payload);
   Arrival* FindArrival(int peer, const Label& label, Match match);
-  Arrival& NewArrival(int peer, const Label& label, size_t bytes);
+  Arrival& NewArrival(int peer, const Label& label, size_t bytes, size_t unasked_bytes);
   void Consume(Arrival& arrival, Incoming& receive);
 
   Scheduler& scheduler_;

@@ -7,8 +7,8 @@
 
 #include "absl/status/status.h"
 #include "base/intrusive_list.h"
+#include "datatype/combiner.h"
 #include "datatype/convertor.h"
-#include "datatype/operation.h"
 
 namespace tutti::core {
 
@@ -47,8 +47,6 @@ struct Transfer : ListNode<Transfer> {
 };
 
 struct Outgoing : Transfer {
-  // Finish only once a receive has matched. This is what bounds a flooded receiver's memory.
-  bool synchronous = false;
   // The sender has little else to do, so it may as well share the copying.
   bool one_way = false;
   // The receiver is likely to combine it with data of its own.
@@ -57,7 +55,8 @@ struct Outgoing : Transfer {
   bool fills_caches = false;
   // `data` is part of a buffer that no cache can hold.
   bool outgrows_caches = false;
-  Kernel kernel = nullptr;  // The one that it would combine with, unless that is the user's.
+  const Combiner* combiner =
+      nullptr;  // The one that it would combine with, unless that is the user's.
   Route route = Route::kAuto;
   // Messages of one purpose and size are expected to find the caches in the same state.
   uint8_t purpose = 0;
@@ -74,26 +73,26 @@ struct Incoming : Transfer {
   void Deliver(size_t position, std::span<const std::byte> piece, bool near = false) const {
     if (position >= data.size()) return;
     piece = piece.first(std::min(piece.size(), data.size() - position));
-    if (kernel == nullptr) {
+    if (combiner == nullptr) {
       if (!data.contiguous() || piece.size() < kLeastBulkBytes) return data.Unpack(position, piece);
       const auto copy = stores == Stores::kStreaming ? StreamBulk : (near ? CopyBulk : FetchBulk);
       return copy(data.data() + position, piece.data(), piece.size());
     }
     const std::byte* mine = operand + position;
-    kernel(operand_first ? mine : piece.data(), operand_first ? piece.data() : mine,
-           data.data() + position, piece.size(), stores);
+    (*combiner)(operand_first ? mine : piece.data(), operand_first ? piece.data() : mine,
+                data.data() + position, piece.size(), stores);
   }
 
   // Whether a transport may skip Deliver and write the matched message to data.data() itself.
   bool takes_raw_bytes() const {
-    return kernel == nullptr && data.contiguous() && message_bytes <= data.size();
+    return combiner == nullptr && data.contiguous() && message_bytes <= data.size();
   }
 
   Match match = Match::kExact;
   Stores stores = Stores::kCached;
 
-  // With a kernel, `data` is contiguous and gets the message combined with `operand`.
-  Kernel kernel = nullptr;
+  // With a combiner, `data` is contiguous and gets the message combined with `operand`.
+  const Combiner* combiner = nullptr;
   const std::byte* operand = nullptr;
   bool operand_first = false;
 

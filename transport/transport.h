@@ -7,6 +7,13 @@
 
 namespace tutti::core {
 
+// A rank's backlog from a peer is the memory that it holds for messages which came before their
+// receives. From this size on, the peer sends no more data unasked, and its sends wait for a match.
+inline constexpr size_t kMaxBacklogBytes = 2 << 20;
+
+// What a message that comes with `payload_bytes` of its data adds to the backlog.
+constexpr size_t BacklogOf(size_t payload_bytes) { return payload_bytes + 256; }
+
 // A transport's record of a message that has been announced but has not arrived whole.
 struct Offer {};
 
@@ -31,6 +38,9 @@ class Transport : public ProgressSource {
 
   // A receive has matched the offer. Delivers all its bytes, then finishes the transfer.
   virtual void Accept(Offer& offer, Incoming& receive) = 0;
+
+  // The backlog from `peer` has grown or shrunk.
+  virtual void OnBacklog(int /*peer*/, size_t /*bytes*/) {}
 
   // A receive from `peer` (or kAnyPeer) was posted: listen to it while Messenger::Expects holds.
   virtual void Watch(int peer) = 0;

@@ -39,11 +39,4 @@ Task AllreduceThroughLevels(Level level, Operands data, ReductionAlgorithm top) 
   co_await TreeBcast(level, {data.output, data.bytes}, InnerBcastRadix(level, data.bytes));
 }
 
-Convertor ReductionShare(const Call& call, int rank) {
-  const Buffer& shares = call.receive;
-  if (call.in_place) return shares.Block(rank);
-  return {shares.base, shares.blocks.empty() ? shares.count : shares.blocks[rank].count,
-          *shares.type};
-}
-
 }  // namespace tutti::core

@@ -26,9 +26,6 @@ inline Buffer ReductionInput(const Call& call) {
   return input;
 }
 
-// Where this rank's share of a reduce-scatter goes; in place, see Descriptor::MoveShareToFront.
-Convertor ReductionShare(const Call& call, int rank);
-
 template <class Body>
 [[gnu::noinline]] Task OnRepackedOperands(Fragment& fragment, Convertor input,
                                           std::optional<Convertor> output, Body body) {

@@ -12,14 +12,6 @@ namespace {
 
 constexpr int kFragmentsInFlight = 4;
 constexpr size_t kLargeBytes = 8 << 10;
-constexpr size_t kMostBytesUnconfirmed = 1 << 20;
-constexpr size_t kUnexpectedMessageOverhead = 256;
-
-// Ranks can run ahead of their peers in these, since data flows one way.
-constexpr bool LetsSendersRunAhead(Collective collective) {
-  return IsRooted(collective) || collective == Collective::kScan ||
-         collective == Collective::kExscan;
-}
 
 }  // namespace
 
@@ -40,6 +32,9 @@ Descriptor::Descriptor(Collectives& collectives)
       stream.team().Choose(collectives_.tuning_, call_.collective, bytes, ordering);
   choice_ = method.choice;
   ladder_ = method.ladder;
+  combiner_.kernel = call_.operation == nullptr
+                         ? nullptr
+                         : call_.operation->KernelFor(call_.receive.type->element());
   const Cut cut = choice_.algorithm->cut;
   in_one_piece_ = cut == Cut::kNone ||
                   (cut == Cut::kMessage && length_ != 0 && length_ <= choice_.fragment_bytes);
@@ -116,26 +111,20 @@ bool Descriptor::RereadsArrivals() const {
   Begin();
   sequence_ = stream_->sequence++;
   stream_->last_call = call_.name;
-  synchronous_ = MustConfirm();
-  if (collectives_.tracer_ != nullptr || collectives_.inspector_ != nullptr) [[unlikely]] {
-    return LaunchObserved();
-  }
-  // A program that posts and leaves wants the call short. Peers of this host can summon the thread.
-  if (length_ > kLargeBytes && scheduler().background_attentive() && team().shape().hosts == 1) {
-    return LaunchLater().Forget();
-  }
-  StartFragments();
-}
-
-// Now and then a call's sends wait for their receives, so that a rank which floods a slow peer gets
-// only so far ahead of it, and the peer's memory stays bounded.
-bool Descriptor::MustConfirm() {
-  if (!LetsSendersRunAhead(call_.collective)) return false;
-  size_t& unconfirmed = stream_->bytes_sent_unconfirmed;
-  unconfirmed += length_ + kUnexpectedMessageOverhead;
-  if (unconfirmed <= kMostBytesUnconfirmed) return false;
-  unconfirmed = 0;
-  return true;
+  combiner_.mode.reset();
+  scheduler().Attempt([this] {
+    if (scatters_in_place()) share_ = first_.Scratch(call_.receive.Block(team().rank()).size());
+    if (collectives_.tracer_ != nullptr || collectives_.inspector_ != nullptr) [[unlikely]] {
+      return LaunchObserved();
+    }
+    // A program that posts and leaves wants the call short. Peers of this host can summon the
+    // thread.
+    if (length_ > kLargeBytes && scheduler().background_attentive() && team().shape().hosts == 1) {
+      return LaunchLater().Forget();
+    }
+    StartFragments();
+  });
+  if (pending() && combiner_.kernel != nullptr) combiner_.mode = FloatMode::Current();
 }
 
 [[TUTTI_KEPT_WARM, gnu::hot, gnu::noinline]] Task Descriptor::LaunchLater() {
@@ -202,7 +191,6 @@ bool Descriptor::Run(Fragment& fragment, const Piece& piece) {
   // Both numbers may wrap: they need only differ among what is in flight.
   fragment.label_ = {stream_->context(), static_cast<uint32_t>(sequence_),
                      static_cast<uint32_t>(piece.index)};
-  fragment.synchronous_ = synchronous_;
   fragment.scope_ = Scope::kRank;
   fragment.transfers_started_ = 0;
   fragment.fan_out_content_ = 0;
@@ -242,29 +230,25 @@ void Descriptor::Dismiss(Fragment& fragment) {
 
 void Descriptor::Conclude() {
   RecordError(collectives_.messenger_.failure());
-  if (call_.in_place && (call_.collective == Collective::kReduceScatter ||
-                         call_.collective == Collective::kReduceScatterBlock)) {
-    MoveShareToFront();
-  }
+  if (share_.data() != nullptr) MoveShareToFront();
   if (gains_by_huge_pages()) collectives_.huge_pages_.MoveWhatIsDue();
   if (collectives_.tracer_ != nullptr) collectives_.tracer_->OnEnd(*this);
   Finish();
 }
 
-// In place, a reduce-scatter leaves a rank's share where its input was: the front of the buffer is
-// input too, until all fragments are through.
 [[gnu::noinline]] void Descriptor::MoveShareToFront() {
-  constexpr size_t kBounceBytes = 64 << 10;
-  const Convertor share = call_.receive.Block(team().rank());
-  if (share.size() == 0) return;
+  const PooledBytes share = std::move(share_);
+  if (share.size() == 0 || !status().ok()) return;
   const Datatype& type = *call_.receive.type;
-  const Convertor front(call_.receive.base, share.size() / type.size(), type);
-  const PooledBytes bounce(scheduler().blocks(), kBounceBytes);
-  for (size_t position = 0; position < share.size(); position += kBounceBytes) {
-    const std::span bytes(bounce.data(), std::min(kBounceBytes, share.size() - position));
-    share.Pack(position, bytes);
-    front.Unpack(position, bytes);
-  }
+  Convertor(call_.receive.base, share.size() / type.size(), type)
+      .Unpack(0, {share.data(), share.size()});
+}
+
+Convertor Descriptor::ReductionShare() const {
+  if (call_.in_place) return {share_.data(), share_.size()};
+  const Buffer& shares = call_.receive;
+  return {shares.base, shares.blocks.empty() ? shares.count : shares.blocks[team().rank()].count,
+          *shares.type};
 }
 
 [[TUTTI_KEPT_WARM, gnu::hot]] void Descriptor::Recycle() {

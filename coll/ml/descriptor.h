@@ -9,6 +9,7 @@
 #include "coll/ml/kept_arguments.h"
 #include "coll/ml/stream.h"
 #include "coll/sched/scheduled_request.h"
+#include "datatype/combiner.h"
 
 namespace tutti::core {
 
@@ -39,7 +40,9 @@ class Descriptor final : public ScheduledRequest {
   const Ladder& ladder() const { return *ladder_; }
 
   // Null for a user's operation.
-  Kernel kernel() const { return call_.operation->KernelFor(call_.receive.type->element()); }
+  const Combiner* combiner() const { return combiner_.kernel != nullptr ? &combiner_ : nullptr; }
+  // Where this rank's share of a reduce-scatter goes.
+  Convertor ReductionShare() const;
   // Data is cut only at multiples of this.
   size_t unit_bytes() const {
     return call_.operation == nullptr ? 1 : call_.operation->UnitBytes(*call_.receive.type);
@@ -70,7 +73,10 @@ class Descriptor final : public ScheduledRequest {
   size_t MeasureUnequalBlocks(const Stream& stream);
   size_t BytesInBuffers() const;
   bool RereadsArrivals() const;
-  bool MustConfirm();
+  bool scatters_in_place() const {
+    return call_.in_place && (call_.collective == Collective::kReduceScatter ||
+                              call_.collective == Collective::kReduceScatterBlock);
+  }
   Task LaunchLater();
   void LaunchObserved();
   Task InspectFirst();
@@ -93,7 +99,9 @@ class Descriptor final : public ScheduledRequest {
   size_t bytes_in_unequal_blocks_ = 0;
   bool in_one_piece_ = false;
 
-  bool synchronous_ = false;
+  Combiner combiner_;
+  // In place, the front of a reduce-scatter's buffer is input until all fragments are through.
+  PooledBytes share_;
   uint64_t sequence_ = 0;
   Piece next_;
   IntrusiveList<Fragment, Fragment> running_;

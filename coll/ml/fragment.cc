@@ -32,10 +32,9 @@ Fragment::Fragment(Collectives& collectives, Descriptor& descriptor)
   send.peer = peer;
   send.label = label_;
   send.data = data;
-  send.synchronous = synchronous_;
   send.one_way = flow == Flow::kOneWay;
   send.in_reduction = flow != Flow::kResults && Reduces(descriptor_->call().collective);
-  send.kernel = send.in_reduction ? descriptor_->kernel() : nullptr;
+  send.combiner = send.in_reduction ? descriptor_->combiner() : nullptr;
   send.fills_caches = descriptor_->fills_caches();
   send.outgrows_caches = descriptor_->outgrows_caches();
   send.route = descriptor_->choice().route;
@@ -72,7 +71,7 @@ inline FragmentReceive& Fragment::NewReceive(Step& step, int peer, const Convert
 [[gnu::hot, gnu::flatten, gnu::noinline]] void Fragment::StartReceive(Step& step, int peer,
                                                                       const Convertor& data) {
   FragmentReceive& receive = NewReceive(step, peer, data);
-  receive.kernel = nullptr;
+  receive.combiner = nullptr;
   receive.stores = descriptor_->StoresForArrivals();
   messenger_.Receive(receive);
 }
@@ -81,25 +80,25 @@ inline FragmentReceive& Fragment::NewReceive(Step& step, int peer, const Convert
                                                             const std::byte* mine, Side side,
                                                             std::byte* out, size_t bytes) {
   if (bytes == 0) return Receive(step, peer, {});
-  const Kernel kernel = descriptor_->kernel();
+  const Combiner* combiner = descriptor_->combiner();
   const auto combine = [&](const std::byte* theirs) {
     ++transfers_started_;
-    kernel(side == Side::kLeft ? mine : theirs, side == Side::kLeft ? theirs : mine, out, bytes,
-           Stores::kCached);
+    (*combiner)(side == Side::kLeft ? mine : theirs, side == Side::kLeft ? theirs : mine, out,
+                bytes, Stores::kCached);
   };
-  if (kernel != nullptr && TryReceive(step, peer, bytes, combine)) return;
+  if (combiner != nullptr && TryReceive(step, peer, bytes, combine)) return;
   StartReceiveAndCombine(step, peer, mine, side, out, bytes);
 }
 
 [[gnu::hot, gnu::flatten, gnu::noinline]] void Fragment::StartReceiveAndCombine(
     Step& step, int peer, const std::byte* mine, Side side, std::byte* out, size_t bytes) {
   const size_t unit = descriptor_->unit_bytes();
-  if (descriptor_->kernel() == nullptr || (unit & (unit - 1)) != 0 || unit > kCutAlignment) {
+  if (descriptor_->combiner() == nullptr || (unit & (unit - 1)) != 0 || unit > kCutAlignment) {
     return step.Include(ReceiveThenCombine(peer, mine, side, out, bytes));
   }
   ++transfers_started_;
   FragmentReceive& receive = NewReceive(step, peer, {out, bytes});
-  receive.kernel = descriptor_->kernel();
+  receive.combiner = descriptor_->combiner();
   receive.operand = mine;
   if (mine != out) NoteUse({mine, bytes});
   // In place, the loads have fetched the lines anyway.
@@ -123,8 +122,8 @@ Task Fragment::Combine(const std::byte* left, const std::byte* right, std::byte*
                        size_t bytes) {
   // After an error the operands may be anything, which the user's code should not see.
   if (bytes == 0 || !descriptor_->status().ok()) return {};
-  if (descriptor_->kernel() == nullptr) return CombineByUser(left, right, out, bytes);
-  descriptor_->kernel()(left, right, out, bytes, Stores::kCached);
+  if (descriptor_->combiner() == nullptr) return CombineByUser(left, right, out, bytes);
+  (*descriptor_->combiner())(left, right, out, bytes, Stores::kCached);
   return {};
 }
 

@@ -77,7 +77,7 @@ class Fragment final : public ListNode<Fragment>, private Listener {
   // `peer` is a rank of the world. Between two ranks, a piece's messages match in order.
   [[gnu::always_inline]] void Send(Step& step, int peer, const Convertor& data, Flow flow) {
     ++transfers_started_;
-    if (!synchronous_ && messenger_.TrySend(peer, label_, data)) return;
+    if (messenger_.TrySend(peer, label_, data)) return;
     StartSend(step, peer, data, flow);
   }
   // In a blocking call these two may wait a moment, so an algorithm sends first.
@@ -143,7 +143,6 @@ class Fragment final : public ListNode<Fragment>, private Listener {
   Descriptor* descriptor_;
   Piece piece_;
   Label label_;
-  bool synchronous_ = false;
   Scope scope_ = Scope::kRank;
   uint32_t transfers_started_ = 0;
   unsigned looks_ = 1;  // For a small message, before a receive is posted.

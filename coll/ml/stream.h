@@ -40,7 +40,6 @@ class Stream : public LocallyCounted, public ListNode<Stream> {
 
   uint64_t sequence = 0;  // The number of calls so far.
   const char* last_call = nullptr;
-  size_t bytes_sent_unconfirmed = 0;  // See Descriptor::MustConfirm.
 
  private:
   LocalRef<Team> team_;

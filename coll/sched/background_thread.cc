@@ -10,6 +10,7 @@
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_cat.h"
 #include "base/error.h"
+#include "base/float_mode.h"
 #include "coll/sched/rhythm.h"
 
 namespace tutti::core {
@@ -63,6 +64,7 @@ BackgroundThread::~BackgroundThread() {
 }
 
 void BackgroundThread::Run() {
+  const auto no_traps = ScopedFloatMode::NoTraps();  // No handler could run on this thread.
   uint32_t departures_seen = 0;
   Instant last_turn;
   Rhythm rhythm;

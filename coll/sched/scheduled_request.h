@@ -41,6 +41,7 @@ class ScheduledRequest : public Request, public ListNode<Scheduler>, private Lis
     scheduler_.pending_.PushBack(*this);
   }
   void Finish() {
+    if (!linked()) return;  // The scheduler has failed it, for lack of memory.
     Unlink();
     Complete();
   }
@@ -52,6 +53,8 @@ class ScheduledRequest : public Request, public ListNode<Scheduler>, private Lis
   }
 
  private:
+  friend Scheduler;
+
   void OnDone() final { Finish(); }
 
   Scheduler& scheduler_;

@@ -16,6 +16,7 @@ using namespace std::chrono_literals;
 constexpr unsigned kSpinsBetweenPauses = 32;
 // There may be a million, and the application cannot enter while the thread goes through them.
 constexpr int kRequestsKeptWarm = 4;
+constexpr size_t kEmergencyBytes = 1 << 20;  // Never touched, so it takes no pages.
 constexpr Duration kFirstNudge = 1us;
 constexpr Duration kLongestNudgeInterval = 1ms;
 constexpr Duration kChoreInterval = 100ms;
@@ -26,7 +27,7 @@ constexpr Duration kSpinBeforeSleep = 1ms;
 constexpr Duration kCrowdedSpinBeforeSleep = 2ms;
 // The host MPI may yield the core too, and each turn that a rank loses holds up all the others.
 constexpr Duration kCrowdedSpinBeforeHook = 250us;
-// Short, because the idle hook and other threads' requests ring no doorbell.
+// Short, because other threads' requests ring no doorbell.
 constexpr Duration kCallerNap = 1ms;
 
 }  // namespace
@@ -48,16 +49,34 @@ void Scheduler::PublishPresenceAt(Presence& shared) {
   presence_ = &shared;
 }
 
-void Scheduler::Test() {
-  if (PollForApplication()) {
+bool Scheduler::Advance() {
+  const bool moved = PollForApplication();
+  if (moved) {
     test_patience_.moved = true;
-    return;
+  } else {
+    // The time that the program spent elsewhere between two tests counts as waiting too.
+    NoteIdleness(test_patience_);
   }
-  // The time that the program spent elsewhere between two tests counts as waiting too.
-  NoteIdleness(test_patience_);
-  if (crowded_) {
-    const Excursion outside(*this);
-    sched_yield();
+  return moved;
+}
+
+void Scheduler::Test() {
+  if (Advance() || !crowded_) return;
+  const Excursion outside(*this);
+  sched_yield();
+}
+
+void Scheduler::ReserveEmergencyMemory() {
+  emergency_memory_ = std::make_unique_for_overwrite<std::byte[]>(kEmergencyBytes);
+}
+
+void Scheduler::FailPendingRequests() {
+  emergency_memory_.reset();
+  const absl::Status cause = out_of_memory_handler_();
+  while (!application_jobs_.empty()) application_jobs_.PopFront();
+  while (!pending_.empty()) {
+    pending_.front().RecordError(cause);
+    pending_.front().Finish();
   }
 }
 
@@ -88,9 +107,9 @@ void Scheduler::RunApplicationJob() {
 // message. Leaves the gate, so that the hook may call back and other threads get their turn.
 void Scheduler::Pause(Patience& patience) {
   const Duration held_up = NoteIdleness(patience);
-  // The host MPI cannot wake us, and its transfers crawl while we sleep.
+  // The native MPI cannot wake us, and its transfers crawl while we sleep.
   const bool sleepy =
-      crowded_ ? held_up > kCrowdedSpinBeforeSleep : held_up > kSpinBeforeSleep && !idle_hook_;
+      !idle_hook_ && held_up > (crowded_ ? kCrowdedSpinBeforeSleep : kSpinBeforeSleep);
   Descriptors descriptors;
   if (sleepy && !PrepareToSleep(kCaller, descriptors)) {
     patience.moved = true;
@@ -115,7 +134,9 @@ Duration Scheduler::NoteIdleness(Patience& patience) {
   const Duration held_up = now - patience.idle_since;
   if (held_up >= patience.next_nudge) {
     patience.next_nudge = held_up + std::min(held_up, kLongestNudgeInterval);
-    for (ProgressSource* source : sources_) source->Nudge(held_up);
+    Attempt([&] {
+      for (ProgressSource* source : sources_) source->Nudge(held_up);
+    });
   }
   RunChoresIfDue(now);
   return held_up;
@@ -124,7 +145,9 @@ Duration Scheduler::NoteIdleness(Patience& patience) {
 void Scheduler::RunChoresIfDue(Instant now) {
   if (now < next_chores_) return;
   next_chores_ = now + kChoreInterval;
-  for (Chore* chore : chores_) chore->RunChore(now);
+  Attempt([&] {
+    for (Chore* chore : chores_) chore->RunChore(now);
+  });
 }
 
 // False if work turned up. The handshake is argued in presence.h.
@@ -133,11 +156,13 @@ bool Scheduler::PrepareToSleep(Sleeper sleeper, Descriptors& descriptors) {
   bool quiet = true;
   for (const Instant end = Clock::now() + kWakeGrace; quiet && Clock::now() < end;) quiet = !Poll();
   quiet = quiet && !Poll();
-  for (ProgressSource* source : sources_) {
-    const std::optional<int> descriptor = quiet ? source->Arm() : std::nullopt;
-    quiet = descriptor.has_value();
-    if (quiet) descriptors.push_back(*descriptor);
-  }
+  Attempt([&] {
+    for (ProgressSource* source : sources_) {
+      const std::optional<int> descriptor = quiet ? source->Arm() : std::nullopt;
+      quiet = descriptor.has_value();
+      if (quiet) descriptors.push_back(*descriptor);
+    }
+  });
   if (!quiet) presence_->asleep.fetch_and(~(1U << sleeper));
   return quiet;
 }

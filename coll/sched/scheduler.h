@@ -5,9 +5,12 @@
 #include <array>
 #include <coroutine>
 #include <functional>
+#include <memory>
+#include <new>
 #include <vector>
 
 #include "absl/container/inlined_vector.h"
+#include "absl/status/status.h"
 #include "base/block_pool.h"
 #include "base/clock.h"
 #include "base/footprint.h"
@@ -64,8 +67,31 @@ class Scheduler {
   void MakeReady(Resumable& step) { ready_.PushBack(step); }
   void Enqueue(ApplicationJob& job) { application_jobs_.PushBack(job); }
 
-  // One pass, for the application's test calls.
+  // One pass on an application thread. Says whether anything moved.
+  bool Advance();
+  // The same for the application's test calls, which give up a crowded core if nothing did.
   void Test();
+
+  // Runs engine code that may allocate. If memory runs out, schedules are left half unwound, so
+  // none is ever resumed again: all pending and later operations fail.
+  template <class Work>
+  void Attempt(const Work& work) {
+    try {
+      if (!out_of_memory_) work();
+    } catch (const std::bad_alloc&) {
+      NoteOutOfMemory();
+    }
+    if (out_of_memory_) [[unlikely]] {
+      FailPendingRequests();
+    }
+  }
+  void NoteOutOfMemory() { out_of_memory_ = true; }
+  // `handler` fails the transports and returns the cause.
+  void SetOutOfMemoryHandler(std::function<absl::Status()> handler) {
+    out_of_memory_handler_ = std::move(handler);
+  }
+  // Sets aside what it takes to report that memory has run out.
+  void ReserveEmergencyMemory();
 
   template <class Predicate>
   void WaitUntil(const Predicate& done) {
@@ -118,11 +144,13 @@ class Scheduler {
 
   bool Poll() {
     bool moved = false;
-    for (ProgressSource* source : sources_) moved |= source->Poll();
-    while (!ready_.empty()) {
-      ready_.PopFront().coroutine.resume();
-      moved = true;
-    }
+    Attempt([&] {
+      for (ProgressSource* source : sources_) moved |= source->Poll();
+      while (!ready_.empty() && !out_of_memory_) {
+        ready_.PopFront().coroutine.resume();
+        moved = true;
+      }
+    });
     return moved;
   }
 
@@ -136,6 +164,7 @@ class Scheduler {
   }
 
   Footprint NextFootprint() const;
+  [[gnu::cold]] void FailPendingRequests();
   void RunApplicationJob();
   void Pause(Patience& patience);
   Duration NoteIdleness(Patience& patience);
@@ -149,6 +178,7 @@ class Scheduler {
   Presence* presence_ = &private_presence_;
   std::atomic<bool> background_in_deep_sleep_ = false;
   std::atomic<bool> background_attentive_ = false;
+  bool out_of_memory_ = false;
   const bool crowded_;
   const unsigned passes_between_pauses_;
   std::atomic<uint32_t> unattended_departures_ = 0;  // Read by the background thread.
@@ -162,6 +192,8 @@ class Scheduler {
   std::vector<Chore*> chores_;
   Instant next_chores_;
   std::function<void()> idle_hook_;
+  std::function<absl::Status()> out_of_memory_handler_;
+  std::unique_ptr<std::byte[]> emergency_memory_;
   std::function<void(Footprint&)> footprint_hook_;
   std::array<Doorbell, kSleepers> doorbells_;
   Presence private_presence_;

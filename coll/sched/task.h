@@ -4,7 +4,7 @@
 
 #include <coroutine>
 #include <cstring>
-#include <exception>
+#include <new>
 #include <utility>
 
 #include "coll/sched/scheduler.h"
@@ -43,12 +43,22 @@ class [[nodiscard]] Task {
       return Task(std::coroutine_handle<promise_type>::from_promise(*this));
     }
     static std::suspend_never initial_suspend() noexcept { return {}; }
-    End final_suspend() const noexcept { return {{}, listener}; }
+    End final_suspend() const noexcept { return {{}, unwound ? nullptr : listener}; }
     static void return_void() noexcept {}
-    static void unhandled_exception() noexcept { std::terminate(); }
+    // Transfers may still refer to the frame, so such a task never counts as done, and is never
+    // freed.
+    void unhandled_exception() noexcept {
+      try {
+        throw;
+      } catch (const std::bad_alloc&) {
+        unwound = true;
+        scheduler.NoteOutOfMemory();
+      }
+    }
 
     Scheduler& scheduler;
     Listener* listener = nullptr;
+    bool unwound = false;
 
     template <class Owner, class... Others>
     explicit promise_type(Owner& owner, Others&...) : scheduler(owner.scheduler()) {}
@@ -61,7 +71,7 @@ class [[nodiscard]] Task {
     if (coroutine_) coroutine_.destroy();
   }
 
-  bool done() const { return !coroutine_ || coroutine_.done(); }
+  bool done() const { return !coroutine_ || (coroutine_.done() && !coroutine_.promise().unwound); }
 
   // Lets a task that is not done run on by itself.
   void Detach(Listener& listener) {

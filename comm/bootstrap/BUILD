@@ -29,6 +29,7 @@ tutti_library(
     deps = [
         ":pmi_wire",
         "//base",
+        "//base:loaded_object",
         "//transport:out_of_band",
     ],
 )

@@ -53,7 +53,8 @@ absl::StatusOr<std::unique_ptr<OutOfBand>> ConnectThrough(int socket) {
                  "PMI_FD is set, so PMI_RANK and PMI_SIZE must be numbers with 0 <= rank < size");
   }
   fcntl(socket, F_SETFD, FD_CLOEXEC);  // A child process must not speak as this rank.
-  return ConnectToPmi(FileDescriptor(socket), rank, size);
+  // A copy, because an MPI in this process uses and closes the original.
+  return ConnectToPmi(FileDescriptor(fcntl(socket, F_DUPFD_CLOEXEC, 0)), rank, size);
 }
 
 // Several copies that each took themselves for the whole job would give wrong results silently.

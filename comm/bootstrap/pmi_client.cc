@@ -8,7 +8,10 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "base/error.h"
+#include "base/loaded_object.h"
 #include "comm/bootstrap/pmi_wire.h"
+
+extern "C" [[gnu::weak, gnu::visibility("default")]] int PMPI_Init(int*, char***);
 
 namespace tutti::core {
 namespace {
@@ -18,12 +21,39 @@ constexpr char kEndMark = '.';  // Ends a rank's last piece; base64 never contai
 // Some launchers read whole requests into 1,024 bytes, whatever length they allow a value.
 constexpr size_t kLongestPiece = 640;
 
+// An MPI of the MPICH family talks to the launcher over the same connection, which ends when either
+// takes leave. So beside an MPI, Tutti does that only as the process exits.
+struct {
+  int socket;
+  pid_t process;
+} parting;
+
+bool ProcessHasMpi() {
+  bool found = PMPI_Init != nullptr;  // Linked statically.
+  LoadedObject::ForEach([&](LoadedObject& object) { found |= object.NameStartsWith("libmpi"); });
+  return found;
+}
+
+void TakeLeave(int socket) {
+  if (SendLine(socket, "cmd=finalize")) LineReader().Receive(socket);
+}
+
+// After the exit handlers, one of which may finalize the MPI.
+[[gnu::destructor]] void TakeLeaveAtExit() {
+  if (parting.process == getpid()) TakeLeave(parting.socket);
+}
+
 class PmiClient final : public OutOfBand {
  public:
   PmiClient(FileDescriptor socket, int rank, int size)
       : socket_(std::move(socket)), rank_(rank), size_(size) {}
   ~PmiClient() override {
-    if (greeted_) Ask("cmd=finalize", "finalize_ack").IgnoreError();
+    if (!greeted_) return;
+    if (ProcessHasMpi()) {
+      parting = {.socket = socket_.Release(), .process = getpid()};
+    } else {
+      TakeLeave(socket_.get());
+    }
   }
 
   absl::Status Greet();

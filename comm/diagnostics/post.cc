@@ -9,7 +9,6 @@ namespace tutti::core {
 namespace {
 
 constexpr Label kLabel{.context = HashText("watchdog")};
-constexpr size_t kMostBytesHeld = 16 << 20;
 
 Convertor BytesOf(std::string& text) {
   return {reinterpret_cast<std::byte*>(text.data()), text.size()};
@@ -35,7 +34,7 @@ void Post::Send(int peer, const Note& note) {
 
 std::vector<Post::Letter> Post::Collect() {
   DropFinishedSends();
-  if (!IsFlooded()) messenger_.Sweep();
+  messenger_.Sweep();
   while (const Arrival* arrival = messenger_.Probe(kAnyPeer, kLabel, Match::kExact)) {
     Parcel<Incoming>& parcel = receives_.emplace_back();
     parcel.bytes.resize(std::min(arrival->bytes, kLongestNote));
@@ -52,19 +51,6 @@ std::vector<Post::Letter> Post::Collect() {
     return true;
   });
   return letters;
-}
-
-// A sweep takes in everybody's messages, and so lets a sender that is being held back go on.
-bool Post::IsFlooded() const {
-  size_t held = 0;
-  for (int peer = 0; peer < messenger_.ranks(); ++peer) {
-    if (messenger_.mailbox(peer) == nullptr) continue;
-    for (const Arrival& arrival : messenger_.mailbox(peer)->unexpected) {
-      held += sizeof arrival + (arrival.offer == nullptr ? arrival.bytes : 0);
-      if (held > kMostBytesHeld) return true;
-    }
-  }
-  return false;
 }
 
 void Post::DropFinishedSends() {

@@ -37,7 +37,6 @@ class Post {
     bool finished = false;
   };
 
-  bool IsFlooded() const;
   void DropFinishedSends();
 
   Messenger& messenger_;

@@ -9,7 +9,7 @@
 #include <utility>
 #include <vector>
 
-#include "mpi/loaded_objects.h"
+#include "base/loaded_object.h"
 #include "mpi/replay/state.h"
 #include "request/replay/stop.h"
 
@@ -29,6 +29,9 @@ constexpr std::array kLocalPrefixes = std::to_array<std::string_view>({
 constexpr std::array kLocalSuffixes = std::to_array<std::string_view>({
     "_attr", "_c2f", "_errhandler", "_f2c", "_get_info", "_keyval", "_set_info"});
 // clang-format on
+
+constexpr std::array<std::string_view, 5> kNativeParts = {"libmpi.", "libmpich.", "libmca_", "mca_",
+                                                          "libtutti_"};
 
 // More than any host has functions.
 constexpr size_t kMostBarred = 1024;
@@ -73,8 +76,19 @@ AnyFunction StopFor(std::string_view name) {
 }  // namespace
 
 void BarOtherCalls() {
-  const absl::Status status = RedirectMpiCalls(StopFor);
-  if (!status.ok()) replay::Stop(MessageOf(status));
+  LoadedObject::ForEach([](LoadedObject& object) {
+    if (std::ranges::any_of(kNativeParts, [&](auto part) { return object.NameStartsWith(part); })) {
+      return;
+    }
+    object.ForEachImport([&](std::string_view name, uintptr_t& slot) {
+      if (name.starts_with("PMPI")) name.remove_prefix(1);
+      const AnyFunction stop =
+          name.starts_with("MPI_") || name.starts_with("MPIX_") ? StopFor(name) : nullptr;
+      if (stop == nullptr || object.Write(slot, reinterpret_cast<uintptr_t>(stop))) return;
+      replay::Stop(
+          MessageOf(ErrnoError(std::string("cannot redirect the calls of ") + object.name())));
+    });
+  });
 }
 
 }  // namespace tutti::core::mpi

@@ -29,7 +29,7 @@ struct Duplicate {
   }
 };
 
-// Alone, a blocking copy is made at once, where the other might be queued.
+// Alone, a blocking copy does as well, and enrols the stand-in.
 int Idup(Entry entry, MPI_Comm comm, MPI_Comm* child, MPI_Request* handle) {
   if (!TheJournal().alone()) {
     Announce(comm);

@@ -211,6 +211,17 @@ int GetStatus(Entry entry, MPI_Request handle, int* done, MPI_Status* wanted) {
   return Conclude(request->activity, code, *status.get());
 }
 
+// Its answer is its return value.
+int IsComplete(Entry /*entry*/, MPI_Request handle) {
+  if (const TrackedRequest* request = replaying->requests.Find(handle)) handle = request->running;
+  int done = 0;
+  Look(&done, [&](int* flag) {
+    // The call makes no progress, so a replay that waits for it to say yes would wait for ever.
+    return Below(Entry::MPI_Request_get_status, handle, flag, MPI_STATUS_IGNORE);
+  });
+  return done;
+}
+
 int Parrived(Entry entry, MPI_Request handle, int partition, int* done) {
   return Look(done, [&](int* flag) { return Below(entry, handle, partition, flag); });
 }
@@ -232,6 +243,7 @@ void InterposeCompletionCalls() {
   Interpose<Some<Action::kWaitSome>, MPI_Waitsome>();
   Interpose<Some<Action::kTestSome>, MPI_Testsome>();
   Interpose<GetStatus, MPI_Request_get_status>();
+  Interpose<IsComplete, MPIX_Request_is_complete>();
   Interpose<Parrived, MPI_Parrived>();
   Interpose<WinTest, MPI_Win_test>();
 }

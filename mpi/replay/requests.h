@@ -9,7 +9,7 @@
 
 #include "base/object_pool.h"
 #include "mpi/handle_map.h"
-#include "mpi/host.h"
+#include "mpi/native.h"
 #include "request/replay/activity.h"
 
 namespace tutti::core::mpi {

@@ -8,7 +8,7 @@
 #include <optional>
 #include <thread>
 
-#include "mpi/host.h"
+#include "mpi/native.h"
 #include "mpi/replay/requests.h"
 #include "request/replay/journal.h"
 
@@ -96,8 +96,8 @@ int InTurn(Arguments... arguments) {
 template <auto kFunction, Entry... kEntries>
 void Interpose() {
   []<class... Arguments>(int (*)(Entry, Arguments...)) {
-    (Serve(kEntries, replaying->multithreaded ? InTurn<kEntries, kFunction, Arguments...>
-                                              : AsEntry<kEntries, kFunction, Arguments...>),
+    (SetTarget(kEntries, replaying->multithreaded ? InTurn<kEntries, kFunction, Arguments...>
+                                                  : AsEntry<kEntries, kFunction, Arguments...>),
      ...);
   }(kFunction);
   (replaying->interposed.set(static_cast<size_t>(kEntries)), ...);

@@ -1,4 +1,4 @@
-// Ends its session in the way that its argument names: plain, throw or outlive.
+// Ends its session in the way that its argument names: plain, throw, unwind or outlive.
 #include <tutti/tutti.h>
 
 #include <iostream>
@@ -31,6 +31,13 @@ int main(int /*argc*/, char** argv) try {
   }
   tutti::Session session;
   if (ending == "throw" && session.world().rank() == 1) throw ending;
+  if (ending == "unwind") {
+    // Rank 0 would join the barrier after a message that rank 1 never gets to send.
+    int word = 0;
+    if (session.world().rank() == 0) session.world().Run(tutti::Receive(word, 1));
+    const tutti::Request barrier = session.world().Start(tutti::Barrier());
+    throw ending;
+  }
   session.world().Run(tutti::Barrier());
 } catch (const tutti::Error& error) {
   std::cerr << error.what() << '\n';

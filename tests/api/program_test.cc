@@ -54,6 +54,12 @@ TEST(Session, AnExceptionOnOneRankFailsTheOthers) {
   }
 }
 
+TEST(Session, AnExceptionPastAStuckCollectiveFailsTheJob) {
+  const Outcome outcome = RunJob(2, {.words = {kEndings, "unwind"}});
+  EXPECT_EQ(outcome.status, 1) << outcome;
+  EXPECT_HOLDS(outcome.err, "on rank 1, an exception unwound past an active collective");
+}
+
 TEST(Session, HandlesAndMemoryMayOutliveIt) {
   const Outcome outcome = RunJob(2, {.words = {kEndings, "outlive"}});
   EXPECT_EQ(outcome.status, 0) << outcome;

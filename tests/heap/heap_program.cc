@@ -222,20 +222,10 @@ void SmallBlocksComeFromTheOtherAllocator() {
   CHECK(calls() >= before + 2);
 }
 
-void FreeMemTakesEachBlockOnce() {
-  MPI_Info hints = MPI_INFO_NULL;
-  MPI_Info_create(&hints);
+void AllocMemIsShared() {
   char* block = nullptr;
-  MPI_Alloc_mem(kMiB, hints, &block);
-  CHECK(MPI_Free_mem(block) == MPI_SUCCESS);
-  MPI_Info_free(&hints);
-
-  MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
   MPI_Alloc_mem(kMiB, MPI_INFO_NULL, &block);
-  CHECK(MPI_Free_mem(block + 1) == MPI_ERR_BUFFER);
-  CHECK(MPI_Free_mem(block) == MPI_SUCCESS);
-  CHECK(MPI_Free_mem(block) == MPI_ERR_BUFFER);
-  MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_ARE_FATAL);
+  CHECK(IsShared(block) && MPI_Free_mem(block) == MPI_SUCCESS);
 }
 
 void FreesTwice() {
@@ -250,7 +240,7 @@ void Run(std::string_view name) {
     CallocClears();
     ReallocKeepsContents();
     ReturnsFreedMemory();
-    FreeMemTakesEachBlockOnce();
+    AllocMemIsShared();
   } else if (name == "fork") {
     ForkSeparatesParentAndChild();
     ThreadsAllocateWhileOneForks();

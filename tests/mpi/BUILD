@@ -2,9 +2,10 @@ load("@mpich//:found.bzl", if_mpich = "if_found")
 load("@openmpi//:found.bzl", if_openmpi = "if_found")
 load("//bazel:rules.bzl", "UNOPTIMISED", "tutti_mpi_binaries", "tutti_test")
 
+package(default_testonly = True)
+
 tutti_mpi_binaries(
     name = "program",
-    testonly = True,
     srcs = glob(["*_cases.cc"]) + [
         "cases.h",
         "mpi_program.cc",
@@ -13,15 +14,49 @@ tutti_mpi_binaries(
     linkopts = ["-pthread"],
 )
 
+tutti_mpi_binaries(
+    name = "with_session",
+    srcs = ["with_session.cc"],
+    copts = UNOPTIMISED,
+    deps = ["//api"],
+)
+
+# The tests compile these themselves, in several ways. This target is for the warnings and the linter.
+tutti_mpi_binaries(
+    name = "profiled",
+    srcs = [
+        "profiler.cc",
+        "small_program.cc",
+    ],
+)
+
 tutti_test(
     name = "drop_in_test",
-    size = "medium",
-    srcs = ["drop_in_test.cc"],
+    size = "large",
+    srcs = glob(["*_test.cc"]) + [
+        "drop_in.cc",
+        "drop_in.h",
+    ],
     data = [
         "bindings.F90",
         "collectives.py",
+        "late_library.F90",
+        "profiler.cc",
+        "small_program.cc",
+        "with-device",
         "//mpi:runtime",
         "//tools:tutti",
-    ] + if_mpich([":program_mpich"]) + if_openmpi([":program_openmpi"]),
+    ] + if_mpich([
+        ":program_mpich",
+        ":with_session_mpich",
+    ]) + if_openmpi([
+        ":program_openmpi",
+        ":with_session_openmpi",
+    ]),
+    # Ranks that spin would take the cores from other tests.
+    tags = [
+        "asan",
+        "exclusive",
+    ],
     deps = ["//tests/support"],
 )

@@ -248,15 +248,16 @@ void BadArguments() {
   MPI_Ibarrier(comm, &request);
   Check(fails(MPI_Cancel(&request), MPI_ERR_REQUEST));
   Check(fails(MPI_Start(&request), MPI_ERR_REQUEST));
-  MPI_Comm_set_errhandler(MPI_COMM_WORLD, handler);
+  // The native MPI refuses these, through the handler that it prefers.
+  SetDefaultHandler(MPI_ERRORS_RETURN);
   int answer = 0;
-  Check(fails(MPI_Test(&request, nullptr, MPI_STATUS_IGNORE), MPI_ERR_ARG));
-  Check(fails(MPI_Testall(1, &request, nullptr, MPI_STATUSES_IGNORE), MPI_ERR_ARG));
-  Check(fails(MPI_Testany(1, &request, &answer, nullptr, MPI_STATUS_IGNORE), MPI_ERR_ARG));
-  Check(fails(MPI_Waitany(1, &request, nullptr, MPI_STATUS_IGNORE), MPI_ERR_ARG));
-  Check(fails(MPI_Testsome(1, &request, nullptr, &answer, MPI_STATUSES_IGNORE), MPI_ERR_ARG));
-  Check(fails(MPI_Waitsome(1, &request, &answer, nullptr, MPI_STATUSES_IGNORE), MPI_ERR_ARG));
-  MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_ARE_FATAL);
+  Check(ClassOf(MPI_Test(&request, nullptr, MPI_STATUS_IGNORE)) == MPI_ERR_ARG);
+  Check(ClassOf(MPI_Testall(1, &request, nullptr, MPI_STATUSES_IGNORE)) == MPI_ERR_ARG);
+  Check(ClassOf(MPI_Testany(1, &request, &answer, nullptr, MPI_STATUS_IGNORE)) == MPI_ERR_ARG);
+  Check(ClassOf(MPI_Waitany(1, &request, nullptr, MPI_STATUS_IGNORE)) == MPI_ERR_ARG);
+  Check(ClassOf(MPI_Testsome(1, &request, nullptr, &answer, MPI_STATUSES_IGNORE)) == MPI_ERR_ARG);
+  Check(ClassOf(MPI_Waitsome(1, &request, &answer, nullptr, MPI_STATUSES_IGNORE)) == MPI_ERR_ARG);
+  SetDefaultHandler(MPI_ERRORS_ARE_FATAL);
   Wait(request);
   Exercise(comm);
   MPI_Type_free(&uncommitted);

@@ -46,7 +46,9 @@ program bindings
   implicit none
   integer :: rank, ranks, i, error
   integer, volatile :: total(1), received(1), mine(1)
-  integer, allocatable :: ones(:), offsets(:), everyone(:)
+  integer, allocatable :: ones(:), offsets(:), sent(:), bytes(:)
+  integer, allocatable, volatile :: everyone(:)
+  HANDLE(MPI_Datatype), allocatable :: types(:)
   double precision :: best(2)
   logical :: flags(2)
   HANDLE(MPI_Request) :: requests(5)
@@ -96,6 +98,23 @@ program bindings
   flags = [rank == 1, .false.]
   call MPI_Allreduce(MPI_IN_PLACE, flags, 2, MPI_LOGICAL, MPI_LOR, reversed, error)
   call check(flags(1) .and. .not. flags(2), 'MPI_LOR')
+
+#ifdef ALLTOALLW_INIT
+  types = [(MPI_INTEGER, i = 1, ranks)]
+  sent = [(rank, i = 1, ranks)]
+  bytes = 4 * offsets
+  do i = 1, 5
+    call ALLTOALLW_INIT(sent, ones, bytes, types, everyone, ones, bytes, types, MPI_COMM_WORLD, &
+                        MPI_INFO_NULL, requests(i), error)
+  end do
+  do i = 1, 5
+    everyone = -1
+    call MPI_Start(requests(i), error)
+    call MPI_Wait(requests(i), MPI_STATUS_IGNORE, error)
+    call check(all(everyone == offsets), 'MPI_Alltoallw_init')
+    call MPI_Request_free(requests(i), error)
+  end do
+#endif
 
   call MPI_Comm_free(reversed, error)
   call MPI_Finalize(error)

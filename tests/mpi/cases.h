@@ -7,11 +7,17 @@
 #include <source_location>
 #include <vector>
 
+#ifdef OPEN_MPI
+#include <mpi-ext.h>
+// Open MPI 5 runs this program too, and has dropped the X.
 #if MPI_VERSION >= 4
 #define PERSISTENT(Name) MPI_##Name##_init
 #else
-#include <mpi-ext.h>
-#define PERSISTENT(Name) MPIX_##Name##_init
+#define PERSISTENT(Name) \
+  reinterpret_cast<decltype(&MPIX_##Name##_init)>(tutti::test::FindPersistent(#Name))
+#endif
+#else
+#define PERSISTENT(Name) MPI_##Name##_init
 #endif
 
 namespace tutti::test {
@@ -21,12 +27,18 @@ using Ints = std::vector<int>;
 struct Case {
   const char* name;
   void (*run)();
+  void (*before_init)() = nullptr;
 };
 
 std::vector<Case> CollectiveCases();
 std::vector<Case> ArgumentCases();
 std::vector<Case> RequestCases();
 std::vector<Case> CommunicatorCases();
+std::vector<Case> ProgressCases();
+std::vector<Case> ResultCases();
+std::vector<Case> ProcessCases();
+
+void* FindPersistent(const char* name);
 
 // Ends the job unless `holds`.
 void Check(bool holds, std::source_location where = std::source_location::current());
@@ -34,6 +46,8 @@ void Check(bool holds, std::source_location where = std::source_location::curren
 int Rank(MPI_Comm comm = MPI_COMM_WORLD);
 int Size(MPI_Comm comm = MPI_COMM_WORLD);
 int ClassOf(int code);
+// For errors that have no communicator, which MPI 4 raises on MPI_COMM_SELF.
+void SetDefaultHandler(MPI_Errhandler handler);
 void Wait(MPI_Request& request);
 
 // An allreduce and a gather of the members' world ranks, both checked.

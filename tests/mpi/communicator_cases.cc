@@ -1,6 +1,9 @@
-// Communicators from every constructor, and those that go to the host.
+// Communicators from every constructor, and those that go to the native MPI.
+
+#include <unistd.h>
 
 #include <array>
+#include <utility>
 
 #include "tests/mpi/cases.h"
 
@@ -95,7 +98,8 @@ void IdupKeepsEverything() {
   MPI_Comm_free_keyval(&key);
 }
 
-// With `head_start`, rank 0 posts all before any other rank posts one.
+// With `head_start`, rank 0 posts all before any other rank posts one. Open MPI copes only if it
+// makes no progress between the calls.
 void TenIdups(bool head_start) {
   std::array<MPI_Comm, 10> copies{};
   std::array<MPI_Request, 20> requests{};
@@ -107,16 +111,66 @@ void TenIdups(bool head_start) {
     MPI_Comm_idup(MPI_COMM_WORLD, &copies[i], &requests[2 * i]);
     MPI_Iallreduce(MPI_IN_PLACE, &sums[i], 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD,
                    &requests[2 * i + 1]);
-    if (!head_start && i % 3 == 0) Exercise(MPI_COMM_WORLD);
   }
   for (int peer = 1; head_start && Rank() == 0 && peer < Size(); ++peer) {
     MPI_Send(nullptr, 0, MPI_INT, peer, 0, MPI_COMM_WORLD);
   }
-  if (head_start) Wait(requests[18]);
-  ExerciseAndFree(MakeComm(MPI_Comm_dup, MPI_COMM_WORLD));
   MPI_Waitall(requests.size(), requests.data(), MPI_STATUSES_IGNORE);
   Check(sums == Ints(sums.size(), Size()));
   for (MPI_Comm copy : copies) ExerciseAndFree(copy);
+}
+
+// Each copy has its handle, and the attributes, of the moment of its call.
+void IdupsWhileAPeerIsLate() {
+  int key = MPI_KEYVAL_INVALID;
+  MPI_Comm_create_keyval(MPI_COMM_DUP_FN, MPI_COMM_NULL_DELETE_FN, &key, nullptr);
+  MPI_Comm parent = MakeComm(MPI_Comm_dup, MPI_COMM_WORLD);
+  std::array<MPI_Comm, 3> copies{};
+  std::array<MPI_Request, 3> requests{};
+  if (Rank() == 1) usleep(300'000);
+  for (size_t i = 0; i < copies.size(); ++i) {
+    MPI_Comm_set_attr(parent, key, &copies[i]);
+    MPI_Comm_idup(parent, &copies[i], &requests[i]);
+  }
+  const auto at_the_call = copies;
+  MPI_Waitall(3, requests.data(), MPI_STATUSES_IGNORE);
+  Check(copies == at_the_call);
+  for (MPI_Comm& copy : copies) {
+    void* value = nullptr;
+    int found = 0;
+    MPI_Comm_get_attr(copy, key, static_cast<void*>(&value), &found);
+    Check(found != 0 && value == &copy);
+    ExerciseAndFree(copy);
+  }
+  MPI_Comm_free(&parent);
+  MPI_Comm_free_keyval(&key);
+}
+
+// The ranks' attributes differ in age. MPICH also puts off the callback while a request needs the
+// communicator.
+void CollectiveInDeleteCallback() {
+  static bool armed = false;
+  const auto on_delete = [](MPI_Comm comm, int, void*, void*) {
+    if (std::exchange(armed, false)) Exercise(comm);
+    return MPI_SUCCESS;
+  };
+  int key = MPI_KEYVAL_INVALID;
+  MPI_Comm_create_keyval(MPI_COMM_DUP_FN, on_delete, &key, nullptr);
+  MPI_Comm parent = MakeComm(MPI_Comm_dup, MPI_COMM_WORLD);
+  MPI_Comm_set_attr(parent, key, nullptr);
+  for (const bool held : {false, true}) {
+    MPI_Comm child = MakeComm(MPI_Comm_dup, parent);
+    if (Rank() == 0) MPI_Comm_delete_attr(child, key);
+    if (Rank() == 0) MPI_Comm_set_attr(child, key, nullptr);
+    MPI_Request request = MPI_REQUEST_NULL;
+    if (held && Rank() == 1) MPI_Recv_init(nullptr, 0, MPI_INT, 0, 0, child, &request);
+    armed = true;
+    MPI_Comm_free(&child);
+    if (request != MPI_REQUEST_NULL) MPI_Request_free(&request);
+    Check(!armed);
+  }
+  MPI_Comm_free(&parent);
+  MPI_Comm_free_keyval(&key);
 }
 
 void FreedWhileInUse() {
@@ -145,7 +199,7 @@ void CollectiveInFinalize() {
   MPI_Comm_set_attr(MPI_COMM_SELF, key, nullptr);
 }
 
-void LeftToHost() {
+void LeftToNative() {
   MPI_Comm bridge = NewBridgeBetweenEvenAndOdd();
   const int one = 1;
   int others = 0;
@@ -153,15 +207,17 @@ void LeftToHost() {
   MPI_Iallreduce(&one, &others, 1, MPI_INT, MPI_SUM, bridge, &request);
   Wait(request);
   Check(others == (Size() + Rank() % 2) / 2);
-  MPI_Comm_free(&bridge);
-
   MPI_Comm ring = NewRing();
   Ints neighbours(2);
   MPI_Neighbor_allgather(&one, 1, MPI_INT, neighbours.data(), 1, MPI_INT, ring);
   Check(neighbours == Ints{1, 1});
-  // The host reuses the handle for a communicator that Tutti has not seen.
-  PMPI_Comm_free(&ring);
-  ExerciseAndFree(MakeComm(PMPI_Comm_split, MPI_COMM_WORLD, Rank() % 2, 0));
+  // The MPI reuses the handle for a communicator that Tutti does not serve.
+  MPI_Comm_disconnect(&ring);
+  MPI_Comm copy = MakeComm(MPI_Comm_dup, bridge);
+  MPI_Allreduce(&one, &others, 1, MPI_INT, MPI_SUM, copy);
+  Check(others == (Size() + Rank() % 2) / 2);
+  MPI_Comm_free(&copy);
+  MPI_Comm_free(&bridge);
   Exercise(MPI_COMM_WORLD);
 }
 
@@ -172,9 +228,11 @@ std::vector<Case> CommunicatorCases() {
           {"idup-keeps-everything", IdupKeepsEverything},
           {"ten-idups", [] { TenIdups(false); }},
           {"ten-idups-ahead", [] { TenIdups(true); }},
+          {"idups-while-late", IdupsWhileAPeerIsLate},
+          {"collective-in-delete-callback", CollectiveInDeleteCallback},
           {"freed-while-in-use", FreedWhileInUse},
           {"collective-in-finalize", CollectiveInFinalize},
-          {"host:", LeftToHost}};
+          {"native:", LeftToNative}};
 }
 
 }  // namespace tutti::test

@@ -1,9 +1,12 @@
 // mpi_program [CASE...] runs the named cases, or all that the engine serves alone, on up to nine
 // ranks. Rank 0 prints each name as it starts, and "passed" at the end.
 
+#include <dlfcn.h>
+
 #include <algorithm>
 #include <cstdio>
 #include <numeric>
+#include <string>
 #include <string_view>
 
 #include "tests/mpi/cases.h"
@@ -32,6 +35,16 @@ int ClassOf(int code) {
   int error_class = 0;
   MPI_Error_class(code, &error_class);
   return error_class;
+}
+
+void* FindPersistent(const char* name) {
+  void* function = dlsym(RTLD_DEFAULT, (std::string("MPI_") + name + "_init").c_str());
+  return function != nullptr ? function
+                             : dlsym(RTLD_DEFAULT, (std::string("MPIX_") + name + "_init").c_str());
+}
+
+void SetDefaultHandler(MPI_Errhandler handler) {
+  for (MPI_Comm comm : {MPI_COMM_WORLD, MPI_COMM_SELF}) MPI_Comm_set_errhandler(comm, handler);
 }
 
 void Wait(MPI_Request& request) { Check(MPI_Wait(&request, MPI_STATUS_IGNORE) == MPI_SUCCESS); }
@@ -79,17 +92,16 @@ int JoinedDigits(int ranks) {
 namespace {
 
 // A name with a colon runs only on request.
-void RunCases(const std::vector<std::string_view>& wanted) {
-  for (const auto& list :
-       {CollectiveCases(), ArgumentCases(), RequestCases(), CommunicatorCases()}) {
-    for (const auto& [name, run] : list) {
-      const bool ordinary = std::string_view(name).find(':') == std::string_view::npos;
-      if (wanted.empty() ? !ordinary : std::ranges::count(wanted, name) == 0) continue;
-      if (Rank() == 0) std::printf("%s\n", name);
-      std::fflush(stdout);
-      run();
-    }
+std::vector<Case> Select(const std::vector<std::string_view>& wanted) {
+  std::vector<Case> selected;
+  for (const auto& list : {CollectiveCases(), ArgumentCases(), RequestCases(), CommunicatorCases(),
+                           ProgressCases(), ResultCases(), ProcessCases()}) {
+    std::ranges::copy_if(list, std::back_inserter(selected), [&](const Case& candidate) {
+      const std::string_view name = candidate.name;
+      return wanted.empty() ? name.find(':') == name.npos : std::ranges::count(wanted, name) != 0;
+    });
   }
+  return selected;
 }
 
 }  // namespace
@@ -98,10 +110,18 @@ void RunCases(const std::vector<std::string_view>& wanted) {
 int main(int argc, char** argv) {
   const std::vector<std::string_view> wanted(argv + 1, argv + argc);
   const bool threads = std::ranges::count(wanted, "threads:") != 0;
+  const std::vector<tutti::test::Case> cases = tutti::test::Select(wanted);
+  for (const tutti::test::Case& selected : cases) {
+    if (selected.before_init != nullptr) selected.before_init();
+  }
   int provided = 0;
   MPI_Init_thread(&argc, &argv, threads ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE, &provided);
   const int rank = tutti::test::Rank();
-  tutti::test::RunCases(wanted);
+  for (const tutti::test::Case& selected : cases) {
+    if (rank == 0) std::printf("%s\n", selected.name);
+    std::fflush(stdout);
+    selected.run();
+  }
   MPI_Finalize();
   if (rank == 0) std::printf("passed\n");
   return 0;

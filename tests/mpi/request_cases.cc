@@ -1,9 +1,11 @@
-// Completion calls on mixed arrays, persistent requests, progress in both directions, and threads.
+// Completion calls on mixed arrays, persistent requests, and threads.
+
+#include <dlfcn.h>
 
 #include <algorithm>
 #include <array>
-#include <functional>
 #include <thread>
+#include <utility>
 
 #include "tests/mpi/cases.h"
 
@@ -99,8 +101,8 @@ void MixedArrays() {
   }
 }
 
-void HostErrorInMixedArray() {
-  MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
+void NativeErrorInMixedArray() {
+  SetDefaultHandler(MPI_ERRORS_RETURN);
   Ints data(3);
   std::array<MPI_Request, 2> requests{};
   std::array<MPI_Status, 2> statuses{};
@@ -108,8 +110,54 @@ void HostErrorInMixedArray() {
   MPI_Irecv(data.data(), 1, MPI_INT, MPI_ANY_SOURCE, 0, MPI_COMM_WORLD, &requests[1]);
   MPI_Send(&data[1], 2, MPI_INT, (Rank() + 1) % Size(), 0, MPI_COMM_WORLD);
   Check(MPI_Waitall(2, requests.data(), statuses.data()) == MPI_ERR_IN_STATUS);
-  Check(statuses[0].MPI_ERROR == MPI_SUCCESS && ClassOf(statuses[1].MPI_ERROR) == MPI_ERR_TRUNCATE);
-  MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_ARE_FATAL);
+  Check(ClassOf(statuses[1].MPI_ERROR) == MPI_ERR_TRUNCATE);
+  Check(statuses[0].MPI_ERROR == (requests[0] == MPI_REQUEST_NULL ? MPI_SUCCESS : MPI_ERR_PENDING));
+  Wait(requests[0]);
+  SetDefaultHandler(MPI_ERRORS_ARE_FATAL);
+}
+
+std::pair<MPI_Comm, int> last_raised;
+void NoteRaised(MPI_Comm* comm, int* code, ...) { last_raised = {*comm, ClassOf(*code)}; }
+
+// Rank 0's barrier is pending throughout, since the others join it only afterwards.
+void NativeErrorsKeepTheirHandler() {
+  MPI_Errhandler handler = MPI_ERRHANDLER_NULL;
+  MPI_Comm_create_errhandler(NoteRaised, &handler);
+  MPI_Comm comm = MPI_COMM_NULL;
+  MPI_Comm_dup(MPI_COMM_WORLD, &comm);
+  MPI_Comm_set_errhandler(comm, handler);
+  SetDefaultHandler(handler);
+  Ints data(8);
+  std::array<MPI_Request, 2> requests{};
+  for (int i = 0; Rank() == 1 && i < 4; ++i) MPI_Send(data.data(), 8, MPI_INT, 0, 0, comm);
+  if (Rank() != 0) MPI_Recv(nullptr, 0, MPI_INT, 0, 1, comm, MPI_STATUS_IGNORE);
+  MPI_Ibarrier(comm, requests.data());
+  if (Rank() == 0) {
+    MPI_Recv(data.data(), 2, MPI_INT, 1, 0, comm, MPI_STATUS_IGNORE);
+    Check(last_raised == std::pair<MPI_Comm, int>(comm, MPI_ERR_TRUNCATE));
+    const auto receive_too_little = [&] {
+      last_raised = {};
+      MPI_Recv_init(data.data(), 2, MPI_INT, 1, 0, comm, &requests[1]);
+      MPI_Start(&requests[1]);
+    };
+    int index = 0;
+    int count = 0;
+    std::array<MPI_Status, 2> statuses{};
+    receive_too_little();
+    MPI_Wait(&requests[1], statuses.data());
+    Check(last_raised.second == MPI_ERR_TRUNCATE);
+    receive_too_little();
+    MPI_Waitany(2, requests.data(), &index, statuses.data());
+    Check(last_raised.second == MPI_ERR_TRUNCATE && index == 1);
+    receive_too_little();
+    MPI_Waitsome(2, requests.data(), &count, &data[4], statuses.data());
+    Check(last_raised.second != MPI_SUCCESS && count == 1 && data[4] == 1);
+    for (int peer = 1; peer < Size(); ++peer) MPI_Send(nullptr, 0, MPI_INT, peer, 1, comm);
+  }
+  Wait(requests[0]);
+  SetDefaultHandler(MPI_ERRORS_ARE_FATAL);
+  MPI_Comm_free(&comm);
+  MPI_Errhandler_free(&handler);
 }
 
 void PersistentRequests() {
@@ -143,98 +191,17 @@ void StatusAndConversion() {
   int done = 0;
   MPI_Request_get_status(MPI_Request_f2c(converted[0]), &done, MPI_STATUS_IGNORE);
   Check(Rank() != 0 || done == 0);
+  const auto is_complete =
+      reinterpret_cast<int (*)(MPI_Request)>(dlsym(RTLD_DEFAULT, "MPIX_Request_is_complete"));
+  Check(Rank() != 0 || is_complete == nullptr || is_complete(MPI_Request_f2c(converted[0])) == 0);
   for (int peer = 1; Rank() == 0 && peer < Size(); ++peer) {
     MPI_Send(nullptr, 0, MPI_INT, peer, 0, MPI_COMM_WORLD);
   }
   for (size_t i = 0; i < sums.size(); ++i) {
     MPI_Request request = MPI_Request_f2c(converted[i]);
     for (done = 0; done == 0;) MPI_Request_get_status(request, &done, MPI_STATUS_IGNORE);
-    Check(sums[i] == Size());
+    Check(sums[i] == Size() && (is_complete == nullptr || is_complete(request) != 0));
     Wait(request);
-  }
-}
-
-// Rank 1 reaches `release` only after a reduction that needs rank 0, which is in `block`, to run
-// the user's function.
-void CheckProgressDuring(const std::function<void()>& block, const std::function<void()>& release) {
-  MPI_Op join = NewJoin();
-  Ints digits(100'000, DigitOf(Rank()));
-  MPI_Request request = MPI_REQUEST_NULL;
-  MPI_Iallreduce(MPI_IN_PLACE, digits.data(), static_cast<int>(digits.size()), MPI_INT, join,
-                 MPI_COMM_WORLD, &request);
-  if (Rank() == 0) block();
-  Wait(request);
-  if (Rank() != 0) release();
-  Check(digits == Ints(digits.size(), JoinedDigits(Size())));
-  MPI_Op_free(&join);
-}
-
-void HostCallsDriveCollectives() {
-  MPI_Comm world = MPI_COMM_WORLD;
-  int value = Rank();
-  const auto send = [&] {
-    if (Rank() < 2) MPI_Ssend(&value, 1, MPI_INT, 1 - Rank(), 0, world);
-  };
-  const auto receive = [&] {
-    if (Rank() < 2) MPI_Recv(&value, 1, MPI_INT, 1 - Rank(), 0, world, MPI_STATUS_IGNORE);
-  };
-  const auto swap = [&] {
-    if (Rank() >= 2) return;
-    value = Rank();
-    MPI_Sendrecv_replace(&value, 1, MPI_INT, 1 - Rank(), 0, 1 - Rank(), 0, world,
-                         MPI_STATUS_IGNORE);
-    Check(value == 1 - Rank());
-  };
-  const auto spin = [&] {
-    for (int found = 0; found == 0;) MPI_Iprobe(1, 0, world, &found, MPI_STATUS_IGNORE);
-    receive();
-  };
-  const auto match = [&] {
-    MPI_Message message = MPI_MESSAGE_NULL;
-    MPI_Mprobe(1, 0, world, &message, MPI_STATUS_IGNORE);
-    MPI_Mrecv(&value, 1, MPI_INT, &message, MPI_STATUS_IGNORE);
-  };
-  const auto wait = [&] {
-    MPI_Request request = MPI_REQUEST_NULL;
-    MPI_Irecv(&value, 1, MPI_INT, 1, 0, world, &request);
-    Wait(request);
-  };
-  const auto split = [&] {
-    MPI_Comm child = MPI_COMM_NULL;
-    MPI_Comm_split(world, 0, 0, &child);
-    MPI_Comm_free(&child);
-  };
-  CheckProgressDuring(receive, send);
-  CheckProgressDuring(send, receive);
-  CheckProgressDuring(swap, swap);
-#if MPI_VERSION >= 4
-  const auto large_swap = [&] {
-    if (Rank() >= 2) return;
-    MPI_Sendrecv_replace_c(&value, 1, MPI_INT, 1 - Rank(), 0, 1 - Rank(), 0, world,
-                           MPI_STATUS_IGNORE);
-  };
-  CheckProgressDuring(large_swap, large_swap);
-#endif
-  CheckProgressDuring(spin, send);
-  CheckProgressDuring(match, send);
-  CheckProgressDuring(wait, send);
-  CheckProgressDuring(split, split);
-}
-
-// The synchronous send ends only when rank 0, which is in a barrier, lets its host match it.
-void CollectivesDriveHost() {
-  for (const bool testing : {false, true}) {
-    int value = Rank();
-    MPI_Request receive = MPI_REQUEST_NULL;
-    MPI_Request barrier = MPI_REQUEST_NULL;
-    if (Rank() == 0) MPI_Irecv(&value, 1, MPI_INT, 1, 0, MPI_COMM_WORLD, &receive);
-    MPI_Barrier(MPI_COMM_WORLD);
-    if (Rank() == 1) MPI_Ssend(&value, 1, MPI_INT, 0, 0, MPI_COMM_WORLD);
-    MPI_Ibarrier(MPI_COMM_WORLD, &barrier);
-    for (int done = 0; testing && done == 0;) MPI_Test(&barrier, &done, MPI_STATUS_IGNORE);
-    Wait(barrier);
-    Wait(receive);
-    Check(Rank() != 0 || value == 1);
   }
 }
 
@@ -261,23 +228,45 @@ void Threads() {
   for (MPI_Comm comm : comms) threads.emplace_back(work, comm);
 }
 
-void BypassedWait() {
+decltype(&MPI_Barrier) barrier_from_before_init = nullptr;
+
+// Each name leads to Tutti, however the program has come by it.
+void OtherWaysToTheSameCall() {
+  using Barrier = decltype(&MPI_Barrier);
+  Dl_info native{};
+  dladdr(reinterpret_cast<void*>(&MPI_Get_version), &native);
+  void* library = dlopen(native.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
+  static constexpr Barrier kInData = &PMPI_Barrier;
+  for (const Barrier other :
+       {barrier_from_before_init, *static_cast<const volatile Barrier*>(&kInData),
+        reinterpret_cast<Barrier>(dlsym(RTLD_DEFAULT, "PMPI_Barrier")),
+        reinterpret_cast<Barrier>(dlsym(library, "MPI_Barrier"))}) {
+    (Rank() == 0 ? other : MPI_Barrier)(MPI_COMM_WORLD);
+  }
   MPI_Request request = MPI_REQUEST_NULL;
   MPI_Ibarrier(MPI_COMM_WORLD, &request);
-  PMPI_Wait(&request, MPI_STATUS_IGNORE);
+  Check(PMPI_Wait(&request, MPI_STATUS_IGNORE) == MPI_SUCCESS && request == MPI_REQUEST_NULL);
+}
+
+void StaleRequest() {
+  MPI_Request request = MPI_REQUEST_NULL;
+  MPI_Ibarrier(MPI_COMM_WORLD, &request);
+  MPI_Request copy = request;
+  Wait(request);
+  Wait(copy);
 }
 
 }  // namespace
 
 std::vector<Case> RequestCases() {
   return {{"mixed-arrays", MixedArrays},
-          {"host-error-in-mixed-array", HostErrorInMixedArray},
+          {"native-error-in-mixed-array", NativeErrorInMixedArray},
+          {"native-errors-keep-their-handler", NativeErrorsKeepTheirHandler},
           {"persistent-requests", PersistentRequests},
           {"status-and-conversion", StatusAndConversion},
-          {"host-calls-drive-collectives", HostCallsDriveCollectives},
-          {"collectives-drive-host", CollectivesDriveHost},
+          {"other-ways", OtherWaysToTheSameCall, [] { barrier_from_before_init = MPI_Barrier; }},
           {"threads:", Threads},
-          {"fatal:bypass", BypassedWait}};
+          {"fatal:stale", StaleRequest}};
 }
 
 }  // namespace tutti::test

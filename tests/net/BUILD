@@ -13,6 +13,7 @@ tutti_test(
     srcs = [
         "forked_ranks.cc",
         "forked_ranks.h",
+        "library_test.cc",
         "protocol_test.cc",
         "ucx_test.cc",
     ],

@@ -39,7 +39,6 @@ Exchange::Exchange(Messenger& messenger, std::span<const size_t> sizes)
         Case& c = cases_.emplace_back();
         c.bytes = bytes;
         c.landing = landing;
-        c.send.synchronous = cases_.size() % 3 == 0;
         PrepareSend(c, strided);
         PrepareReceive(c);
       }
@@ -71,7 +70,8 @@ void Exchange::PrepareReceive(Case& c) const {
   c.receive.data = stride == 2 ? Convertor(c.destination.data(), room, *every_other_byte_)
                                : Convertor(c.destination.data(), room);
   if (c.landing == Landing::kCombined) {
-    c.receive.kernel = Operation::Of(Operator::kSum).KernelFor(Element::kUint8);
+    static const Combiner kSum = {Operation::Of(Operator::kSum).KernelFor(Element::kUint8)};
+    c.receive.combiner = &kSum;
     c.receive.operand = c.receive.data.data();
   }
 }

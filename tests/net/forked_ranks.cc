@@ -69,7 +69,7 @@ absl::Status RunRank(const ForkedJob& job, OutOfBand& out_of_band,
   Messenger messenger(scheduler, out_of_band.rank(), job.ranks);
   auto transport = ConnectUcx(messenger, job.settings, out_of_band);
   if (!transport.ok()) return transport.status();
-  messenger.Attach(*std::move(transport));
+  messenger.Attach(std::move(transport->transport));
   const Visit visit(scheduler);
   const ForkedRank rank(messenger);
   absl::Status status = body(rank);

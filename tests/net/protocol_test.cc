@@ -67,18 +67,43 @@ TEST_P(Protocol, DeliversEveryKindOfMessageInOrder) {
   for (uint64_t seed = 1; seed <= 20; ++seed) ExpectExchange(seed, GetParam(), kModestSizes);
 }
 
-TEST_P(Protocol, OnlyASmallPlainSendFinishesBeforeItsReceive) {
+TEST_P(Protocol, OnlyASmallSendFinishesBeforeItsReceive) {
   const std::vector<char> data(kPacketBytes + 1);
-  std::array<Recorded<Outgoing>, 3> sends;
+  std::array<Recorded<Outgoing>, 2> sends;
   Hosts hosts(2, 1, GetParam());
-  sends[0].data = sends[1].data = {data.data(), kPacketBytes};
-  sends[1].synchronous = true;
-  sends[2].data = {data.data(), data.size()};
+  sends[0].data = {data.data(), kPacketBytes};
+  sends[1].data = {data.data(), data.size()};
   for (Outgoing& send : sends) hosts[1].Send(send);
   hosts.Settle();
   EXPECT_TRUE(sends[0].outcome);
   EXPECT_FALSE(sends[1].outcome);
-  EXPECT_FALSE(sends[2].outcome);
+}
+
+TEST_P(Protocol, SendsWaitOnlyWhileTheirReceiverHasABacklog) {
+  const size_t allowed = (kMaxBacklogBytes - 1) / BacklogOf(kPacketBytes) + 1;
+  const std::vector<char> data(kPacketBytes, 'x');
+  Hosts hosts(2, 1, GetParam());
+  for (int flood = 0; flood < 2; ++flood) {
+    std::vector<Recorded<Outgoing>> sends(allowed + 10);
+    std::vector<Recorded<Incoming>> receives(sends.size());
+    std::vector<char> landed(sends.size() * kPacketBytes);
+    for (Outgoing& send : sends) {
+      send.data = {data.data(), data.size()};
+      hosts[1].Send(send);
+    }
+    hosts.Settle();
+    const auto done = [](const auto& transfer) { return transfer.outcome.has_value(); };
+    EXPECT_LE(std::ranges::count_if(sends, done), allowed);
+    EXPECT_GE(std::ranges::count_if(sends, done), allowed / 2);
+    for (size_t i = 0; i < receives.size(); ++i) {
+      receives[i].peer = 1;
+      receives[i].data = {&landed[i * kPacketBytes], kPacketBytes};
+      hosts[0].Receive(receives[i]);
+    }
+    hosts.Settle();
+    EXPECT_TRUE(std::ranges::all_of(sends, done));
+    EXPECT_EQ(std::ranges::count(landed, 'x'), landed.size());
+  }
 }
 
 TEST_P(Protocol, AKillAtAnyMomentEndsEveryTransferAndIsNamedEverywhere) {
@@ -188,7 +213,8 @@ TEST(Polling, LeavesTheWireAloneWhileNothingIsExpected) {
     messenger.Withdraw(receive);
     EXPECT_FALSE(polls_the_wire());
   }
-  send.synchronous = true;
+  const std::vector<char> large(kPacketBytes + 1);
+  send.data = {large.data(), large.size()};
   messenger.Send(send);
   EXPECT_TRUE(polls_the_wire());
 }

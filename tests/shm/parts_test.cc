@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <fstream>
 #include <memory>
 #include <random>
 #include <set>
@@ -86,7 +87,7 @@ TEST(SharedHeap, KeepsASparseBlockSparseAndItsBytesOnHugePages) {
   constexpr size_t kDenseBytes = 3 * kHugePageBytes;
   const FileDescriptor file(memfd_create("test", 0));
   ASSERT_EQ(ftruncate(file.get(), 2 * kBytes), 0);
-  const auto heap = SharedHeap::Map(FileDescriptor(dup(file.get())), 0, 1);
+  const auto heap = std::make_shared<SharedHeap>(FileDescriptor(dup(file.get())), 0, 1);
   const auto resident_bytes = [&] {
     struct stat status{};
     fstat(file.get(), &status);
@@ -107,11 +108,26 @@ TEST(SharedHeap, KeepsASparseBlockSparseAndItsBytesOnHugePages) {
   EXPECT_EQ(resident_bytes(), 0);
 }
 
-TEST(SharedHeap, StartsNoTwoRegionsAtTheSameLowBitsButAllOnAHugePage) {
-  constexpr int kRanks = 128;
-  const size_t region = SharedHeap::FileBytes(kRanks) / kRanks;
-  EXPECT_EQ(region % kHugePageBytes, 0);
-  for (size_t apart = 1; apart < kRanks; ++apart) EXPECT_NE(apart * region % (1 << 28), 0);
+TEST(SharedHeap, MapsOnlyWhatIsUsedAndShowsItToAPeer) {
+  const auto mapped_mib = [] {
+    size_t pages = 0;
+    std::ifstream("/proc/self/statm") >> pages;
+    return pages * getpagesize() >> 20;
+  };
+  const FileDescriptor file(memfd_create("test", 0));
+  ASSERT_EQ(ftruncate(file.get(), static_cast<off_t>(SharedHeap::FileBytes(2))), 0);
+  const size_t before = mapped_mib();
+  SharedHeap peer(FileDescriptor(dup(file.get())), 0, 2);
+  SharedHeap owner(FileDescriptor(dup(file.get())), 1, 2);
+  constexpr size_t kBytes = 5 << 20;
+  for (size_t blocks = 1; blocks <= 8; ++blocks) {
+    auto* block = static_cast<std::byte*>(owner.Allocate(kBytes, 1));
+    ASSERT_TRUE(owner.Owns(block + kBytes - 1));
+    block[kBytes - 1] = static_cast<std::byte>(blocks);
+    EXPECT_EQ(peer.View(1, owner.OffsetOf(block), kBytes)[kBytes - 1], block[kBytes - 1]);
+    EXPECT_LE(mapped_mib() - before, 2 * 5 * blocks + 16);
+  }
+  EXPECT_EQ(peer.View(1, owner.region_bytes(), 1), nullptr);
 }
 
 TEST(Segment, GivesEveryRingAndTrayAPlaceOfItsOwn) {

@@ -66,7 +66,7 @@ class ShmTransportTest : public testing::Test {
       PeerMemory memory(*segment, rank.scheduler.blocks());
       memory.EnableSingleCopy();
       if (buffers == Buffers::kShared) {
-        rank.heap = SharedHeap::Map(FileDescriptor(dup(heap_file.get())), r, count);
+        rank.heap = std::make_shared<SharedHeap>(FileDescriptor(dup(heap_file.get())), r, count);
         memory.EnableSharedHeap(rank.heap);
       }
       auto transport = std::make_unique<ShmTransport>(rank.messenger, everybody, std::move(segment),
@@ -349,15 +349,16 @@ void Subtract(const std::byte* left, const std::byte* right, std::byte* out, siz
 TEST_F(ShmTransportTest, ASenderThatHelpsToCombineKeepsTheOrderOfOperands) {
   Connect(2, Buffers::kShared);
   constexpr uint32_t kOperand = 7;
+  const Combiner subtract = {Subtract};
   for (const bool operand_first : {false, true}) {
     for (const bool sender_has_kernel : {false, true}) {
       Message<Outgoing>& send = NewSend(1, 3 * kLarge);
       send.route = Route::kSingleCopy;
       send.fills_caches = send.outgrows_caches = true;  // Then the distance has no say.
-      send.kernel = sender_has_kernel ? Subtract : nullptr;
+      send.combiner = sender_has_kernel ? &subtract : nullptr;
       Message<Incoming>& receive = NewReceive(1, 3 * kLarge);
       std::ranges::fill(receive.words, kOperand);
-      receive.kernel = Subtract;
+      receive.combiner = &subtract;
       receive.operand = receive.data.data();
       receive.operand_first = operand_first;
       ranks_[0].messenger.Send(send);

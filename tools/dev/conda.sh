@@ -46,6 +46,15 @@ need_conda() {
   bazel_command=(bazel-real --output_user_root "$conda_home/share/bazel")
 }
 
+# Debian 12 has only Open MPI 4 and MPICH 4. Without conda, the tests of the newer ones are skipped.
+need_newer_mpis() {
+  [[ $(conda_tool) ]] || return 0
+  install_from_conda "$cache/openmpi5" openmpi=5 mpi4py=4.1
+  install_from_conda "$cache/mpich5" mpich=5 mpi4py=4.1
+  ln -sfn libmpi.so.12 "$cache/mpich5/lib/libmpich.so.12" # Debian's name for it.
+  export NEWER_MPIS=$cache
+}
+
 # Debian 12 has no ruff.
 need_ruff() {
   PATH=$PATH:$cache/ruff/bin

@@ -23,6 +23,7 @@ test  library gtest_main      libgtest-dev        gtest
 test  library mpich           libmpich-dev
 test  library ompi-c          libopenmpi-dev
 test  library pmix            libpmix-dev
+test  library valgrind        valgrind
 test  module  mpi4py          python3-mpi4py
 test  program gdb             gdb
 test  program gfortran        gfortran
@@ -104,5 +105,6 @@ report_left_out() {
 ompi-c libopenmpi-dev the adapter for Open MPI
 mpich  libmpich-dev   the adapter for the MPICH family
 pmix   libpmix-dev    start-up under PMIx launchers
+valgrind valgrind     the annotations for Valgrind
 END
 }

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/valgrind.h"
+
 namespace tutti::core {
 
 PooledBytes Courier::Keep(std::span<const std::byte> bytes) const {
@@ -75,7 +77,10 @@ void Courier::Dispatch(Parcel& parcel) {
 }
 
 void Courier::Retire(Parcel& parcel) {
-  if (parcel.deliver_to != nullptr) parcel.deliver_to->Deliver(parcel.position, parcel.data);
+  if (parcel.deliver_to != nullptr) {
+    MarkWrittenByPeer(parcel.data.data(), parcel.data.size());
+    parcel.deliver_to->Deliver(parcel.position, parcel.data);
+  }
   if (parcel.owner != nullptr) --parcel.owner->under_way_;
   parcel.bounce = PooledBytes();
   parcels_.Return(parcel);

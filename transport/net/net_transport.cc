@@ -58,10 +58,26 @@ NetTransport::Link& NetTransport::LinkTo(int peer) {
 void NetTransport::Send(Outgoing& message) {
   Link& link = LinkTo(message.peer);
   link.connected = true;
+  const bool synchronous = !HasCredit(link);
   Sending& sending = sendings_.Take(courier_, sendings_);
   link.sendings.PushBack(sending);
-  sending.Start(message, link.messages_out++);
+  link.charged_out += BacklogOf(sending.Start(message, link.messages_out++, synchronous));
   if (!link.sendings.empty()) Watch(link.peer);
+}
+
+// A rank whose sends all end at once never polls, so its credit may be waiting on the wire.
+bool NetTransport::HasCredit(const Link& link) {
+  const auto within_limit = [&] { return link.charged_out - link.credited_out < kMaxBacklogBytes; };
+  if (!within_limit()) Sweep();
+  return within_limit();
+}
+
+void NetTransport::OnBacklog(int peer, size_t bytes) {
+  Link& link = LinkTo(peer);
+  const uint64_t released = link.charged_in - bytes;
+  if (released < link.credited_in + kMaxBacklogBytes / 2) return;
+  link.credited_in = released;
+  courier_.Post(peer, nullptr, {.kind = PacketKind::kCredit, .amount = released});
 }
 
 void NetTransport::Accept(Offer& offer, Incoming& receive) {
@@ -139,6 +155,10 @@ void NetTransport::OnPacket(std::span<const std::byte> bytes, std::span<const st
 bool NetTransport::Handle(Link& link, const Header& header, std::span<const std::byte> payload) {
   if (OpensMessage(header.kind)) return TakeInOrder(link, header, payload);
   if (header.kind == PacketKind::kProbe) return true;
+  if (header.kind == PacketKind::kCredit) {
+    link.credited_out = std::max(link.credited_out, header.amount);
+    return header.amount <= link.charged_out;
+  }
   if (header.kind == PacketKind::kAccept || header.kind == PacketKind::kFetched) {
     Sending* sending = Numbered(link.sendings, header.number);
     if (sending == nullptr) return false;
@@ -159,25 +179,29 @@ bool NetTransport::TakeInOrder(Link& link, const Header& header,
     return true;
   }
   if (header.number < link.messages_in) return false;
-  OpenMessage(header, payload);
+  OpenMessage(link, header, payload);
   for (++link.messages_in; !link.early.empty(); ++link.messages_in) {
     const EarlyPacket& next = link.early.front();
     if (number(next) != link.messages_in) return number(next) > link.messages_in;
-    OpenMessage(next.header, {next.payload.data(), next.payload.size()});
+    OpenMessage(link, next.header, {next.payload.data(), next.payload.size()});
     std::ranges::pop_heap(link.early, std::greater(), number);
     link.early.pop_back();
   }
   return true;
 }
 
-void NetTransport::OpenMessage(const Header& header, std::span<const std::byte> payload) {
+void NetTransport::OpenMessage(Link& link, const Header& header,
+                               std::span<const std::byte> payload) {
+  link.charged_in += BacklogOf(payload.size());
   if (header.kind == PacketKind::kWhole) {
-    return messenger_.DeliverWhole(header.sender, header.label, payload);
+    messenger_.DeliverWhole(link.peer, header.label, payload);
+  } else {
+    Receiving& receiving = receivings_.Take(courier_, receivings_);
+    receiving.Open(header, payload);
+    messenger_.DeliverOffer(link.peer, header.label, header.amount, payload.size(), receiving);
+    receiving.KeepIfUnmatched();
   }
-  Receiving& receiving = receivings_.Take(courier_, receivings_);
-  receiving.Open(header, payload);
-  messenger_.DeliverOffer(header.sender, header.label, header.amount, receiving);
-  receiving.KeepIfUnmatched();
+  OnBacklog(link.peer, messenger_.mailbox(link.peer)->backlog);
 }
 
 // Failures.

@@ -25,6 +25,7 @@ class NetTransport final : public Transport, public Chore, private WireListener 
   bool TrySend(int, const Label&, const Convertor&) override { return false; }
   void Send(Outgoing& message) override;
   void Accept(Offer& offer, Incoming& receive) override;
+  void OnBacklog(int peer, size_t bytes) override;
   void Watch(int peer) override;
   void Sweep() override;
   void Abandon(const absl::Status& cause) override;
@@ -46,6 +47,11 @@ class NetTransport final : public Transport, public Chore, private WireListener 
     int peer = 0;
     uint64_t messages_out = 0;
     uint64_t messages_in = 0;
+    // Flow control, in bytes of backlog since the first message.
+    uint64_t charged_out = 0;
+    uint64_t credited_out = 0;
+    uint64_t charged_in = 0;
+    uint64_t credited_in = 0;
     std::vector<EarlyPacket> early;  // A heap, with the lowest number on top.
     IntrusiveList<Sending> sendings;
     IntrusiveList<Receiving> receivings;  // Those that a receive has matched.
@@ -68,7 +74,8 @@ class NetTransport final : public Transport, public Chore, private WireListener 
   Link& LinkTo(int peer);
   bool Handle(Link& link, const Header& header, std::span<const std::byte> payload);
   bool TakeInOrder(Link& link, const Header& header, std::span<const std::byte> payload);
-  void OpenMessage(const Header& header, std::span<const std::byte> payload);
+  void OpenMessage(Link& link, const Header& header, std::span<const std::byte> payload);
+  bool HasCredit(const Link& link);
   bool Awaits(const Link& link) const;
   bool ExpectsTraffic();
   void ProbeAwaitedPeers();

@@ -29,11 +29,12 @@ bool Fits(const Header& header, size_t payload_bytes) {
       return payload_bytes != 0 && header.amount % kCutAlignment == 0;
     case PacketKind::kFetched:
     case PacketKind::kWritten:
+    case PacketKind::kCredit:
     case PacketKind::kProbe:
       return payload_bytes == 0;
     case PacketKind::kFailure:
       return header.amount != static_cast<uint64_t>(Fault::kNone) &&
-             header.amount <= static_cast<uint64_t>(Fault::kSystem);
+             header.amount <= static_cast<uint64_t>(Fault::kMemory);
   }
   return false;
 }

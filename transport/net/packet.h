@@ -5,7 +5,8 @@
 //   RDMA get              kOfferRegion ->   <- get ...        <- kFetched
 //   RDMA put              kOffer ->         <- kAccept (key)  put ... ->      kWritten ->
 //
-// An offer carries the head of its message, so a small synchronous one needs no kData.
+// An offer carries the head of its message. A sender that is out of credit sends a synchronous one,
+// with no head, whatever the size.
 #pragma once
 
 #include <array>
@@ -26,6 +27,7 @@ enum class PacketKind : uint32_t {  // NOLINT(performance-enum-size): it leaves 
   kData,                            // Payload: a piece. Amount: its position.
   kFetched,
   kWritten,
+  kCredit,   // Amount: the backlog of all messages so far that the receiver no longer holds.
   kProbe,    // Makes a connection, by which the death of the other side shows.
   kFailure,  // Payload: the text of the cause. Amount: its Fault.
 };

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/valgrind.h"
+
 namespace tutti::core {
 
 void Receiving::Open(const Header& offer, std::span<const std::byte> payload) {
@@ -82,6 +84,9 @@ void Receiving::GetPiece() {
 }
 
 void Receiving::End(const absl::Status& status) {
+  if (status.ok() && courier_.traits().rdma && receive_->takes_raw_bytes()) {
+    MarkWrittenByPeer(receive_->data.data(), size_);
+  }
   if (exposure_ != nullptr) courier_.wire().Conceal(*std::exchange(exposure_, nullptr));
   kept_ = PooledBytes();
   Unlink();

@@ -5,15 +5,16 @@
 
 namespace tutti::core {
 
-void Sending::Start(Outgoing& message, uint64_t number) {
+size_t Sending::Start(Outgoing& message, uint64_t number, bool synchronous) {
   message_ = &message;
   peer_ = message.peer;
   number_ = number;
-  Announce();
+  const size_t payload_bytes = Announce(synchronous);
   Advance();
+  return payload_bytes;
 }
 
-void Sending::Announce() {
+size_t Sending::Announce(bool synchronous) {
   const Convertor& data = message_->data;
   const size_t packet_bytes = courier_.traits().packet_bytes;
   const bool small = size() <= packet_bytes;
@@ -25,14 +26,16 @@ void Sending::Announce() {
   if (exposure_ != nullptr) {
     header.kind = PacketKind::kOfferRegion;
     sent_ = 0;
-    return courier_.Post(peer_, this, header, {exposure_->key.data(), exposure_->key.size()});
+    courier_.Post(peer_, this, header, {exposure_->key.data(), exposure_->key.size()});
+    return exposure_->key.size();
   }
-  if (small && !message_->synchronous) {
+  if (small && !synchronous) {
     header.kind = PacketKind::kWhole;
     stage_ = Stage::kDraining;
   }
-  sent_ = std::min(size(), packet_bytes);
+  sent_ = synchronous ? 0 : std::min(size(), packet_bytes);
   courier_.Post(peer_, this, header, data.Slice(0, sent_));
+  return sent_;
 }
 
 bool Sending::OnAccept(std::span<const std::byte> key) {

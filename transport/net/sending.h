@@ -10,7 +10,8 @@ class Sending final : public Passage, public ListNode<> {
   Sending(Courier& courier, ObjectPool<Sending>& pool) : courier_(courier), pool_(pool) {}
 
   // It is on a list until it ends, which may be at once. Then it goes back to its pool.
-  void Start(Outgoing& message, uint64_t number);
+  // Returns the size of the first packet's payload.
+  size_t Start(Outgoing& message, uint64_t number, bool synchronous);
   void End(const absl::Status& status);
 
   // False if the receiver had no business to send that now.
@@ -20,7 +21,7 @@ class Sending final : public Passage, public ListNode<> {
  private:
   enum class Stage : uint8_t { kOffered, kStreaming, kPutting, kDraining };
 
-  void Announce();
+  size_t Announce(bool synchronous);
   void Advance() override;
   void SendPiece();
   size_t size() const { return message_->data.size(); }

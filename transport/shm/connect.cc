@@ -55,18 +55,18 @@ class Connector {
     std::shared_ptr<SharedHeap> heap;
     if (files[0]) segment = shm::Segment::Join(std::move(files[0]), local_rank_, ranks());
     if (segment) memory.emplace(*segment, messenger.scheduler().blocks());
-    if (files[1]) heap = SharedHeap::Map(std::move(files[1]), local_rank_, ranks());
+    if (files[1]) heap = std::make_shared<SharedHeap>(std::move(files[1]), local_rank_, ranks());
 
     const bool joined = Vote(segment != nullptr).on_host;
-    const bool heap_mapped = Vote(heap != nullptr).on_host;
+    const bool has_heap = Vote(heap != nullptr).on_host;
     const bool single_copy = settings.single_copy && AgreeOnSingleCopy(joined ? &*memory : nullptr);
     if (!status_.ok()) return status_;
     if (!joined) return SharedMemory{};
     if (single_copy) memory->EnableSingleCopy();
-    if (heap_mapped) memory->EnableSharedHeap(heap);
+    if (has_heap) memory->EnableSharedHeap(heap);
     return SharedMemory{std::make_unique<shm::ShmTransport>(messenger, neighbours_,
                                                             std::move(segment), *std::move(memory)),
-                        heap_mapped ? heap : nullptr};
+                        has_heap ? heap : nullptr};
   }
 
  private:

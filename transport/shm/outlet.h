@@ -43,6 +43,12 @@ class Outlet : public ListNode<Outlet> {
   }
   void Measure(size_t piece_bytes);
 
+  // The peer holds too much that it has no receive for.
+  bool IsCongested() {
+    if (writer_.congested()) Recycle();
+    return writer_.congested();
+  }
+
   bool HasRoom() {
     if (writer_.full()) Recycle();
     return !writer_.full();

@@ -6,6 +6,7 @@
 // wherever their claims do (claims.h), so a rank that is absent holds nobody up.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 
@@ -58,6 +59,9 @@ enum class Copier : uint8_t {
 };
 
 struct OfferPayload {
+  size_t UnaskedBytes() const {
+    return staged && !synchronous ? std::min(bytes, kUnaskedBytes) : 0;
+  }
   size_t ShareOfOneSide() const { return !staged && copier == Copier::kBoth ? bytes / 2 : bytes; }
 
   uint64_t bytes;
@@ -65,7 +69,7 @@ struct OfferPayload {
   uint32_t offer;
   uint16_t ticket;  // The sender's shared Claims; the receiver may pull only if there is one.
   bool staged;
-  bool synchronous;
+  bool synchronous;  // The send ends only once a receive has matched.
   Copier copier;
   bool timed;  // The receiver is to end it with kReport.
   bool near;   // The sender's view of the Distance.

@@ -9,6 +9,7 @@
 #include <random>
 
 #include "base/clock.h"
+#include "base/valgrind.h"
 
 namespace tutti::core::shm {
 namespace {
@@ -73,20 +74,19 @@ bool PeerMemory::ProbeSingleCopy() const {
 [[gnu::hot]] RemoteAddress PeerMemory::Locate(const Convertor& buffer) const {
   if (!buffer.contiguous()) return {};
   if (heap_ != nullptr && heap_->Owns(buffer.data())) {
-    return {static_cast<uint64_t>(buffer.data() - heap_->all().data()), RemoteAddress::kSharedHeap};
+    return {heap_->OffsetOf(buffer.data()), RemoteAddress::kSharedHeap};
   }
   if (!single_copy_) return {};
   return {reinterpret_cast<uint64_t>(buffer.data()), RemoteAddress::kProcess};
 }
 
-// Null unless the whole range lies in the heap.
-std::byte* PeerMemory::InHeap(const RemoteAddress& address, const ByteRange& range) const {
-  if (heap_ == nullptr) return nullptr;
-  const std::span<std::byte> heap = heap_->all();
-  if (address.value > heap.size() || range.position + range.bytes > heap.size() - address.value) {
-    return nullptr;
-  }
-  return heap.data() + address.value + range.position;
+// Null unless the whole range lies in the peer's part of the heap.
+std::byte* PeerMemory::InHeap(int peer, const RemoteAddress& address,
+                              const ByteRange& range) const {
+  if (heap_ == nullptr || address.value > heap_->region_bytes()) return nullptr;
+  std::byte* start = heap_->View(peer, address.value + range.position, range.bytes);
+  if (start != nullptr) MarkWrittenByPeer(start, range.bytes);
+  return start;
 }
 
 bool PeerMemory::Pull(int peer, const OfferPayload& offer, const ByteRange& range,
@@ -95,7 +95,7 @@ bool PeerMemory::Pull(int peer, const OfferPayload& offer, const ByteRange& rang
   if (!access.granted()) return false;
   const RemoteAddress& source = offer.source;
   if (source.space == RemoteAddress::kSharedHeap) {
-    const std::byte* bytes = InHeap(source, range);
+    const std::byte* bytes = InHeap(peer, source, range);
     if (bytes != nullptr) receive.Deliver(range.position, {bytes, range.bytes}, offer.near);
     return bytes != nullptr;
   }
@@ -115,16 +115,18 @@ bool PeerMemory::Push(int peer, const Destination& destination, const ByteRange&
   const Access access(segment_, peer);
   if (!access.granted()) return false;
   if (destination.data.space == RemoteAddress::kSharedHeap) {
-    return PushInHeap(destination, range, message, stores);
+    return PushInHeap(peer, destination, range, message, stores);
   }
   return single_copy_ && message.data.contiguous() && !destination.combines() &&
          KernelCopy(process_vm_writev, access.pid(), message.data.data() + range.position,
                     destination.data.value + range.position, range.bytes);
 }
 
-bool PeerMemory::PushInHeap(const Destination& destination, const ByteRange& range,
+bool PeerMemory::PushInHeap(int peer, const Destination& destination, const ByteRange& range,
                             const Outgoing& message, Stores stores) const {
-  std::byte* to = InHeap(destination.data, range);
+  // Mapping the operand later could move the destination.
+  if (destination.combines() && InHeap(peer, destination.operand, range) == nullptr) return false;
+  std::byte* to = InHeap(peer, destination.data, range);
   if (to == nullptr) return false;
   const Convertor part = message.data.Slice(range.position, range.bytes);
   if (!destination.combines()) {
@@ -135,11 +137,11 @@ bool PeerMemory::PushInHeap(const Destination& destination, const ByteRange& ran
     }
     return true;
   }
-  const std::byte* theirs = InHeap(destination.operand, range);
-  if (theirs == nullptr || message.kernel == nullptr || !part.contiguous()) return false;
-  message.kernel(destination.operand_first ? theirs : part.data(),
-                 destination.operand_first ? part.data() : theirs, to, range.bytes,
-                 destination.stores);
+  const std::byte* theirs = InHeap(peer, destination.operand, range);
+  if (message.combiner == nullptr || !part.contiguous()) return false;
+  (*message.combiner)(destination.operand_first ? theirs : part.data(),
+                      destination.operand_first ? part.data() : theirs, to, range.bytes,
+                      destination.stores);
   return true;
 }
 

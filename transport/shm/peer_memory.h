@@ -44,9 +44,9 @@ class PeerMemory {
  private:
   class Access;
 
-  std::byte* InHeap(const RemoteAddress& address, const ByteRange& range) const;
-  bool PushInHeap(const Destination& destination, const ByteRange& range, const Outgoing& message,
-                  Stores stores) const;
+  std::byte* InHeap(int peer, const RemoteAddress& address, const ByteRange& range) const;
+  bool PushInHeap(int peer, const Destination& destination, const ByteRange& range,
+                  const Outgoing& message, Stores stores) const;
 
   const Segment& segment_;
   BlockPool& blocks_;

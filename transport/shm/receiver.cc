@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/valgrind.h"
+
 namespace tutti::core::shm {
 namespace {
 
@@ -59,6 +61,8 @@ bool Receiver::OnData(const Piece& piece, std::span<const std::byte> payload) {
 bool Receiver::OnPushed(const Piece& piece) {
   Receiving* receiving = Find(piece, piece.bytes);
   if (receiving == nullptr || receiving->receive == nullptr) return false;
+  const Convertor& data = receiving->receive->data;
+  if (data.contiguous()) MarkWrittenByPeer(data.data() + piece.position, piece.bytes);
   receiving->arrived += piece.bytes;
   FinishIfDone(*receiving);
   return true;
@@ -107,7 +111,8 @@ Destination Receiver::DestinationFor(const OfferPayload& offer, const Incoming& 
   const RemoteAddress data = memory_.Locate(receive.data);
   const bool in_heap = data.space == RemoteAddress::kSharedHeap;
   const bool shares_work = !offer.staged && offer.copier == Copier::kBoth;
-  if (receive.kernel == nullptr) return in_heap || shares_work ? Destination{data} : Destination{};
+  if (receive.combiner == nullptr)
+    return in_heap || shares_work ? Destination{data} : Destination{};
   if (!in_heap || !shares_work || offer.bytes < kLeastSharedCombiningBytes) return {};
   const RemoteAddress operand = memory_.Locate({receive.operand, offer.bytes});
   if (operand.space != RemoteAddress::kSharedHeap) return {};

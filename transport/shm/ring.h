@@ -56,6 +56,7 @@ inline constexpr uint32_t kFirstCount = -64U;
 
 struct alignas(kNoFalseSharing) ConsumedCount {
   std::atomic<uint32_t> packets = kFirstCount;
+  std::atomic<bool> congested = false;  // The reader's backlog is at its limit. Guards no data.
 };
 
 struct Ring {
@@ -80,6 +81,9 @@ class RingWriter {
   const Ring& ring() const { return ring_; }
   uint32_t written() const { return written_; }
   bool full() const { return written_ - recycled_ == ring_.length; }
+
+  // As of the last Recycle, which is at most a ring of packets ago.
+  bool congested() const { return congested_; }
 
   // Only if not full.
   Slot& next() const { return *next_; }
@@ -106,6 +110,7 @@ class RingWriter {
   template <class Function>
   void Recycle(const Function& recycle) {
     const uint32_t consumed = ring_.consumed->packets.load(std::memory_order_acquire);
+    congested_ = ring_.consumed->congested.load(std::memory_order_relaxed);
     while (recycled_ != consumed && recycled_ != written_) recycle(recycled_++);
   }
 
@@ -114,6 +119,7 @@ class RingWriter {
   uint32_t written_ = kFirstCount;
   uint32_t recycled_ = kFirstCount;
   Slot* next_;
+  bool congested_ = false;
 };
 
 class RingReader {
@@ -138,6 +144,10 @@ class RingReader {
 
   void ExpectNextLike(size_t payload_bytes_in_slot) {
     last_slot_bytes_ = Slot::PayloadOffset(payload_bytes_in_slot) + payload_bytes_in_slot;
+  }
+
+  void SetCongested(bool congested) {
+    ring_.consumed->congested.store(congested, std::memory_order_relaxed);
   }
 
   void Pop() {

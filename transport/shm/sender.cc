@@ -46,12 +46,13 @@ bool Sender::Advance(bool tray_due) {
     announced = true;
     Sending& sending = unannounced_.front();
     const Outgoing& message = *sending.message;
-    if (!message.synchronous && message.data.size() <= kWholeBytes &&
+    const bool synchronous = outlet_.IsCongested();
+    if (!synchronous && message.data.size() <= kWholeBytes &&
         outlet_.WriteWhole(message.label, message.data)) {
       Finish(sending, absl::OkStatus());
       continue;
     }
-    PrepareOffer(sending);
+    PrepareOffer(sending, synchronous);
     outlet_.Write({.kind = PacketKind::kOffer, .label = message.label}, sending.offer);
     sending.Unlink();
     working_.PushBack(sending);
@@ -59,7 +60,7 @@ bool Sender::Advance(bool tray_due) {
   return announced;
 }
 
-[[gnu::hot]] void Sender::PrepareOffer(Sending& sending) {
+[[gnu::hot]] void Sender::PrepareOffer(Sending& sending, bool synchronous) {
   const Outgoing& message = *sending.message;
   const size_t bytes = message.data.size();
   const bool pullable = bytes != 0 && !pools_.idle_tickets.empty();
@@ -71,7 +72,7 @@ bool Sender::Advance(bool tray_due) {
                    .offer = pools_.next_offer++,
                    .ticket = kNoTicket,
                    .staged = staged,
-                   .synchronous = message.synchronous,
+                   .synchronous = synchronous,
                    .copier = CopierOf(message, source.space, outlet_.placement()),
                    .timed = sending.record != nullptr,
                    .near = !outlet_.distance().far()};
@@ -107,7 +108,7 @@ bool Sender::Claim(Sending& sending) const {
   if (sending.destination.reachable()) {
     bytes = std::min(sending.offer.ShareOfOneSide(), kLargestPush);
   } else if (!sending.offer.staged ||
-             (!sending.accepted && sending.claimed.position >= kUnaskedBytes)) {
+             (!sending.accepted && sending.claimed.position >= sending.offer.UnaskedBytes())) {
     return false;
   }
   const ByteRange range = sending.claims->ClaimFront(sending.key(), bytes);
@@ -122,7 +123,7 @@ bool Sender::Move(Sending& sending, bool tray_due) {
   size_t bytes = claimed.bytes;
   if (!sending.destination.reachable()) {
     // A grain of a huge message is larger than what may be staged unasked.
-    if (!sending.accepted && claimed.position >= kUnaskedBytes) {
+    if (!sending.accepted && claimed.position >= sending.offer.UnaskedBytes()) {
       sending.Unlink();
       waiting_.PushBack(sending);
       return true;

@@ -43,7 +43,8 @@ class Sender {
   bool busy() const { return unfinished_ != 0; }
 
   bool TrySend(const Label& label, const Convertor& data) {
-    return data.size() <= kWholeBytes && unannounced_.empty() && outlet_.WriteWhole(label, data);
+    return data.size() <= kWholeBytes && unannounced_.empty() && !outlet_.IsCongested() &&
+           outlet_.WriteWhole(label, data);
   }
   void Send(Outgoing& message);
 
@@ -60,7 +61,7 @@ class Sender {
 
  private:
   bool Announce();
-  void PrepareOffer(Sending& sending);
+  void PrepareOffer(Sending& sending, bool synchronous);
   bool ChooseStaging(Sending& sending, RemoteAddress::Space source);
   size_t Stage(Sending& sending, const Piece& piece);
   bool Push(Sending& sending);

@@ -1,37 +1,40 @@
 #include "transport/shm/shared_heap.h"
 
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <sys/sysinfo.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <bit>
 #include <cstring>
 
-#include "base/huge_pages.h"
-
 namespace tutti::core {
 namespace {
 
-// Of a process's 128 TiB of addresses, for the regions of all ranks.
-constexpr size_t kMostAddressSpace = size_t{1} << 42;
+constexpr size_t kGrowthBytes = 2 << 20;
 
 size_t RoundUp(size_t value, size_t multiple) {
   return (value + multiple - 1) / multiple * multiple;
 }
 
-// A huge page has to be aligned alike in the file and in memory.
-void* MapAligned(const FileDescriptor& file, size_t bytes) {
-  void* room = mmap(nullptr, bytes + kHugePageBytes, PROT_NONE,
-                    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-  if (room == MAP_FAILED) return MAP_FAILED;
-  const size_t head = -reinterpret_cast<uintptr_t>(room) % kHugePageBytes;
-  std::byte* start = static_cast<std::byte*>(room) + head;
-  if (head != 0) munmap(room, head);
-  munmap(start + bytes, kHugePageBytes - head);
-  void* base = mmap(start, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_NORESERVE | MAP_FIXED,
-                    file.get(), 0);
-  if (base == MAP_FAILED) munmap(start, bytes);
-  return base;
+// UCX and Open MPI hook libc's mmap with code that locks and allocates, which may lead back here.
+std::byte* MapUnhooked(void* hint, size_t bytes, long protection, long flags, long file = -1,
+                       size_t offset = 0) {
+  const long address = syscall(SYS_mmap, hint, bytes, protection, flags, file, offset);
+  return address == -1 ? nullptr : reinterpret_cast<std::byte*>(address);
+}
+
+// The low end of a wide gap in the address space, which stays unreserved. The kernel fills a gap
+// from its high end, so the heap can grow from here for as long as the process has room at all.
+std::byte* FindGap(size_t bytes) {
+  for (; bytes >= kGrowthBytes; bytes /= 2) {
+    std::byte* gap = MapUnhooked(nullptr, bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS);
+    if (gap == nullptr) continue;
+    syscall(SYS_munmap, gap, bytes);
+    return gap;
+  }
+  return nullptr;
 }
 
 // They read as zeros afterwards, which calloc relies on.
@@ -46,65 +49,50 @@ void ReturnPages(std::byte* start, size_t length) {
 size_t SharedHeap::FileBytes(int local_ranks) {
   struct sysinfo machine{};
   sysinfo(&machine);
-  const size_t memory = std::bit_ceil(size_t{machine.totalram} * machine.mem_unit);
-  const size_t region = std::min(memory, std::bit_floor(kMostAddressSpace / local_ranks));
-  // Ranks allocate alike, and a copy is up to a tenth slower between addresses that agree in all
-  // their low bits. So the regions lie no power of two apart.
-  return (region + kHugePageBytes) * local_ranks;
+  return std::bit_ceil(size_t{machine.totalram} * machine.mem_unit) * local_ranks;
 }
 
-std::shared_ptr<SharedHeap> SharedHeap::Map(FileDescriptor file, int local_rank, int local_ranks) {
-  const off_t end = lseek(file.get(), 0, SEEK_END);
-  if (end <= 0) return nullptr;
-  const auto bytes = static_cast<size_t>(end);
-  void* base = MapAligned(file, bytes);
-  if (base == MAP_FAILED) return nullptr;
-  madvise(base, bytes, MADV_DONTDUMP);  // A core dump would fill every hole of the file.
-  const std::span all(static_cast<std::byte*>(base), bytes);
-  const size_t region = bytes / local_ranks;
-  return std::make_shared<SharedHeap>(std::move(file), all,
-                                      all.subspan(local_rank * region, region));
+SharedHeap::SharedHeap(FileDescriptor file, int local_rank, int local_ranks)
+    : file_(std::move(file)),
+      region_bytes_(lseek(file_.get(), 0, SEEK_END) / local_ranks),
+      local_rank_(local_rank),
+      views_(local_ranks) {}
+
+SharedHeap::~SharedHeap() {
+  if (mapped_bytes_ != 0) munmap(base_, mapped_bytes_);
+  for (const std::span<std::byte> view : views_) {
+    if (!view.empty()) munmap(view.data(), view.size());
+  }
 }
 
-SharedHeap::SharedHeap(FileDescriptor file, std::span<std::byte> all, std::span<std::byte> mine)
-    : file_(std::move(file)), all_(all), mine_(mine), free_{{mine.data(), mine.size()}} {}
-
-SharedHeap::~SharedHeap() { munmap(all_.data(), all_.size()); }
-
-// UCX and Open MPI hook madvise with code that locks and allocates, which may lead back here. So it
-// is never called with the mutex held.
 void* SharedHeap::Allocate(size_t bytes, size_t alignment) {
-  if (bytes > mine_.size() || alignment > mine_.size()) return nullptr;
+  if (bytes > region_bytes_ || alignment > region_bytes_) return nullptr;
   const auto page = static_cast<size_t>(getpagesize());
   bytes = RoundUp(std::max<size_t>(bytes, 1), page);
-  std::unique_lock lock(mutex_);
+  alignment = std::max(alignment, page);
+  const std::lock_guard lock(mutex_);
+  std::byte* block = TakeFreeRun(bytes, alignment);
+  if (block == nullptr && Grow(bytes + alignment - page)) block = TakeFreeRun(bytes, alignment);
+  if (block != nullptr) allocated_.emplace(block, bytes);
+  return block;
+}
+
+std::byte* SharedHeap::TakeFreeRun(size_t bytes, size_t alignment) {
   for (const auto& run : free_) {
     const auto [start, length] = run;
     const auto address = reinterpret_cast<uintptr_t>(start);
-    const size_t gap = RoundUp(address, std::max(alignment, page)) - address;
+    const size_t gap = RoundUp(address, alignment) - address;
     if (gap + bytes > length) continue;
     std::byte* block = start + gap;
     free_.erase(start);
     if (gap != 0) free_.emplace(start, gap);
     if (gap + bytes != length) free_.emplace(block + bytes, length - gap - bytes);
-    allocated_.emplace(block, bytes);
-    lock.unlock();
-    // For good, and with the gap: the kernel allows a process only so many distinct ranges.
-    madvise(start, gap + bytes, MADV_DODUMP);
     return block;
   }
   return nullptr;
 }
 
-void SharedHeap::Free(void* block) {
-  std::unique_lock lock(mutex_);
-  const auto allocation = allocated_.extract(block);
-  if (allocation.empty()) return;
-  auto* start = static_cast<std::byte*>(block);
-  size_t length = allocation.mapped();
-  lock.unlock();
-  ReturnPages(start, length);
-  lock.lock();
+void SharedHeap::AddFreeRun(std::byte* start, size_t length) {
   if (const auto next = free_.extract(start + length)) length += next.mapped();
   const auto before = std::make_reverse_iterator(free_.lower_bound(start));
   if (before != free_.rend() && before->first + before->second == start) {
@@ -114,10 +102,59 @@ void SharedHeap::Free(void* block) {
   }
 }
 
+// Makes the last free run at least `bytes` long.
+bool SharedHeap::Grow(size_t bytes) {
+  const size_t mapped = mapped_bytes_.load(std::memory_order_relaxed);
+  if (!free_.empty() && free_.rbegin()->first + free_.rbegin()->second == base_ + mapped) {
+    bytes -= std::min(bytes, free_.rbegin()->second);
+  }
+  bytes = RoundUp(bytes, kGrowthBytes);
+  if (bytes > region_bytes_ - mapped) return false;
+  std::byte* wanted = mapped == 0 ? FindGap(region_bytes_) : base_ + mapped;
+  std::byte* start = MapUnhooked(wanted, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file_.get(),
+                                 local_rank_ * region_bytes_ + mapped);
+  if (start == nullptr) return false;
+  if (mapped == 0) {
+    base_ = start;
+  } else if (start != wanted) {
+    syscall(SYS_munmap, start, bytes);
+    return false;
+  }
+  mapped_bytes_.store(mapped + bytes, std::memory_order_release);
+  AddFreeRun(start, bytes);
+  return true;
+}
+
+void SharedHeap::Free(void* block) {
+  std::unique_lock lock(mutex_);
+  const auto allocation = allocated_.extract(block);
+  if (allocation.empty()) return;
+  auto* start = static_cast<std::byte*>(block);
+  lock.unlock();  // Registration caches must hear of this, so it goes through their hooks.
+  ReturnPages(start, allocation.mapped());
+  lock.lock();
+  AddFreeRun(start, allocation.mapped());
+}
+
 size_t SharedHeap::SizeOf(const void* block) const {
   const std::lock_guard lock(mutex_);
   const auto allocation = allocated_.find(block);
   return allocation == allocated_.end() ? 0 : allocation->second;
+}
+
+std::byte* SharedHeap::View(int local_peer, size_t offset, size_t bytes) {
+  if (offset > region_bytes_ || bytes > region_bytes_ - offset) return nullptr;
+  std::span<std::byte>& view = views_[local_peer];
+  if (offset + bytes > view.size()) {
+    const size_t size = RoundUp(offset + bytes, kGrowthBytes);
+    void* start = view.empty() ? mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED,
+                                      file_.get(), static_cast<off_t>(local_peer * region_bytes_))
+                               : mremap(view.data(), view.size(), size, MREMAP_MAYMOVE);
+    if (start == MAP_FAILED) return nullptr;
+    madvise(start, size, MADV_DONTDUMP);
+    view = {static_cast<std::byte*>(start), size};
+  }
+  return view.data() + offset;
 }
 
 }  // namespace tutti::core

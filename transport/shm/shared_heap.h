@@ -1,48 +1,63 @@
 // User memory that the other ranks of the host can read and write, so that nothing is staged.
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <map>
 #include <memory>
 #include <mutex>
 #include <span>
+#include <vector>
 
 #include "base/file_descriptor.h"
 
 namespace tutti::core {
 
-// One sparse file holds a region for each rank of the host, and every rank maps them all. It may
-// outlive the engine, and is safe to call from any thread without a Visit.
+// One sparse file holds a region for each rank of the host. A rank maps only as much of a region as
+// has been used, because mlockall and `ulimit -v` count every mapping. The heap may outlive the
+// engine.
 class SharedHeap {
  public:
-  // The size to give the file. Nothing is allocated until it is used.
+  // The size to give the file.
   static size_t FileBytes(int local_ranks);
 
-  // Null where the address space does not allow it.
-  static std::shared_ptr<SharedHeap> Map(FileDescriptor file, int local_rank, int local_ranks);
-
-  SharedHeap(FileDescriptor file, std::span<std::byte> all, std::span<std::byte> mine);
+  SharedHeap(FileDescriptor file, int local_rank, int local_ranks);
   ~SharedHeap();
 
-  // Whole pages. Null when the region is full; then use private memory, which works as well.
+  // These four are safe on any thread, without the engine's lock.
+
+  // Whole pages. Null when there is no room; then use private memory, which works as well.
   void* Allocate(size_t bytes, size_t alignment);
   void Free(void* block);
   size_t SizeOf(const void* block) const;
-
   // Whether Allocate, in this process, may have returned the address.
   bool Owns(const void* address) const {
-    return reinterpret_cast<uintptr_t>(address) - reinterpret_cast<uintptr_t>(mine_.data()) <
-           mine_.size();
+    const size_t mapped = mapped_bytes_.load(std::memory_order_acquire);
+    return mapped != 0 && OffsetOf(address) < mapped;
   }
 
-  // Ranks name a place in the heap by its offset in this span.
-  std::span<std::byte> all() const { return all_; }
+  // Ranks name a place in the heap by its owner and its offset.
+  size_t OffsetOf(const void* own_address) const {
+    return reinterpret_cast<uintptr_t>(own_address) - reinterpret_cast<uintptr_t>(base_);
+  }
+  // Maps a part of a peer's region. It may move the parts from earlier calls. Null on failure.
+  std::byte* View(int local_peer, size_t offset, size_t bytes);
+
+  size_t region_bytes() const { return region_bytes_; }
 
  private:
-  FileDescriptor file_;
-  std::span<std::byte> all_;
-  std::span<std::byte> mine_;
+  std::byte* TakeFreeRun(size_t bytes, size_t alignment);
+  void AddFreeRun(std::byte* start, size_t length);
+  bool Grow(size_t bytes);
+
+  const FileDescriptor file_;
+  const size_t region_bytes_;
+  const int local_rank_;
+  std::vector<std::span<std::byte>> views_;  // By local rank.
+
+  std::byte* base_ = nullptr;  // Set before mapped_bytes_ first grows.
+  std::atomic<size_t> mapped_bytes_ = 0;
   mutable std::mutex mutex_;
   std::map<std::byte*, size_t> free_;  // Runs by address; no two touch.
   std::map<const void*, size_t> allocated_;

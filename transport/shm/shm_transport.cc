@@ -6,6 +6,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "base/error.h"
+#include "base/valgrind.h"
 
 namespace tutti::core::shm {
 namespace {
@@ -48,7 +49,9 @@ const std::byte* ShmTransport::Channel::Open(const Slot& slot, uint8_t buffer, s
                                                                                size_t bytes) {
   const std::byte* start = nullptr;
   if (buffer >= kFirstTray) {
-    if (outlet.trays().IsPeers(buffer, bytes)) start = outlet.trays().data(buffer);
+    if (!outlet.trays().IsPeers(buffer, bytes)) return nullptr;
+    start = outlet.trays().data(buffer);
+    MarkWrittenByPeer(start, bytes);
   } else if (buffer < kStagingBuffers && bytes <= kStagingBufferBytes) {
     start = theirs.staging[buffer].data();
   }
@@ -117,6 +120,10 @@ void ShmTransport::Accept(Offer& offer, Incoming& receive) {
   Channel& channel = ChannelTo(receive.peer);
   KeepPolling(channel);
   channel.receiver.Accept(static_cast<Receiving&>(offer), receive);
+}
+
+void ShmTransport::OnBacklog(int peer, size_t bytes) {
+  ChannelTo(peer).inlet.SetCongested(bytes >= kMaxBacklogBytes);
 }
 
 [[gnu::hot]] void ShmTransport::Watch(int peer) {
@@ -203,7 +210,8 @@ void ShmTransport::Close(Channel& channel) {
       Receiving* receiving = offer ? channel.receiver.OnOffer(*offer) : nullptr;
       if (receiving == nullptr) return false;
       MapIfLarge(channel, offer->bytes);
-      messenger_.DeliverOffer(channel.peer, header.label, offer->bytes, *receiving);
+      messenger_.DeliverOffer(channel.peer, header.label, offer->bytes, offer->UnaskedBytes(),
+                              *receiving);
       return true;
     }
     case PacketKind::kData:

@@ -26,6 +26,7 @@ class ShmTransport final : public Transport, private Chore {
   void Pop(int peer) override;
   void Send(Outgoing& message) override;
   void Accept(Offer& offer, Incoming& receive) override;
+  void OnBacklog(int peer, size_t bytes) override;
   void Watch(int peer) override;
   void Sweep() override;
   void Abandon(const absl::Status& cause) override;

@@ -1,5 +1,11 @@
 load("//bazel:rules.bzl", "layers_from", "tutti_library")
 
+_HEADERS = [
+    "fabric.h",
+    "library.h",
+    "ucx_transport.h",
+]
+
 tutti_library(
     name = "ucx",
     srcs = glob(
@@ -7,13 +13,14 @@ tutti_library(
             "*.cc",
             "*.h",
         ],
-        exclude = ["ucx_transport.h"],
+        exclude = _HEADERS,
     ),
-    hdrs = ["ucx_transport.h"],
+    hdrs = _HEADERS,
+    linkopts = ["-ldl"],
     visibility = layers_from("transport"),
     deps = [
         "//transport:out_of_band",
         "//transport/net",
-        "@ucx",
+        "@ucx//:headers",
     ],
 )

@@ -21,7 +21,7 @@ Exposure* Registrations::Expose(std::span<std::byte> memory) {
       .address = memory.data(),
       .length = memory.size()};
   ucp_mem_h handle = nullptr;
-  if (ucp_mem_map(context_, &parameters, &handle) != UCS_OK) return nullptr;
+  if (ucx.ucp_mem_map(context_, &parameters, &handle) != UCS_OK) return nullptr;
   Registration& registration = pool_.Take();
   registration.handle = handle;
 
@@ -29,12 +29,12 @@ Exposure* Registrations::Expose(std::span<std::byte> memory) {
   size_t packed_size = 0;
   std::vector<std::byte>& key = registration.key_bytes;
   key.clear();
-  if (ucp_rkey_pack(context_, handle, &packed, &packed_size) == UCS_OK) {
+  if (ucx.ucp_rkey_pack(context_, handle, &packed, &packed_size) == UCS_OK) {
     const Extent extent = {reinterpret_cast<uintptr_t>(memory.data()), memory.size()};
     key.resize(sizeof extent + packed_size);
     std::memcpy(key.data(), &extent, sizeof extent);
     std::memcpy(key.data() + sizeof extent, packed, packed_size);
-    ucp_rkey_buffer_release(packed);
+    ucx.ucp_rkey_buffer_release(packed);
   }
   registration.key = key;
   if (!key.empty() && key.size() <= kLongestKey) return &registration;
@@ -44,7 +44,7 @@ Exposure* Registrations::Expose(std::span<std::byte> memory) {
 
 void Registrations::Conceal(Exposure& exposure) {
   auto& registration = static_cast<Registration&>(exposure);
-  ucp_mem_unmap(context_, registration.handle);
+  ucx.ucp_mem_unmap(context_, registration.handle);
   pool_.Return(registration);
 }
 
@@ -59,8 +59,8 @@ std::optional<RemoteTarget> RemoteKeys::Resolve(ucp_ep_h endpoint, const Errand&
   Entry& entry = entries_[HashCombine(hash, errand.peer) % entries_.size()];
   if (entry.endpoint != endpoint || !std::ranges::equal(entry.packed, packed)) {
     ucp_rkey_h key = nullptr;
-    if (ucp_ep_rkey_unpack(endpoint, packed.data(), &key) != UCS_OK) return std::nullopt;
-    entry = {endpoint, {packed.begin(), packed.end()}, {key, ucp_rkey_destroy}};
+    if (ucx.ucp_ep_rkey_unpack(endpoint, packed.data(), &key) != UCS_OK) return std::nullopt;
+    entry = {endpoint, {packed.begin(), packed.end()}, {key, ucx.ucp_rkey_destroy}};
   }
   return RemoteTarget{extent.address + errand.position, entry.key};
 }

@@ -2,8 +2,6 @@
 // UCX's packed remote key.
 #pragma once
 
-#include <ucp/api/ucp.h>
-
 #include <array>
 #include <memory>
 #include <optional>
@@ -11,11 +9,12 @@
 
 #include "base/object_pool.h"
 #include "transport/net/wire.h"
+#include "transport/ucx/library.h"
 
 namespace tutti::core {
 
-// Holds a registration only while its transfer runs. The cache behind it is UCX's, which hears of
-// every munmap, so a stale registration cannot be used.
+// Holds a registration only while its transfer runs. The cache behind it is UCX's, and is on only
+// if it hears of every munmap.
 class Registrations {
  public:
   explicit Registrations(ucp_context_h context) : context_(context) {}

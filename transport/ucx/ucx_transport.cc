@@ -9,23 +9,27 @@
 
 namespace tutti::core {
 
-absl::StatusOr<std::unique_ptr<Transport>> ConnectUcx(Messenger& messenger,
-                                                      const Settings& settings,
-                                                      OutOfBand& out_of_band) {
+absl::StatusOr<Network> ConnectUcx(Messenger& messenger, const Settings& settings,
+                                   OutOfBand& out_of_band) {
   using Contribution = absl::StatusOr<std::string>;
-  absl::StatusOr<UcxWorker> worker = OpenUcxWorker(settings);
+  const absl::StatusOr<Fabric> own = SurveyFabric();
+  const auto all =
+      out_of_band.AllgatherOrFail(own.ok() ? Contribution(own->Encode()) : own.status());
+  if (!all.ok()) return all.status();
+  const absl::StatusOr<JobFabric> job = AgreeOnFabric(*all);
+  if (!job.ok()) return job.status();
+
+  absl::StatusOr<UcxWorker> worker = OpenUcxWorker(settings, *own, *job);
   auto cards = out_of_band.AllgatherOrFail(worker.ok() ? CardOf(*worker) : worker.status());
   if (!cards.ok()) return cards.status();
 
   auto wire = std::make_unique<UcxWire>(*std::move(worker), *std::move(cards));
   const absl::Status opened = wire->Open((messenger.rank() + 1) % messenger.ranks());
-  const auto all_opened =
-      out_of_band.AllgatherOrFail(opened.ok() ? Contribution("") : Contribution(opened));
-  if (!all_opened.ok()) return all_opened.status();
+  if (absl::Status status = out_of_band.FailTogether(opened); !status.ok()) return status;
   UcxWire& connecting = *wire;
   auto transport = std::make_unique<NetTransport>(messenger, std::move(wire));
   connecting.Patrol();  // Sends the guard's greeting now, while the link is known to work.
-  return transport;
+  return Network{std::move(transport), job->misses_faster_device};
 }
 
 }  // namespace tutti::core

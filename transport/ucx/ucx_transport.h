@@ -11,10 +11,14 @@
 
 namespace tutti::core {
 
+struct Network {
+  std::unique_ptr<Transport> transport;
+  bool misses_faster_device = false;  // UCX has only TCP where a host has something better.
+};
+
 // Collective, and fails on all ranks or on none. The transport reaches every rank, so attach it
 // last.
-absl::StatusOr<std::unique_ptr<Transport>> ConnectUcx(Messenger& messenger,
-                                                      const Settings& settings,
-                                                      OutOfBand& out_of_band);
+absl::StatusOr<Network> ConnectUcx(Messenger& messenger, const Settings& settings,
+                                   OutOfBand& out_of_band);
 
 }  // namespace tutti::core

@@ -2,10 +2,12 @@
 
 #include <sched.h>
 
+#include <new>
 #include <utility>
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "base/float_mode.h"
 
 namespace tutti::core {
 namespace {
@@ -29,34 +31,35 @@ ucs_status_ptr_t SendPacket(ucp_ep_h endpoint, const Errand& errand,
   std::span<const std::byte> header = errand.header;
   std::span<const std::byte> data = errand.data;
   if (data.empty()) std::swap(header, data);
-  return ucp_am_send_nbx(endpoint, kPacketHandler, header.data(), header.size(), data.data(),
-                         data.size(), &parameters);
+  return ucx.ucp_am_send_nbx(endpoint, kPacketHandler, header.data(), header.size(), data.data(),
+                             data.size(), &parameters);
 }
 
 // A put completes when its source is free; only a flush says that it has arrived.
 ucs_status_ptr_t PutAndFlush(ucp_ep_h endpoint, std::span<const std::byte> data,
                              const RemoteTarget& target, const ucp_request_param_t& parameters) {
   const ucp_request_param_t unobserved = {};
-  ucs_status_ptr_t put = ucp_put_nbx(endpoint, data.data(), data.size(), target.address,
-                                     target.key.get(), &unobserved);
+  ucs_status_ptr_t put = ucx.ucp_put_nbx(endpoint, data.data(), data.size(), target.address,
+                                         target.key.get(), &unobserved);
   if (UCS_PTR_IS_ERR(put)) return put;
-  if (put != nullptr) ucp_request_free(put);
-  return ucp_ep_flush_nbx(endpoint, &parameters);
+  if (put != nullptr) ucx.ucp_request_free(put);
+  return ucx.ucp_ep_flush_nbx(endpoint, &parameters);
 }
 
 void Drain(const WorkerHandle& worker) {
+  const auto no_traps = ScopedFloatMode::NoTraps();
   constexpr int kMostPasses = 1000;
   for (int pass = 0; worker && pass < kMostPasses; ++pass) {
-    if (ucp_worker_progress(worker.get()) == 0) return;
+    if (ucx.ucp_worker_progress(worker.get()) == 0) return;
   }
 }
 
 bool Pending(ucs_status_ptr_t request) {
-  return UCS_PTR_IS_PTR(request) && ucp_request_check_status(request) == UCS_INPROGRESS;
+  return UCS_PTR_IS_PTR(request) && ucx.ucp_request_check_status(request) == UCS_INPROGRESS;
 }
 
 void Forget(ucs_status_ptr_t request) {
-  if (UCS_PTR_IS_PTR(request)) ucp_request_free(request);
+  if (UCS_PTR_IS_PTR(request)) ucx.ucp_request_free(request);
 }
 
 }  // namespace
@@ -72,7 +75,7 @@ absl::Status UcxWire::Open(int next) {
       .flags = UCP_AM_FLAG_WHOLE_MSG,
       .cb = OnMessage,
       .arg = this};
-  ucs_status_t status = ucp_worker_set_am_recv_handler(worker_.handle.get(), &handler);
+  ucs_status_t status = ucx.ucp_worker_set_am_recv_handler(worker_.handle.get(), &handler);
   if (status != UCS_OK) return UcxError("cannot receive active messages", status);
   status = Connect(worker_.sentry ? worker_.sentry : worker_.handle, guard_, next);
   if (status == UCS_OK) return absl::OkStatus();
@@ -88,7 +91,7 @@ ucs_status_t UcxWire::Connect(const WorkerHandle& worker, Endpoint& endpoint, in
     parameters.err_mode = UCP_ERR_HANDLING_MODE_PEER;
     parameters.err_handler = {.cb = OnEndpointError, .arg = &endpoint};
   }
-  return ucp_ep_create(worker.get(), &parameters, &endpoint.handle);
+  return ucx.ucp_ep_create(worker.get(), &parameters, &endpoint.handle);
 }
 
 UcxWire::Endpoint& UcxWire::EndpointTo(int peer) {
@@ -106,6 +109,7 @@ bool UcxWire::Start(Errand& errand) {
     deferred_.PushBack(errand);
     return false;
   }
+  const auto no_traps = ScopedFloatMode::NoTraps();
   Endpoint& endpoint = EndpointTo(errand.peer);
   if (endpoint.lost) return false;
   Flight& flight = flights_.Take();
@@ -135,8 +139,8 @@ ucs_status_ptr_t UcxWire::Launch(Flight& flight) {
   if (errand.kind == Errand::Kind::kPut) {
     return PutAndFlush(endpoint, errand.data, *target, parameters);
   }
-  return ucp_get_nbx(endpoint, errand.data.data(), errand.data.size(), target->address,
-                     target->key.get(), &parameters);
+  return ucx.ucp_get_nbx(endpoint, errand.data.data(), errand.data.size(), target->address,
+                         target->key.get(), &parameters);
 }
 
 void UcxWire::Release(Flight& flight) {
@@ -147,12 +151,16 @@ void UcxWire::Release(Flight& flight) {
 
 ucs_status_t UcxWire::OnMessage(void* self, const void* header, size_t header_bytes, void* data,
                                 size_t data_bytes, const ucp_am_recv_param_t*) {
-  WireListener* listener = static_cast<UcxWire*>(self)->listener_;
-  if (listener == nullptr) return UCS_OK;
-  if (header_bytes == 0) {
-    listener->OnPacket(BytesAt(data, data_bytes), {});
-  } else {
-    listener->OnPacket(BytesAt(header, header_bytes), BytesAt(data, data_bytes));
+  UcxWire& wire = *static_cast<UcxWire*>(self);
+  if (wire.listener_ == nullptr || wire.out_of_memory_) return UCS_OK;
+  try {
+    if (header_bytes == 0) {
+      wire.listener_->OnPacket(BytesAt(data, data_bytes), {});
+    } else {
+      wire.listener_->OnPacket(BytesAt(header, header_bytes), BytesAt(data, data_bytes));
+    }
+  } catch (const std::bad_alloc&) {
+    wire.out_of_memory_ = true;
   }
   return UCS_OK;
 }
@@ -166,7 +174,7 @@ void UcxWire::OnCompletion(void* request, ucs_status_t status, void* user_data) 
     wire.Lose(*flight.endpoint, status);
   }
   wire.Release(flight);
-  ucp_request_free(request);
+  ucx.ucp_request_free(request);
 }
 
 void UcxWire::OnEndpointError(void* user_data, ucp_ep_h, ucs_status_t status) {
@@ -177,9 +185,8 @@ void UcxWire::OnEndpointError(void* user_data, ucp_ep_h, ucs_status_t status) {
 // Which of the two it was, UCX's versions do not tell alike.
 void UcxWire::Lose(Endpoint& endpoint, ucs_status_t status) {
   if (std::exchange(endpoint.lost, true) || listener_ == nullptr) return;
-  const std::string text = NameOf(endpoint.peer) +
-                           " died, or the link to it was cut (UCX: " + ucs_status_string(status) +
-                           ")";
+  const std::string text = NameOf(endpoint.peer) + " died, or the link to it was cut (UCX: " +
+                           ucx.ucs_status_string(status) + ")";
   listener_->OnLost(endpoint.peer, Error(Fault::kPeerFailed, text));
 }
 
@@ -188,9 +195,11 @@ std::string UcxWire::NameOf(int peer) const {
 }
 
 bool UcxWire::Poll() {
+  const auto no_traps = ScopedFloatMode::NoTraps();
   inside_ucx_ = true;
-  bool moved = ucp_worker_progress(worker_.handle.get()) != 0;
+  bool moved = ucx.ucp_worker_progress(worker_.handle.get()) != 0;
   inside_ucx_ = false;
+  if (std::exchange(out_of_memory_, false)) throw std::bad_alloc();
   while (!deferred_.empty()) {
     Errand& errand = deferred_.PopFront();
     if (Start(errand)) done_.PushBack(errand);
@@ -200,7 +209,7 @@ bool UcxWire::Poll() {
 }
 
 std::optional<int> UcxWire::Arm() {
-  const ucs_status_t status = ucp_worker_arm(worker_.handle.get());
+  const ucs_status_t status = ucx.ucp_worker_arm(worker_.handle.get());
   if (status == UCS_ERR_BUSY) return std::nullopt;
   return status == UCS_OK ? worker_.wakeup_descriptor : -1;
 }
@@ -208,6 +217,7 @@ std::optional<int> UcxWire::Arm() {
 void UcxWire::Patrol() { Drain(worker_.sentry); }
 
 void UcxWire::Close(const std::function<bool()>& settled) {
+  const auto no_traps = ScopedFloatMode::NoTraps();
   const Instant deadline = Clock::now() + kLongestFarewell;
   const auto poll_until = [&](const auto& condition) {
     while (!condition() && Clock::now() < deadline) {
@@ -216,7 +226,7 @@ void UcxWire::Close(const std::function<bool()>& settled) {
   };
   poll_until(settled);
   const ucp_request_param_t unobserved = {};
-  ucs_status_ptr_t flush = ucp_worker_flush_nbx(worker_.handle.get(), &unobserved);
+  ucs_status_ptr_t flush = ucx.ucp_worker_flush_nbx(worker_.handle.get(), &unobserved);
   poll_until([flush] { return !Pending(flush); });
   Forget(flush);
   Disconnect();
@@ -231,7 +241,7 @@ void UcxWire::Disconnect() {
     const ucp_request_param_t at_once = {.op_attr_mask = UCP_OP_ATTR_FIELD_FLAGS,
                                          .flags = UCP_EP_CLOSE_FLAG_FORCE};
     const auto close = [&](const Endpoint& endpoint) {
-      if (endpoint.handle != nullptr) Forget(ucp_ep_close_nbx(endpoint.handle, &at_once));
+      if (endpoint.handle != nullptr) Forget(ucx.ucp_ep_close_nbx(endpoint.handle, &at_once));
     };
     close(guard_);
     for (const auto& [peer, endpoint] : endpoints_) close(endpoint);

@@ -1,14 +1,13 @@
 // Packets as UCX active messages, with its put and get. Endpoints are made on first use.
 #pragma once
 
-#include <ucp/api/ucp.h>
-
 #include <string>
 #include <unordered_map>
 #include <vector>
 
 #include "base/object_pool.h"
 #include "transport/net/wire.h"
+#include "transport/ucx/library.h"
 #include "transport/ucx/remote_memory.h"
 #include "transport/ucx/worker.h"
 
@@ -74,6 +73,7 @@ class UcxWire final : public Wire {
 
   // UCX is never called from its own callbacks. What they cause waits here until it has returned.
   bool inside_ucx_ = false;
+  bool out_of_memory_ = false;
   IntrusiveList<Errand, Errand> deferred_;
   IntrusiveList<Errand, Errand> done_;
 };

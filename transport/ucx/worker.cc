@@ -1,6 +1,5 @@
 #include "transport/ucx/worker.h"
 
-#include <uct/api/uct.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -25,18 +24,12 @@ constexpr size_t kTcpPacketBytes = 256 << 10;
 // where large user buffers lie too, a transfer took twice as long on an AMD EPYC.
 constexpr size_t kTcpSegmentBytes = kTcpPacketBytes + 1024;
 
-// The kinds of transport that UCX has found and is allowed to use.
-struct Fabric {
-  bool tcp = false;
-  bool rdma = false;
-  bool datagrams = false;
-
-  bool tcp_alone() const { return tcp && !rdma && !datagrams; }
-};
+constexpr bool kForced = true;
 
 struct Option {
-  std::string variable;  // Without "UCX_". The user's own value wins.
+  std::string variable;  // Without "UCX_".
   std::string value;
+  bool forced = false;  // Otherwise the user's own value wins.
 };
 
 // The kernel answers keepalive probes, so a stopped process passes for alive and a cut link does
@@ -53,7 +46,22 @@ void AddTcpKeepalive(double timeout_seconds, std::vector<Option>& options) {
   options.push_back({"TCP_KEEPCNT", std::to_string(std::lround(probes))});
 }
 
-std::vector<Option> OptionsFor(const Fabric& fabric, const Settings& settings) {
+// A cache that misses an unmap sends the bytes of pages that the program no longer has.
+void AddRegistrationCacheOptions(const Fabric& fabric, std::vector<Option>& options) {
+  if (UcxHearsOfUnmaps()) return;
+  options.push_back({"RCACHE_ENABLE", "n", kForced});
+  unsigned major = 0;
+  unsigned minor = 0;
+  unsigned release = 0;
+  ucx.ucp_get_version(&major, &minor, &release);
+  // Before 1.15 each verbs device has a cache of its own.
+  if ((fabric.rdma || fabric.datagrams) && major == 1 && minor < 15) {
+    options.push_back({"REG_METHODS", "direct", kForced});
+  }
+}
+
+std::vector<Option> OptionsFor(const Fabric& fabric, const JobFabric& job,
+                               const Settings& settings) {
   // On an RDMA fabric only UCX's own probes show that a silent peer has died. Over TCP they would
   // put data in flight, which stops the kernel's.
   std::vector<Option> options = {{"KEEPALIVE_INTERVAL", fabric.tcp_alone() ? "inf" : "1s"}};
@@ -62,8 +70,9 @@ std::vector<Option> OptionsFor(const Fabric& fabric, const Settings& settings) {
     options.push_back({"TCP_CONN_NB", "y"});  // Or a send could block in connect(2).
     if (settings.link_timeout_seconds > 0) AddTcpKeepalive(settings.link_timeout_seconds, options);
   }
+  AddRegistrationCacheOptions(fabric, options);
+  if (job.tcp_alone) options.push_back({"TCP_RX_SEG_SIZE", std::to_string(kTcpSegmentBytes)});
   if (fabric.tcp_alone()) {
-    options.push_back({"TCP_RX_SEG_SIZE", std::to_string(kTcpSegmentBytes)});
     // A copying send counts as complete while part of it may still wait for room in the socket.
     options.push_back({"ZCOPY_THRESH", "1"});
   }
@@ -75,16 +84,17 @@ std::vector<Option> OptionsFor(const Fabric& fabric, const Settings& settings) {
 bool NamesHavePrefixes() {
   uct_component_h* components = nullptr;
   unsigned count = 0;
-  if (uct_query_components(&components, &count) != UCS_OK) return false;
-  const std::unique_ptr<uct_component_h, Releaser<uct_release_component_list>> owner(components);
+  if (ucx.uct_query_components(&components, &count) != UCS_OK) return false;
+  const std::unique_ptr<uct_component_h, Releaser<&UcxFunctions::uct_release_component_list>> owner(
+      components);
   return std::any_of(components, components + count, [](uct_component_h component) {
     uct_component_attr_t attributes = {.field_mask = UCT_COMPONENT_ATTR_FIELD_NAME};
-    if (uct_component_query(component, &attributes) != UCS_OK) return false;
+    if (ucx.uct_component_query(component, &attributes) != UCS_OK) return false;
     if (std::string_view(attributes.name) != "tcp") return false;
     uct_md_config_t* config = nullptr;
-    if (uct_md_config_read(component, nullptr, nullptr, &config) != UCS_OK) return false;
-    const bool taken = uct_config_modify(config, "TCP_AF_PRIO", "inet") == UCS_OK;
-    uct_config_release(config);
+    if (ucx.uct_md_config_read(component, nullptr, nullptr, &config) != UCS_OK) return false;
+    const bool taken = ucx.uct_config_modify(config, "TCP_AF_PRIO", "inet") == UCS_OK;
+    ucx.uct_config_release(config);
     return taken;
   });
 }
@@ -97,40 +107,21 @@ std::string NameFor(const std::string& variable) {
 
 absl::StatusOr<Context> OpenContext(const std::vector<Option>& options, bool rdma) {
   ucp_config_t* config = nullptr;
-  ucs_status_t status = ucp_config_read(nullptr, nullptr, &config);
+  ucs_status_t status = ucx.ucp_config_read(nullptr, nullptr, &config);
   if (status != UCS_OK) return UcxError("cannot read the UCX_ variables", status);
-  const std::unique_ptr<ucp_config_t, Releaser<ucp_config_release>> owner(config);
-  for (const auto& [variable, value] : options) {
-    if (std::getenv(("UCX_" + variable).c_str()) != nullptr) continue;
-    status = ucp_config_modify(config, NameFor(variable).c_str(), value.c_str());
+  const std::unique_ptr<ucp_config_t, Releaser<&UcxFunctions::ucp_config_release>> owner(config);
+  for (const auto& [variable, value, forced] : options) {
+    if (!forced && std::getenv(("UCX_" + variable).c_str()) != nullptr) continue;
+    status = ucx.ucp_config_modify(config, NameFor(variable).c_str(), value.c_str());
     if (status != UCS_OK) return UcxError("cannot set UCX_" + variable, status);
   }
   ucp_params_t parameters = {.field_mask = UCP_PARAM_FIELD_FEATURES,
                              .features = UCP_FEATURE_AM | UCP_FEATURE_WAKEUP};
   if (rdma) parameters.features |= UCP_FEATURE_RMA;
   ucp_context_h context = nullptr;
-  status = ucp_init(&parameters, config, &context);
+  status = ucx.ucp_init_version(UCP_API_MAJOR, UCP_API_MINOR, &parameters, config, &context);
   if (status != UCS_OK) return UcxError("cannot start; check UCX_TLS and UCX_NET_DEVICES", status);
   return Context(context);
-}
-
-// UCX 1.13 tells its transports only in print, as " transport/device".
-absl::StatusOr<Fabric> SurveyFabric() {
-  const absl::StatusOr<Context> context = OpenContext({}, /*rdma=*/false);
-  if (!context.ok()) return context.status();
-  char* text = nullptr;
-  size_t size = 0;
-  FILE* stream = open_memstream(&text, &size);
-  if (stream == nullptr) return ErrnoError("cannot list UCX's transports");
-  ucp_context_print_info(context->get(), stream);
-  std::fclose(stream);
-  const std::unique_ptr<char, Releaser<std::free>> owner(text);
-  const auto has = [list = std::string_view(text, size)](std::string_view transport) {
-    return list.find(transport) != std::string_view::npos;
-  };
-  return Fabric{.tcp = has(" tcp/"),
-                .rdma = has(" rc_") || has(" dc_") || has(" srd/") || has(" ugni_rdma/"),
-                .datagrams = has(" ud_")};
 }
 
 absl::Status MakeWorker(ucp_context_h context, WorkerHandle& worker) {
@@ -139,7 +130,7 @@ absl::Status MakeWorker(ucp_context_h context, WorkerHandle& worker) {
       .thread_mode = UCS_THREAD_MODE_SERIALIZED,
       .flags = UCP_WORKER_FLAG_IGNORE_REQUEST_LEAK};
   ucp_worker_h handle = nullptr;
-  const ucs_status_t status = ucp_worker_create(context, &parameters, &handle);
+  const ucs_status_t status = ucx.ucp_worker_create(context, &parameters, &handle);
   if (status != UCS_OK) return UcxError("cannot make a worker", status);
   worker.reset(handle);
   return absl::OkStatus();
@@ -147,36 +138,61 @@ absl::Status MakeWorker(ucp_context_h context, WorkerHandle& worker) {
 
 }  // namespace
 
-absl::StatusOr<UcxWorker> OpenUcxWorker(const Settings& settings) {
-  const absl::StatusOr<Fabric> fabric = SurveyFabric();
-  if (!fabric.ok()) return fabric.status();
+// UCX 1.13 tells its transports only in print, as " transport/device".
+absl::StatusOr<Fabric> SurveyFabric() {
+  if (absl::Status loaded = LoadUcx(); !loaded.ok()) return loaded;
+  // A cache would make UCX install its hooks.
+  const absl::StatusOr<Context> context =
+      OpenContext({{"RCACHE_ENABLE", "n", kForced}}, /*rdma=*/false);
+  if (!context.ok()) return context.status();
+  char* text = nullptr;
+  size_t size = 0;
+  FILE* stream = open_memstream(&text, &size);
+  if (stream == nullptr) return ErrnoError("cannot list UCX's transports");
+  ucx.ucp_context_print_info(context->get(), stream);
+  std::fclose(stream);
+  const std::unique_ptr<char, void (*)(void*)> owner(text, std::free);
+  const auto has = [list = std::string_view(text, size)](std::string_view transport) {
+    return list.find(transport) != std::string_view::npos;
+  };
+  Fabric fabric = {.tcp = has(" tcp/"),
+                   .rdma = has(" rc_") || has(" dc_") || has(" srd/") || has(" ugni_rdma/"),
+                   .datagrams = has(" ud_")};
+  fabric.misses_faster_device = fabric.tcp_alone() && HasDeviceFasterThanTcp();
+  if (const char* segment = std::getenv("UCX_TCP_RX_SEG_SIZE")) fabric.tcp_segment = segment;
+  return fabric;
+}
+
+absl::StatusOr<UcxWorker> OpenUcxWorker(const Settings& settings, const Fabric& own,
+                                        const JobFabric& job) {
   UcxWorker worker;
   worker.traits = {
-      .packet_bytes = fabric->tcp_alone() ? kTcpPacketBytes : kPacketBytes,
-      .rdma = settings.rdma == Toggle::kAuto ? fabric->rdma : settings.rdma == Toggle::kOn};
-  worker.detects_failures = fabric->tcp || fabric->rdma || fabric->datagrams;
+      .packet_bytes = job.tcp_alone ? kTcpPacketBytes : kPacketBytes,
+      .rdma = settings.rdma == Toggle::kAuto ? job.rdma : settings.rdma == Toggle::kOn};
+  worker.detects_failures = own.tcp || own.rdma || own.datagrams;
 
-  absl::StatusOr<Context> context = OpenContext(OptionsFor(*fabric, settings), worker.traits.rdma);
+  absl::StatusOr<Context> context = OpenContext(OptionsFor(own, job, settings), worker.traits.rdma);
   if (!context.ok()) return context.status();
   worker.context = *std::move(context);
 
   absl::Status made = MakeWorker(worker.context.get(), worker.handle);
-  if (made.ok() && fabric->tcp_alone()) made = MakeWorker(worker.context.get(), worker.sentry);
+  if (made.ok() && own.tcp_alone()) made = MakeWorker(worker.context.get(), worker.sentry);
   if (!made.ok()) return made;
-  const ucs_status_t status = ucp_worker_get_efd(worker.handle.get(), &worker.wakeup_descriptor);
+  const ucs_status_t status =
+      ucx.ucp_worker_get_efd(worker.handle.get(), &worker.wakeup_descriptor);
   if (status != UCS_OK) return UcxError("cannot get a wake-up descriptor", status);
   return worker;
 }
 
 absl::StatusOr<std::string> CardOf(const UcxWorker& worker) {
   ucp_worker_attr_t attributes = {.field_mask = UCP_WORKER_ATTR_FIELD_ADDRESS};
-  const ucs_status_t status = ucp_worker_query(worker.handle.get(), &attributes);
+  const ucs_status_t status = ucx.ucp_worker_query(worker.handle.get(), &attributes);
   if (status != UCS_OK) return UcxError("cannot get the worker's address", status);
   std::array<char, HOST_NAME_MAX + 1> host{};
   gethostname(host.data(), HOST_NAME_MAX);
   std::string card = std::string(host.data()) + '\0';
   card.append(reinterpret_cast<const char*>(attributes.address), attributes.address_length);
-  ucp_worker_release_address(worker.handle.get(), attributes.address);
+  ucx.ucp_worker_release_address(worker.handle.get(), attributes.address);
   return card;
 }
 
@@ -187,7 +203,7 @@ const ucp_address_t* AddressOn(const std::string& card) {
 }
 
 absl::Status UcxError(std::string_view action, ucs_status_t status) {
-  return Error(Fault::kSystem, "UCX " + std::string(action) + ": " + ucs_status_string(status));
+  return Error(Fault::kSystem, "UCX " + std::string(action) + ": " + ucx.ucs_status_string(status));
 }
 
 }  // namespace tutti::core

@@ -2,8 +2,6 @@
 // environment, so a host MPI's use of UCX is not affected.
 #pragma once
 
-#include <ucp/api/ucp.h>
-
 #include <memory>
 #include <string>
 #include <string_view>
@@ -11,18 +9,20 @@
 #include "absl/status/statusor.h"
 #include "base/settings.h"
 #include "transport/net/wire.h"
+#include "transport/ucx/fabric.h"
+#include "transport/ucx/library.h"
 
 namespace tutti::core {
 
 template <auto kRelease>
 struct Releaser {
-  void operator()(auto* handle) const { kRelease(handle); }
+  void operator()(auto* handle) const { (ucx.*kRelease)(handle); }
 };
 
-using WorkerHandle = std::unique_ptr<ucp_worker, Releaser<ucp_worker_destroy>>;
+using WorkerHandle = std::unique_ptr<ucp_worker, Releaser<&UcxFunctions::ucp_worker_destroy>>;
 
 struct UcxWorker {
-  std::unique_ptr<ucp_context, Releaser<ucp_cleanup>> context;
+  std::unique_ptr<ucp_context, Releaser<&UcxFunctions::ucp_cleanup>> context;
   WorkerHandle handle;
   // Only over TCP. Two workers that connect to each other share one socket, and only the side that
   // opened it probes it. Nobody connects to this worker, so its sockets are its own.
@@ -33,7 +33,12 @@ struct UcxWorker {
   int wakeup_descriptor = -1;
 };
 
-absl::StatusOr<UcxWorker> OpenUcxWorker(const Settings& settings);
+// `job` is what the fabrics of all ranks have in common.
+absl::StatusOr<UcxWorker> OpenUcxWorker(const Settings& settings, const Fabric& own,
+                                        const JobFabric& job);
+
+// Loads UCX, and asks it what it has found.
+absl::StatusOr<Fabric> SurveyFabric();
 
 // What others need to reach a worker and to name it: its host, a zero byte, and its address.
 absl::StatusOr<std::string> CardOf(const UcxWorker& worker);

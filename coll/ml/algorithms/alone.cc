@@ -7,6 +7,11 @@ namespace {
 
 Task Alone(Fragment& fragment) {
   const Call& call = fragment.descriptor().call();
+  if (call.collective == Collective::kReduceScatter ||
+      call.collective == Collective::kReduceScatterBlock) {
+    return fragment.Copy(fragment.Window(ReductionInput(call).Block(0)),
+                         fragment.Window(fragment.descriptor().ReductionShare()));
+  }
   if (call.in_place || call.collective == Collective::kBarrier ||
       call.collective == Collective::kBcast || call.collective == Collective::kExscan) {
     return {};

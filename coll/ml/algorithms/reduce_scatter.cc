@@ -26,7 +26,7 @@ Task PairwiseReduceScatter(Fragment& fragment) {
   const Call& call = fragment.descriptor().call();
   const Peers peers(fragment);
   return OnOperands(fragment, fragment.Window(ReductionInput(call).Block(peers.rank())),
-                    fragment.Window(ReductionShare(call, peers.rank())),
+                    fragment.Window(fragment.descriptor().ReductionShare()),
                     [peers](const Operands& mine) { return Pairwise(peers, mine); });
 }
 
@@ -35,7 +35,7 @@ Task ReduceEachBlock(Fragment& fragment) {
   const int owner = fragment.piece().block;
   std::optional<Convertor> output;
   if (owner == fragment.descriptor().team().rank()) {
-    output = fragment.Window(ReductionShare(call, owner));
+    output = fragment.Window(fragment.descriptor().ReductionShare());
   }
   const Level level = Level::Innermost(fragment, owner);
   return OnOperands(
@@ -54,8 +54,7 @@ Task ReduceScatterByAllreduce(Fragment& fragment) {
   }
   const Convertor all = blocks.Run({0, ranks});
   co_await AllreduceOperands<RecursiveDoubling>(fragment, {all.data(), all.data(), all.size()});
-  fragment.Window(ReductionShare(descriptor.call(), descriptor.team().rank()))
-      .CopyFrom(blocks.At(ladder.position));
+  fragment.Window(descriptor.ReductionShare()).CopyFrom(blocks.At(ladder.position));
 }
 
 }  // namespace tutti::core

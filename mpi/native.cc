@@ -1,4 +1,4 @@
-#include "mpi/host.h"
+#include "mpi/native.h"
 
 #include <array>
 #include <string>
@@ -24,6 +24,8 @@ int ClassOf(Fault fault) {
       return MPI_ERR_REQUEST;
     case Fault::kTruncated:
       return MPI_ERR_TRUNCATE;
+    case Fault::kMemory:
+      return MPI_ERR_NO_MEM;
     default:
       return MPI_ERR_OTHER;
   }
@@ -52,13 +54,13 @@ absl::Status NullArgument(const char* call) {
   return Error(Fault::kArgument, std::string(call) + ": the address for a result is null");
 }
 
-absl::Status HostStatus(int code, const char* call) {
+absl::Status NativeStatus(int code, const char* call) {
   if (code == MPI_SUCCESS) return absl::OkStatus();
   // Twice MPICH's MPI_MAX_ERROR_STRING, the larger, in case a relative has raised it.
   std::array<char, 1024> text{};
   int length = 0;
   PMPI_Error_string(code, text.data(), &length);
-  return Error(Fault::kSystem, std::string("the host's ") + call + " failed: " + text.data());
+  return Error(Fault::kSystem, std::string("the native ") + call + " failed: " + text.data());
 }
 
 }  // namespace tutti::core::mpi

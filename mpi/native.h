@@ -1,11 +1,10 @@
-// The host MPI. The adapter calls PMPI_ functions for its own needs, and passes the program's calls
-// on through Next, so that a profiler behind Tutti sees those that the host serves.
+// The native MPI. The adapter calls PMPI_ functions for its own needs, and passes the program's
+// calls on through CallNative. Both lead straight to the native library (mpi/redirect.h).
 #pragma once
 
 #include <mpi.h>
 
 #include <cstddef>
-#include <span>
 
 #include "absl/status/status.h"
 #include "base/error.h"
@@ -21,21 +20,22 @@ inline constexpr bool kOpenMpi = false;
 
 // The stub's tables.
 inline FunctionTable* targets = nullptr;
-inline const FunctionTable* next_definitions = nullptr;
-inline std::span<const std::byte> jumps;
+inline const FunctionTable* native_functions = nullptr;
 
 template <class... Arguments>
-int Next(Entry entry, Arguments... arguments) {
-  const AnyFunction function = (*next_definitions)[static_cast<size_t>(entry)];
+int CallNative(Entry entry, Arguments... arguments) {
+  const AnyFunction function = (*native_functions)[static_cast<size_t>(entry)];
   return reinterpret_cast<int (*)(Arguments...)>(function)(arguments...);
 }
 
-// From now on the program's calls of `entry` come to `function`, if the host has such a call.
+// From now on the program's calls of `entry` come to `function`.
 template <class Function>
-void Serve(Entry entry, Function* function) {
-  const auto index = static_cast<size_t>(entry);
-  if ((*next_definitions)[index] == nullptr) return;
-  (*targets)[index] = reinterpret_cast<AnyFunction>(function);
+void SetTarget(Entry entry, Function* function) {
+  (*targets)[static_cast<size_t>(entry)] = reinterpret_cast<AnyFunction>(function);
+}
+
+inline bool NativeHas(Entry entry) {
+  return (*native_functions)[static_cast<size_t>(entry)] != nullptr;
 }
 
 // Calls the communicator's error handler, outside a Visit, and returns the error's class.
@@ -44,6 +44,6 @@ void Serve(Entry entry, Function* function) {
 [[gnu::cold]] absl::Status NullArgument(const char* call);
 
 // For a code that the host returned from a call that should not fail.
-absl::Status HostStatus(int code, const char* call);
+absl::Status NativeStatus(int code, const char* call);
 
 }  // namespace tutti::core::mpi

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <optional>
+
+#include "base/float_mode.h"
+#include "datatype/operation.h"
+
+namespace tutti::core {
+
+// A reduction's kernel. It rounds as the thread that started the reduction did at that time, so the
+// bits do not depend on which thread does the work, or when.
+struct Combiner {
+  void operator()(const std::byte* left, const std::byte* right, std::byte* out, size_t bytes,
+                  Stores stores) const {
+    if (!mode) return kernel(left, right, out, bytes, stores);
+    const auto rounding = ScopedFloatMode::RoundingAs(*mode);
+    kernel(left, right, out, bytes, stores);
+  }
+
+  Kernel kernel = nullptr;
+  std::optional<FloatMode> mode;  // Not needed during the start call.
+};
+
+}  // namespace tutti::core

@@ -1,0 +1,145 @@
+#include "mpi/progress.h"
+
+#include <dlfcn.h>
+
+#include "mpi/session.h"
+
+#ifdef OPEN_MPI
+extern "C" int opal_progress_register(int (*callback)());
+extern "C" int opal_progress_unregister(int (*callback)());
+#endif
+
+namespace tutti::core::mpi {
+namespace {
+
+#ifndef OPEN_MPI
+// Newer than the headers may be. The callback is polled until it returns 1.
+using AsyncStart = int(int (*poll)(void* thing), void* state, int stream);
+constexpr int kNullStream = 0x3c000000;
+
+AsyncStart* FindAsyncStart() {
+  return reinterpret_cast<AsyncStart*>(dlsym(RTLD_DEFAULT, "PMPIX_Async_start"));
+}
+
+// MPI_Finalize begins by waiting for the callback to end.
+std::atomic<bool> finalizing = false;
+
+int Finalize() {
+  finalizing = true;
+  return CallNative(Entry::MPI_Finalize);
+}
+#endif
+
+}  // namespace
+
+bool Progress::NativeHasHook() {
+#ifdef OPEN_MPI
+  return true;
+#else
+  return FindAsyncStart() != nullptr;
+#endif
+}
+
+Progress::Progress(Scheduler& scheduler, MPI_Comm quiet) : scheduler_(scheduler) {
+  PMPI_Irecv(nullptr, 0, MPI_BYTE, MPI_ANY_SOURCE, 0, quiet, &never_matched_);
+  PMPI_Isend(nullptr, 0, MPI_BYTE, MPI_PROC_NULL, 0, quiet, &sent_to_nobody_);
+#ifdef OPEN_MPI
+  opal_progress_register(OnNativeProgress);
+#else
+  const auto poll = [](void* /*thing*/) {
+    OnNativeProgress();
+    return static_cast<int>(finalizing.load());
+  };
+  if (AsyncStart* start = FindAsyncStart()) {
+    start(poll, nullptr, kNullStream);
+    SetTarget(Entry::MPI_Finalize, Finalize);
+  }
+#endif
+  const Visit visit(scheduler_);
+  scheduler_.SetIdleHook([this] { PollNative(); });
+}
+
+Progress::~Progress() {
+#ifdef OPEN_MPI
+  opal_progress_unregister(OnNativeProgress);
+#endif
+  PMPI_Wait(&sent_to_nobody_, MPI_STATUS_IGNORE);
+  PMPI_Cancel(&never_matched_);
+  PMPI_Wait(&never_matched_, MPI_STATUS_IGNORE);
+  const Visit visit(scheduler_);
+  scheduler_.SetIdleHook(nullptr);
+}
+
+void Progress::DriveNative() {
+  last_tick_ = CoarseTick();
+  const Excursion outside(scheduler_);
+  PollNative();
+}
+
+// The cheapest call that makes every MPI advance all its transfers.
+void Progress::PollNative() {
+  if (polling_native_.test_and_set(std::memory_order_acquire)) return;
+  int done = 0;
+  PMPI_Test(&never_matched_, &done, MPI_STATUS_IGNORE);
+  polling_native_.clear(std::memory_order_release);
+}
+
+// Returns 1 if anything moved.
+int Progress::OnNativeProgress() {
+  if (!any_token_out.load(std::memory_order_acquire)) return 0;
+  Progress& self = session->progress;
+  if (self.polling_native_.test(std::memory_order_relaxed)) return 0;
+  const Visit visit(self.scheduler_);
+  const bool moved = !self.scheduler_.idle() && self.scheduler_.Advance();
+  for (Wakeup& wakeup : self.wakeups_) {
+    if (wakeup.due()) wakeup.Complete();
+  }
+  return moved ? 1 : 0;
+}
+
+Wakeup::Wakeup(Requests requests) : requests_(requests) {
+  const auto query = [](void*, MPI_Status*) { return MPI_SUCCESS; };
+  const auto cancel = [](void*, int) { return MPI_SUCCESS; };
+  const auto free = [](void* state) {
+    static_cast<Wakeup*>(state)->freed_ = true;
+    return MPI_SUCCESS;
+  };
+#ifdef OPEN_MPI
+  {
+    const Excursion outside(session->scheduler);
+    PMPI_Grequest_start(query, free, cancel, this, &handle_);
+  }
+  session->progress.wakeups_.PushBack(*this);
+#else
+  // Every MPICH polls such a request in the calls that wait for it, with or without a hook.
+  const auto poll = [](void* state, MPI_Status*) {
+    Wakeup& self = *static_cast<Wakeup*>(state);
+    const Visit visit(session->scheduler);
+    session->scheduler.Advance();
+    if (!self.due()) return MPI_SUCCESS;
+    const Excursion outside(session->scheduler);
+    self.Complete();
+    return MPI_SUCCESS;
+  };
+  const auto wait = [](int, void**, double, MPI_Status*) {
+    return MPI_SUCCESS;
+  };  // For MPI_Waitall.
+  const Excursion outside(session->scheduler);
+  PMPIX_Grequest_start(query, free, cancel, poll, wait, this, &handle_);
+#endif
+}
+
+Wakeup::~Wakeup() {
+  if (linked()) Unlink();
+  if (freed_) return;
+  const Excursion outside(session->scheduler);
+  if (!completed_) Complete();
+  PMPI_Request_free(&handle_);
+}
+
+void Wakeup::Complete() {
+  completed_ = true;
+  PMPI_Grequest_complete(handle_);
+}
+
+}  // namespace tutti::core::mpi

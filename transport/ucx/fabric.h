@@ -1,0 +1,35 @@
+// The networks that UCX has found on a rank's host, and what the ranks must agree on.
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "absl/status/statusor.h"
+
+namespace tutti::core {
+
+struct Fabric {
+  bool tcp_alone() const { return tcp && !rdma && !datagrams; }
+  std::string Encode() const;
+
+  bool tcp = false;
+  bool rdma = false;
+  bool datagrams = false;
+  bool misses_faster_device = false;  // The host has a network that beats TCP, and UCX lacks it.
+  std::string tcp_segment;            // The user's UCX_TCP_RX_SEG_SIZE.
+};
+
+struct JobFabric {
+  // A TCP sender sizes its messages by its own receive buffer, so these two hold on all ranks.
+  bool tcp_alone = true;
+  bool rdma = true;
+  bool misses_faster_device = false;  // On any rank.
+};
+
+// encoded[r] is rank r's fabric.
+absl::StatusOr<JobFabric> AgreeOnFabric(std::span<const std::string> encoded);
+
+// Slingshot and Omni-Path, which UCX does not drive; or a verbs device, unless the user chose.
+bool HasDeviceFasterThanTcp();
+
+}  // namespace tutti::core
