@@ -20,7 +20,7 @@ bool HasFailed(const RequestState& state) {
   return !state.request->status().ok();
 }
 
-[[TUTTI_KEPT_WARM]] absl::Status EndRun(RequestState& state) {
+absl::Status EndRun(RequestState& state) {
   core::Request& request = *state.request;
   if (!request.started()) return absl::OkStatus();
   Ending ending = Conclude(state);
@@ -38,7 +38,7 @@ void Claim::RefuseSecondClaim() {
          "a test or wait call has it already; a callback or another thread may only cancel it");
 }
 
-[[TUTTI_KEPT_WARM]] Ending Conclude(RequestState& state) {
+Ending Conclude(RequestState& state) {
   const core::Request& request = *state.request;
   Ending ending = state.logged != nullptr
                       ? state.runtime.logger()->Conclude(state.logged->activity, request)
@@ -49,7 +49,7 @@ void Claim::RefuseSecondClaim() {
   return ending;
 }
 
-[[TUTTI_KEPT_WARM]] void Report(RequestState& state) {
+void Report(RequestState& state) {
   const absl::Status outcome = EndRun(state);
   state.runtime.callbacks().RunDue();
   Check(outcome);

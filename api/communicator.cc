@@ -38,8 +38,7 @@ core::Request& PostMessage(CommunicatorState& state, const Arguments& arguments,
                                              arguments.tag, persistence));
 }
 
-[[TUTTI_KEPT_WARM]] Request Post(CommunicatorState& state, const Arguments& arguments,
-                                 core::Persistence persistence) {
+Request Post(CommunicatorState& state, const Arguments& arguments, core::Persistence persistence) {
   const core::Visit visit(state.runtime.scheduler());
   if (Logger* logger = state.runtime.logger()) return logger->Post(state, arguments, persistence);
   if (detail::IsMessage(arguments.verb)) {

@@ -119,7 +119,7 @@ bool Request::Test() {
   return true;
 }
 
-[[TUTTI_KEPT_WARM]] Receipt Request::Wait() {
+Receipt Request::Wait() {
   RequestState* const state = state_.get();
   if (state == nullptr) return {};
   const core::Visit visit(state->runtime.scheduler());
@@ -129,7 +129,7 @@ bool Request::Test() {
   return state->receipt;
 }
 
-[[TUTTI_KEPT_WARM]] void Request::Start() {
+void Request::Start() {
   constexpr char kNotPlanned[] = "the request is not persistent; make it with Communicator::Plan";
   if (state_ == nullptr) Refuse("Start", kNotPlanned);
   const core::Visit visit(state_->runtime.scheduler());

@@ -18,13 +18,7 @@ Runtime::Runtime(Threads threads)
                                                         : core::Threading::kSerialized))),
       logger_(Logger::Open(*engine_, *launcher_, threads)),
       callbacks_(scheduler()),
-      exceptions_at_start_(std::uncaught_exceptions()) {
-  const core::Visit visit(scheduler());
-  scheduler().SetFootprintHook([this, &engine = *engine_](core::Footprint& footprint) {
-    footprint.Add(*this);
-    footprint.Add(engine);
-  });
-}
+      exceptions_at_start_(std::uncaught_exceptions()) {}
 
 Runtime::~Runtime() {
   if (logger_ != nullptr && !unwinding()) logger_->Finish();

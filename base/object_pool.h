@@ -5,8 +5,6 @@
 #include <memory>
 #include <vector>
 
-#include "base/footprint.h"
-
 namespace tutti::core {
 
 template <class T>
@@ -24,11 +22,6 @@ class ObjectPool {
   void Return(T& object) { idle_[idle_count_++] = &object; }
 
   size_t in_use() const { return all_.size() - idle_count_; }
-
-  // The place that the next Return writes.
-  void AddTo(Footprint& footprint) const {
-    footprint.AddRange(idle_.data() + idle_count_, sizeof(T*));
-  }
 
  private:
   template <class... Arguments>

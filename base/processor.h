@@ -18,15 +18,6 @@ inline void RelaxProcessor() {
 #endif
 }
 
-// In assembly, because GCC drops the call of a function that has nothing but the builtin in it.
-inline void PrefetchForReading(const void* address) {
-#if defined(__x86_64__)
-  asm volatile("prefetcht1 (%0)" : : "r"(address));
-#elif defined(__aarch64__)
-  asm volatile("prfm pldl2keep, [%0]" : : "r"(address));
-#endif
-}
-
 // Takes the line from other cores now, so that a later store need not wait for it.
 inline void PrefetchForWriting(const void* address) {
 #if defined(__x86_64__)

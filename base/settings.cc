@@ -110,8 +110,6 @@ constexpr std::array kSpecs = {
                                   "Pin the progress thread; unset, it shares the rank's binding."),
     Spec<&Settings::shared_heap>("TUTTI_SHARED_HEAP", "off", kPerRank, kOnOff,
                                  "Put an MPI program's large malloc blocks in shared memory."),
-    Spec<&Settings::huge_pages>("TUTTI_HUGE_PAGES", "on", kPerRank, kOnOff,
-                                "Move buffers that large collectives keep using to huge pages."),
     Spec<&Settings::allow_gpu>(
         "TUTTI_ALLOW_GPU", "off", kAgreed, kOnOff,
         "Serve an MPI program on a GPU machine; its collectives must get no device buffers."),

@@ -24,7 +24,6 @@ struct Settings {
   bool progress_thread;
   std::optional<int> progress_cpu;
   bool shared_heap;
-  bool huge_pages;
   bool allow_gpu;
   bool stats;
   bool check;

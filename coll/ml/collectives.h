@@ -5,7 +5,6 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "base/huge_pages.h"
 #include "base/object_pool.h"
 #include "base/settings.h"
 #include "coll/ml/descriptor.h"
@@ -20,10 +19,7 @@ namespace tutti::core {
 class Collectives {
  public:
   Collectives(Messenger& messenger, const Layout& layout, const Settings& settings)
-      : messenger_(messenger),
-        layout_(layout),
-        reproducible_(settings.reproducible),
-        wants_huge_pages_(settings.huge_pages) {}
+      : messenger_(messenger), layout_(layout), reproducible_(settings.reproducible) {}
 
   // Every rank must have the same rules whenever it makes a call.
   void SetTuning(std::vector<Rule> rules);
@@ -74,10 +70,8 @@ class Collectives {
   Tracer* tracer_ = nullptr;
   const Layout& layout_;
   const bool reproducible_;
-  const bool wants_huge_pages_;
   uint64_t fan_outs_ = 0;
   std::vector<Rule> tuning_;
-  HugePages huge_pages_;
   // The lists come before the pools, whose objects may still refer to their members.
   IntrusiveList<Team, Team> teams_;
   IntrusiveList<Stream, Stream> streams_;

@@ -11,7 +11,6 @@ namespace tutti::core {
 namespace {
 
 constexpr int kFragmentsInFlight = 4;
-constexpr size_t kLargeBytes = 8 << 10;
 
 }  // namespace
 
@@ -20,10 +19,8 @@ Descriptor::Descriptor(Collectives& collectives)
       collectives_(collectives),
       first_(collectives, *this) {}
 
-[[TUTTI_KEPT_WARM, gnu::hot, gnu::flatten]] void Descriptor::ChooseAndStart(Stream& stream,
-                                                                            size_t bytes,
-                                                                            Ordering ordering,
-                                                                            CallForm form) {
+[[gnu::hot, gnu::flatten]] void Descriptor::ChooseAndStart(Stream& stream, size_t bytes,
+                                                           Ordering ordering, CallForm form) {
   Open(form == CallForm::kPersistent ? Persistence::kPersistent : Persistence::kOnce);
   stream_ = LocalRef<Stream>(&stream);
   first_.looks_ = form == CallForm::kBlocking ? scheduler().passes_between_pauses() : 1;
@@ -80,17 +77,6 @@ size_t Descriptor::BytesInBuffers() const {
   }
 }
 
-void Descriptor::AddTo(Footprint& footprint) const {
-  footprint.Add(*this);
-  footprint.Add(*stream_);
-  team().AddTo(footprint, call_.collective);
-  collectives_.descriptors_.AddTo(footprint);
-  footprint.Add(*choice_.algorithm);
-  footprint.AddRange(call_.send.type, sizeof(Datatype));
-  footprint.AddRange(call_.receive.type, sizeof(Datatype));
-  footprint.AddRange(call_.operation, sizeof(Operation));
-}
-
 // The rest of the share goes to staging buffers and the program's other data.
 [[gnu::hot]] bool Descriptor::fills_caches() const {
   const size_t share = collectives_.layout_.cache_shares[collectives_.messenger_.rank()];
@@ -107,7 +93,7 @@ bool Descriptor::RereadsArrivals() const {
   return Reduces(collective) && !has_one_step;
 }
 
-[[TUTTI_KEPT_WARM, gnu::hot, gnu::flatten]] void Descriptor::Launch() {
+[[gnu::hot, gnu::flatten]] void Descriptor::Launch() {
   Begin();
   sequence_ = stream_->sequence++;
   stream_->last_call = call_.name;
@@ -117,19 +103,9 @@ bool Descriptor::RereadsArrivals() const {
     if (collectives_.tracer_ != nullptr || collectives_.inspector_ != nullptr) [[unlikely]] {
       return LaunchObserved();
     }
-    // A program that posts and leaves wants the call short. Peers of this host can summon the
-    // thread.
-    if (length_ > kLargeBytes && scheduler().background_attentive() && team().shape().hosts == 1) {
-      return LaunchLater().Forget();
-    }
     StartFragments();
   });
   if (pending() && combiner_.kernel != nullptr) combiner_.mode = FloatMode::Current();
-}
-
-[[TUTTI_KEPT_WARM, gnu::hot, gnu::noinline]] Task Descriptor::LaunchLater() {
-  co_await Defer();
-  StartFragments();
 }
 
 [[gnu::noinline]] void Descriptor::LaunchObserved() {
@@ -231,7 +207,6 @@ void Descriptor::Dismiss(Fragment& fragment) {
 void Descriptor::Conclude() {
   RecordError(collectives_.messenger_.failure());
   if (share_.data() != nullptr) MoveShareToFront();
-  if (gains_by_huge_pages()) collectives_.huge_pages_.MoveWhatIsDue();
   if (collectives_.tracer_ != nullptr) collectives_.tracer_->OnEnd(*this);
   Finish();
 }
@@ -251,7 +226,7 @@ Convertor Descriptor::ReductionShare() const {
           *shares.type};
 }
 
-[[TUTTI_KEPT_WARM, gnu::hot]] void Descriptor::Recycle() {
+[[gnu::hot]] void Descriptor::Recycle() {
   collectives_.descriptors_.Return(*this);
   kept_.Drop();
   stream_ = {};

@@ -3,7 +3,6 @@
 // takes the next piece when it is through with one: so the levels work at the same time.
 #pragma once
 
-#include "base/huge_pages.h"
 #include "coll/ml/call.h"
 #include "coll/ml/fragment.h"
 #include "coll/ml/kept_arguments.h"
@@ -55,9 +54,6 @@ class Descriptor final : public ScheduledRequest {
   Stores StoresForArrivals() const {
     return outgrows_caches() && !RereadsArrivals() ? Stores::kStreaming : Stores::kCached;
   }
-  bool gains_by_huge_pages() const { return length_ >= kHugePageBytes / 2; }
-
-  void AddTo(Footprint& footprint) const override;
 
   // For reports.
   const IntrusiveList<Fragment, Fragment>& running_fragments() const { return running_; }
@@ -77,7 +73,6 @@ class Descriptor final : public ScheduledRequest {
     return call_.in_place && (call_.collective == Collective::kReduceScatter ||
                               call_.collective == Collective::kReduceScatterBlock);
   }
-  Task LaunchLater();
   void LaunchObserved();
   Task InspectFirst();
   void StartFragments();

@@ -41,7 +41,6 @@ Fragment::Fragment(Collectives& collectives, Descriptor& descriptor)
   send.purpose = static_cast<uint8_t>(descriptor_->call().collective);
   if (flow == Flow::kFanOut && fan_out_content_ == 0) fan_out_content_ = ++collectives_.fan_outs_;
   send.content = flow == Flow::kFanOut ? fan_out_content_ : 0;
-  NoteUse(data);
   Attach(send, step);
   messenger_.Send(send);
 }
@@ -57,7 +56,6 @@ inline FragmentReceive& Fragment::NewReceive(Step& step, int peer, const Convert
   receive.peer = peer;
   receive.label = label_;
   receive.data = data;
-  NoteUse(data);
   Attach(receive, step);
   return receive;
 }
@@ -100,7 +98,6 @@ inline FragmentReceive& Fragment::NewReceive(Step& step, int peer, const Convert
   FragmentReceive& receive = NewReceive(step, peer, {out, bytes});
   receive.combiner = descriptor_->combiner();
   receive.operand = mine;
-  if (mine != out) NoteUse({mine, bytes});
   // In place, the loads have fetched the lines anyway.
   receive.stores = mine != out ? descriptor_->StoresForArrivals() : Stores::kCached;
   receive.operand_first = side == Side::kLeft;
@@ -138,20 +135,12 @@ Task Fragment::Combine(const std::byte* left, const std::byte* right, std::byte*
 
 [[gnu::noinline]] Task Fragment::CopyLater(Convertor source, Convertor destination) {
   co_await Defer();
-  NoteUse(source);
-  NoteUse(destination);
   // Written past the caches, this block leaves them to those that peers send.
   if (descriptor_->fills_caches() && !Reduces(descriptor_->call().collective) &&
       source.contiguous() && destination.contiguous()) {
     StreamBulk(destination.data(), source.data(), source.size());
   } else {
     destination.CopyFrom(source);
-  }
-}
-
-inline void Fragment::NoteUse(const Convertor& data) {
-  if (descriptor_->gains_by_huge_pages() && collectives_.wants_huge_pages_ && data.contiguous()) {
-    collectives_.huge_pages_.NoteUse({data.data(), data.size()});
   }
 }
 

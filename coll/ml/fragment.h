@@ -128,7 +128,6 @@ class Fragment final : public ListNode<Fragment>, private Listener {
   void StartReceiveAndCombine(Step& step, int peer, const std::byte* mine, Side side,
                               std::byte* out, size_t bytes);
   FragmentReceive& NewReceive(Step& step, int peer, const Convertor& data);
-  void NoteUse(const Convertor& data);
   void Attach(Dependency& dependency, Step& step);
   void Detach(Dependency& dependency, const absl::Status& status);
   void ReportSizes(int peer, size_t sent, size_t expected);

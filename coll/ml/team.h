@@ -7,7 +7,6 @@
 #include <span>
 #include <vector>
 
-#include "base/footprint.h"
 #include "base/intrusive_list.h"
 #include "base/local_ref.h"
 #include "coll/ml/selection.h"
@@ -60,13 +59,6 @@ class Team : public LocallyCounted, public ListNode<Team> {
     return ChooseAnew(tuning, collective, bytes, ordering);
   }
   void ForgetChoices() { methods_ = {}; }
-
-  // What Choose reads.
-  void AddTo(Footprint& footprint, Collective collective) const {
-    const std::span<const Method> methods = methods_[static_cast<size_t>(collective)];
-    footprint.Add(*this);
-    footprint.AddRange(methods.data(), methods.size_bytes());
-  }
 
  private:
   const Method& ChooseAnew(std::span<const Rule> tuning, Collective collective, size_t bytes,

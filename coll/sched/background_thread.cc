@@ -11,7 +11,6 @@
 #include "absl/strings/str_cat.h"
 #include "base/error.h"
 #include "base/float_mode.h"
-#include "coll/sched/rhythm.h"
 
 namespace tutti::core {
 namespace {
@@ -20,6 +19,12 @@ using namespace std::chrono_literals;
 
 // Long enough for a nudge to wake a peer's thread, and for its answer to come.
 constexpr Duration kSpinForAnswer = 100us;
+// The thread wakes this often while the program keeps posting, so that no start call has to wake
+// it.
+constexpr Duration kTick = 4ms;
+constexpr Duration kTickingAfterPost = 100ms;
+// Housekeeping needs a turn now and then even in an idle program.
+constexpr Duration kMaxSleep = 250ms;
 
 absl::Status Pin(std::thread& thread, int cpu) {
   cpu_set_t only;
@@ -63,39 +68,41 @@ BackgroundThread::~BackgroundThread() {
   thread_.join();
 }
 
+// Taking the lock interrupts all the program's threads, so this does that only when there is work.
 void BackgroundThread::Run() {
   const auto no_traps = ScopedFloatMode::NoTraps();  // No handler could run on this thread.
   uint32_t departures_seen = 0;
+  Instant last_post;
   Instant last_turn;
-  Rhythm rhythm;
-  Footprint footprint;
+  Duration sleep = kTick;
   Descriptors descriptors;
   while (!stopping_.load()) {
     const Instant now = Clock::now();
     const uint32_t departures = scheduler_.unattended_departures_.load(std::memory_order_relaxed);
     const bool freshly_posted = std::exchange(departures_seen, departures) != departures;
-    const Attendance attendance = scheduler_.presence_->attendance.load(std::memory_order_relaxed);
-    rhythm.Note(now, freshly_posted, attendance != Attendance::kAttended);
+    if (freshly_posted) last_post = now;
 
     descriptors.clear();
-    const bool needed =
-        attendance == Attendance::kUnattended || now - last_turn >= Rhythm::kDeepestSleep;
+    const bool needed = scheduler_.presence_->unattended.load(std::memory_order_relaxed) ||
+                        now - last_turn >= kMaxSleep;
+    bool awaits_peers = false;
     if (needed && scheduler_.gate_.TryEnterFromBackground()) {
       last_turn = now;
-      if (!scheduler_.idle()) footprint = scheduler_.NextFootprint();
-      Drive(freshly_posted, descriptors);
+      awaits_peers = Drive(freshly_posted, descriptors);
       scheduler_.gate_.LeaveFromBackground();
     }
 
-    scheduler_.background_in_deep_sleep_.store(rhythm.quiet(), std::memory_order_relaxed);
-    scheduler_.background_attentive_.store(rhythm.attentive(), std::memory_order_relaxed);
-    if (rhythm.attentive()) footprint.Fetch();
-    scheduler_.Sleep(kBackground, descriptors, rhythm.nap());
+    // Sleeps lengthen step by step, so a start call that just misses the flag waits for a short
+    // one.
+    const bool backs_off = !freshly_posted && (awaits_peers || now - last_post > kTickingAfterPost);
+    sleep = backs_off ? std::min(2 * sleep, kMaxSleep) : kTick;
+    scheduler_.background_in_deep_sleep_.store(backs_off, std::memory_order_relaxed);
+    scheduler_.Sleep(kBackground, descriptors, sleep);
   }
 }
 
-// Returns when all is done, the application is back, or `descriptors` will tell of further work.
-void BackgroundThread::Drive(bool freshly_posted, Descriptors& descriptors) {
+// Returns when all is done or the application is back; or true if a peer will wake this thread.
+bool BackgroundThread::Drive(bool freshly_posted, Descriptors& descriptors) {
   scheduler_.RunChoresIfDue(Clock::now());
   Scheduler::Patience patience;
   bool worth_spinning = freshly_posted;
@@ -103,20 +110,18 @@ void BackgroundThread::Drive(bool freshly_posted, Descriptors& descriptors) {
     if (scheduler_.Poll()) {
       patience.moved = worth_spinning = true;
     } else if (scheduler_.idle()) {
-      std::atomic<Attendance>& attendance = scheduler_.presence_->attendance;
-      if (attendance.load(std::memory_order_relaxed) == Attendance::kUnattended) {
-        attendance.store(Attendance::kFinished, std::memory_order_relaxed);
-      }
-      return;
+      scheduler_.presence_->unattended.store(false, std::memory_order_relaxed);
+      return false;
     } else if (worth_spinning && scheduler_.NoteIdleness(patience) < kSpinForAnswer) {
       if (scheduler_.crowded()) sched_yield();
     } else if (scheduler_.PrepareToSleep(kBackground, descriptors)) {
-      return;
+      return true;
     } else {
       descriptors.clear();
       patience.moved = worth_spinning = true;
     }
   }
+  return false;
 }
 
 }  // namespace tutti::core

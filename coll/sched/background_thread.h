@@ -26,7 +26,7 @@ class BackgroundThread {
 
  private:
   void Run();
-  void Drive(bool freshly_posted, Descriptors& descriptors);
+  bool Drive(bool freshly_posted, Descriptors& descriptors);
 
   Scheduler& scheduler_;
   std::atomic<bool> stopping_ = false;

@@ -19,15 +19,10 @@ namespace tutti::core {
 
 enum Sleeper : uint8_t { kCaller, kBackground, kSleepers };
 
-enum class Attendance : uint8_t {
-  kAttended,    // The application is in a call, or left the last with nothing pending.
-  kUnattended,  // It has left operations pending.
-  kFinished,    // The background thread has seen them through, and the application is still away.
-};
-
 struct Presence {
-  // Written at every call. Of the peers, only one that is held up reads it.
-  alignas(kNoFalseSharing) std::atomic<Attendance> attendance = Attendance::kAttended;
+  // The application has left the engine with operations pending. Written at every call. Of the
+  // peers, only one that is held up reads it.
+  alignas(kNoFalseSharing) std::atomic<bool> unattended = false;
   // A bit for each Sleeper. Written seldom, read with every message.
   alignas(kNoFalseSharing) std::atomic<uint32_t> asleep = 0;
   std::array<Doorbell::Address, kSleepers> doorbells{};

@@ -7,7 +7,7 @@ bool ScheduledCompletion::Test(Request& request) {
   return !request.pending();
 }
 
-[[TUTTI_KEPT_WARM, gnu::hot, gnu::flatten]] void ScheduledCompletion::Wait(Request& request) {
+[[gnu::hot, gnu::flatten]] void ScheduledCompletion::Wait(Request& request) {
   scheduler_.WaitUntil([&] { return !request.pending(); });
 }
 
@@ -27,7 +27,7 @@ bool ScheduledCompletion::TestAll(Requests requests) {
   return AllComplete(requests);
 }
 
-[[TUTTI_KEPT_WARM]] void ScheduledCompletion::WaitAll(Requests requests) {
+void ScheduledCompletion::WaitAll(Requests requests) {
   for (Request* request : requests) Wait(*request);
 }
 

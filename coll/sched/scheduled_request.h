@@ -17,9 +17,6 @@ class ScheduledRequest : public Request, public ListNode<Scheduler>, private Lis
 
   using Request::RecordError;
 
-  // What a wait for this request and the start of another like it will touch.
-  virtual void AddTo(Footprint& footprint) const { footprint.Add(*this); }
-
   // Runs a sub-request that has been started, and retires it. Its error becomes this request's.
   Task Await(Request& child) {
     if (child.pending()) {

@@ -14,8 +14,6 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr unsigned kSpinsBetweenPauses = 32;
-// There may be a million, and the application cannot enter while the thread goes through them.
-constexpr int kRequestsKeptWarm = 4;
 constexpr size_t kEmergencyBytes = 1 << 20;  // Never touched, so it takes no pages.
 constexpr Duration kFirstNudge = 1us;
 constexpr Duration kLongestNudgeInterval = 1ms;
@@ -78,20 +76,6 @@ void Scheduler::FailPendingRequests() {
     pending_.front().RecordError(cause);
     pending_.front().Finish();
   }
-}
-
-// A program in a loop will wait for what is pending now, and then post the like again.
-Footprint Scheduler::NextFootprint() const {
-  Footprint footprint;
-  footprint.AddCodeKeptWarm();
-  footprint.Add(presence_->attendance);
-  if (footprint_hook_) footprint_hook_(footprint);
-  int requests_left = kRequestsKeptWarm;
-  for (const ScheduledRequest& request : pending_) {
-    if (requests_left-- == 0) break;
-    request.AddTo(footprint);
-  }
-  return footprint;
 }
 
 void Scheduler::RunApplicationJob() {

@@ -13,7 +13,6 @@
 #include "absl/status/status.h"
 #include "base/block_pool.h"
 #include "base/clock.h"
-#include "base/footprint.h"
 #include "base/intrusive_list.h"
 #include "base/processor.h"
 #include "coll/sched/gate.h"
@@ -61,8 +60,6 @@ class Scheduler {
 
   // Called up to once a microsecond while a caller waits in vain, outside the gate.
   void SetIdleHook(std::function<void()> hook) { idle_hook_ = std::move(hook); }
-  // Adds the front end's part of the footprint. The background thread calls it, inside the gate.
-  void SetFootprintHook(std::function<void(Footprint&)> hook) { footprint_hook_ = std::move(hook); }
 
   void MakeReady(Resumable& step) { ready_.PushBack(step); }
   void Enqueue(ApplicationJob& job) { application_jobs_.PushBack(job); }
@@ -123,10 +120,6 @@ class Scheduler {
   unsigned passes_between_pauses() const { return passes_between_pauses_; }
   bool crowded() const { return crowded_; }
   const IntrusiveList<ScheduledRequest, Scheduler>& pending() const { return pending_; }
-  // The program tends to leave its operations, so the background thread looks in often.
-  bool background_attentive() const {
-    return background_attentive_.load(std::memory_order_relaxed);
-  }
   bool idle() const { return pending_.empty(); }
 
  private:
@@ -163,7 +156,6 @@ class Scheduler {
     return true;
   }
 
-  Footprint NextFootprint() const;
   [[gnu::cold]] void FailPendingRequests();
   void RunApplicationJob();
   void Pause(Patience& patience);
@@ -177,7 +169,6 @@ class Scheduler {
   Gate gate_;
   Presence* presence_ = &private_presence_;
   std::atomic<bool> background_in_deep_sleep_ = false;
-  std::atomic<bool> background_attentive_ = false;
   bool out_of_memory_ = false;
   const bool crowded_;
   const unsigned passes_between_pauses_;
@@ -194,7 +185,6 @@ class Scheduler {
   std::function<void()> idle_hook_;
   std::function<absl::Status()> out_of_memory_handler_;
   std::unique_ptr<std::byte[]> emergency_memory_;
-  std::function<void(Footprint&)> footprint_hook_;
   std::array<Doorbell, kSleepers> doorbells_;
   Presence private_presence_;
 };
@@ -205,14 +195,14 @@ class Visit {
  public:
   explicit Visit(Scheduler& scheduler) : scheduler_(scheduler) {
     scheduler_.gate_.Enter();
-    scheduler_.presence_->attendance.store(Attendance::kAttended, std::memory_order_relaxed);
+    scheduler_.presence_->unattended.store(false, std::memory_order_relaxed);
   }
   Visit(const Visit&) = delete;
   Visit& operator=(const Visit&) = delete;
 
   ~Visit() {
     if (!scheduler_.idle()) {
-      scheduler_.presence_->attendance.store(Attendance::kUnattended, std::memory_order_relaxed);
+      scheduler_.presence_->unattended.store(true, std::memory_order_relaxed);
       auto& departures = scheduler_.unattended_departures_;
       departures.store(departures.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
       if (scheduler_.background_in_deep_sleep_.load(std::memory_order_relaxed)) [[unlikely]] {

@@ -82,27 +82,6 @@ job_test(
 )
 
 tutti_binary(
-    name = "huge_pages_rank",
-    srcs = ["huge_pages_test.cc"],
-    copts = _COPTS,
-    deps = [":rank"],
-)
-
-job_test(
-    name = "huge_pages",
-    program = ":huge_pages_rank",
-    ranks = 2,
-)
-
-job_test(
-    name = "huge_pages_off",
-    args = ["--gtest_filter=*ThirdUse"],
-    env = {"TUTTI_HUGE_PAGES": "off"},
-    program = ":huge_pages_rank",
-    ranks = 2,
-)
-
-tutti_binary(
     name = "uncached_rank",
     srcs = ["uncached_test.cc"],
     copts = _COPTS,

@@ -9,7 +9,6 @@
 #include <set>
 #include <vector>
 
-#include "base/huge_pages.h"
 #include "transport/shm/claims.h"
 #include "transport/shm/segment.h"
 #include "transport/shm/shared_heap.h"
@@ -82,29 +81,21 @@ TEST(Staging, HandsOutEveryBufferOnceBeforeItRunsOut) {
   EXPECT_EQ(staging.Take({.bytes = kStagingBufferBytes}), kNoBuffer);
 }
 
-TEST(SharedHeap, KeepsASparseBlockSparseAndItsBytesOnHugePages) {
-  constexpr size_t kBytes = 8 * kHugePageBytes;
-  constexpr size_t kDenseBytes = 3 * kHugePageBytes;
+TEST(SharedHeap, KeepsASparseBlockSparseAndReturnsItsPages) {
+  constexpr size_t kBytes = 16 << 20;
   const FileDescriptor file(memfd_create("test", 0));
   ASSERT_EQ(ftruncate(file.get(), 2 * kBytes), 0);
-  const auto heap = std::make_shared<SharedHeap>(FileDescriptor(dup(file.get())), 0, 1);
+  SharedHeap heap(FileDescriptor(dup(file.get())), 0, 1);
   const auto resident_bytes = [&] {
     struct stat status{};
     fstat(file.get(), &status);
     return status.st_blocks * 512;
   };
-  const std::span block(static_cast<std::byte*>(heap->Allocate(kBytes, 1)), kBytes);
-  std::ranges::fill(block.first(kDenseBytes), std::byte{1});
-  for (size_t at = kDenseBytes; at < kBytes; at += kHugePageBytes) block[at] = std::byte{1};
-  const auto before = resident_bytes();
-  HugePages huge_pages;
-  for (int use = 0; use < 20; ++use) {
-    huge_pages.NoteUse(block);
-    huge_pages.MoveWhatIsDue();
-  }
-  EXPECT_EQ(resident_bytes(), before);
-  EXPECT_EQ(std::ranges::count(block.first(kDenseBytes), std::byte{1}), kDenseBytes);
-  heap->Free(block.data());
+  auto* block = static_cast<std::byte*>(heap.Allocate(kBytes, 1));
+  block[kBytes / 2] = std::byte{1};
+  EXPECT_GT(resident_bytes(), 0);
+  EXPECT_LT(resident_bytes(), kBytes / 4);
+  heap.Free(block);
   EXPECT_EQ(resident_bytes(), 0);
 }
 

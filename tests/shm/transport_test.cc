@@ -159,7 +159,7 @@ TEST_F(ShmTransportTest, AReceiverDoesTheShareOfAnAbsentSender) {
   const auto& receive = Receive(1, kLarge);
   Drive({1});
   EXPECT_FALSE(receive.finished);
-  ranks_[0].segment->mine().presence.attendance = Attendance::kUnattended;
+  ranks_[0].segment->mine().presence.unattended = true;
   ranks_[1].transport->Nudge(Duration::zero());
   Drive({1});
   ExpectDelivered(send, receive);
@@ -314,8 +314,7 @@ TEST_F(ShmTransportTest, ASenderFillsASharedBufferUnlessItIsAbsent) {
       const auto& receive = Receive(1, kLarge);
       Drive({1});
       EXPECT_FALSE(receive.finished);
-      ranks_[0].segment->mine().presence.attendance =
-          absent ? Attendance::kUnattended : Attendance::kAttended;
+      ranks_[0].segment->mine().presence.unattended = absent ? true : false;
       ranks_[1].transport->Nudge(Duration::zero());
       Drive({absent ? 1 : 0});
       EXPECT_TRUE(std::ranges::equal(receive.words, send.words));

@@ -236,7 +236,7 @@ void ShmTransport::Close(Channel& channel) {
 void ShmTransport::Nudge(Duration held_up) {
   for (Channel& channel : polled_) {
     const Presence& presence = channel.theirs.presence;
-    if (presence.attendance.load(std::memory_order_relaxed) != Attendance::kUnattended) continue;
+    if (!presence.unattended.load(std::memory_order_relaxed)) continue;
     channel.receiver.TakeOver();
     // A thread that sleeps on the doorbell has done all that it can.
     if (held_up >= kSummonAfter && presence.asleep.load(std::memory_order_relaxed) == 0) {
