@@ -17,9 +17,9 @@ tutti_library(
     hdrs = [":headers"],
     includes = ["include"],
     deps = [
-        "//api/replay",
-        "//comm",
-        "//comm/bootstrap",
+        "//replay",
+        "//bootstrap:startup",
+        "//bootstrap",
     ],
     alwayslink = True,
 )

@@ -69,7 +69,7 @@ Runtime* Batch::RuntimeOf(std::span<Request> requests) {
 }
 
 Batch::Batch(Runtime& runtime, std::span<Request> requests)
-    : visit_(runtime.scheduler()),
+    : guard_(runtime.scheduler()),
       runtime_(runtime),
       states_(StatesOf(requests, runtime.scheduler().blocks())),
       claim_(states_.span()),

@@ -42,7 +42,7 @@ Ending Conclude(RequestState& state);
 // operation failed. Every completion that the program sees goes through here.
 void Report(RequestState& state);
 
-// Is a Visit too.
+// Holds the engine lock too.
 class Batch {
  public:
   // Null if none of the requests has ever been started or planned.
@@ -61,7 +61,7 @@ class Batch {
   void ReportAll() const;
 
  private:
-  core::Visit visit_;
+  core::EngineGuard guard_;
   Runtime& runtime_;
   PooledArray<RequestState*> states_;
   Claim claim_;

@@ -31,7 +31,8 @@ void Callbacks::Job::Enqueue(const Ending& outcome) {
 
 void Callbacks::Job::Run() noexcept {
   owner.due_.fetch_sub(1, std::memory_order_relaxed);
-  // What it captured goes here too, outside the gate: that may be a request or a communicator.
+  // What it captured goes here too, without the engine lock: that may be a request or a
+  // communicator.
   const Request::Callback once = std::exchange(callback, nullptr);
   if (ending.status.ok()) return once(ending.receipt, nullptr);
   const Error failure = ErrorOf(ending.status);

@@ -26,7 +26,7 @@ struct Ending {
   absl::Status status;
 };
 
-// Used during a Visit.
+// Used under the engine lock.
 class Callbacks {
  public:
   explicit Callbacks(core::Scheduler& scheduler) : scheduler_(scheduler) {}
@@ -61,7 +61,7 @@ class Callbacks {
 
   core::Scheduler& scheduler_;
   core::ObjectPool<Job> jobs_;
-  std::atomic<size_t> due_ = 0;  // Falls as a job begins, which is outside the gate.
+  std::atomic<size_t> due_ = 0;  // Falls as a job begins, which is without the engine lock.
 };
 
 }  // namespace tutti::detail

@@ -39,7 +39,7 @@ core::Request& PostMessage(CommunicatorState& state, const Arguments& arguments,
 }
 
 Request Post(CommunicatorState& state, const Arguments& arguments, core::Persistence persistence) {
-  const core::Visit visit(state.runtime.scheduler());
+  const core::EngineGuard guard(state.runtime.scheduler());
   if (Logger* logger = state.runtime.logger()) return logger->Post(state, arguments, persistence);
   if (detail::IsMessage(arguments.verb)) {
     return state.runtime.NewRequest(PostMessage(state, arguments, persistence),
@@ -62,14 +62,14 @@ int Communicator::size() const { return StateOf(*this).size; }
 
 void Communicator::SetName(std::string_view name) {
   CommunicatorState& state = StateOf(*this);
-  const core::Visit visit(state.runtime.scheduler());
+  const core::EngineGuard guard(state.runtime.scheduler());
   state.communicator.SetName(std::string(name));
 }
 
 Receipt Communicator::Run(Call&& call) {
   CommunicatorState& state = StateOf(*this);
   const Arguments& arguments = Access::Of(call);
-  const core::Visit visit(state.runtime.scheduler());
+  const core::EngineGuard guard(state.runtime.scheduler());
   if (Logger* logger = state.runtime.logger()) return logger->Run(state, arguments);
   if (detail::IsMessage(arguments.verb)) {
     return Await(state.runtime, PostMessage(state, arguments, core::Persistence::kOnce));
@@ -88,14 +88,14 @@ Request Communicator::Plan(Call&& call) {
 
 std::optional<Receipt> Communicator::TryProbe(int source, int tag) {
   CommunicatorState& state = StateOf(*this);
-  const core::Visit visit(state.runtime.scheduler());
+  const core::EngineGuard guard(state.runtime.scheduler());
   if (Logger* logger = state.runtime.logger()) return logger->TryProbe(state, source, tag);
   return Look(state, source, tag);
 }
 
 Receipt Communicator::Probe(int source, int tag) {
   CommunicatorState& state = StateOf(*this);
-  const core::Visit visit(state.runtime.scheduler());
+  const core::EngineGuard guard(state.runtime.scheduler());
   if (Logger* logger = state.runtime.logger()) return logger->Probe(state, source, tag);
   return AwaitArrival(state, source, tag);
 }
@@ -108,7 +108,7 @@ Communicator Communicator::Duplicate() {
 
 std::pair<Communicator, Request> Communicator::StartDuplicate() {
   CommunicatorState& state = StateOf(*this);
-  const core::Visit visit(state.runtime.scheduler());
+  const core::EngineGuard guard(state.runtime.scheduler());
   std::unique_ptr<core::Communicator> child;
   if (Logger* logger = state.runtime.logger()) logger->Announce(state);
   core::Request& request = state.communicator.Duplicate(child);
@@ -117,7 +117,7 @@ std::pair<Communicator, Request> Communicator::StartDuplicate() {
 
 Communicator Communicator::Split(int color, int key) {
   CommunicatorState& state = StateOf(*this);
-  const core::Visit visit(state.runtime.scheduler());
+  const core::EngineGuard guard(state.runtime.scheduler());
   std::unique_ptr<core::Communicator> child;
   if (Logger* logger = state.runtime.logger()) logger->Announce(state);
   Await(state.runtime, *Checked(state.communicator.Split(color, key, child)));

@@ -4,12 +4,12 @@
 
 #include "api/access.h"
 #include "api/errors.h"
-#include "api/replay/collectives.h"
-#include "api/replay/open_journal.h"
 #include "api/runtime.h"
 #include "api/translation.h"
 #include "base/error.h"
 #include "coll/ml/validation.h"
+#include "replay/collectives.h"
+#include "replay/open_journal.h"
 
 namespace tutti::detail {
 namespace {
@@ -37,7 +37,8 @@ Receipt ReceiptFrom(const replay::Outcome& outcome) {
   return {outcome.source, outcome.tag, outcome.bytes, outcome.cancelled};
 }
 
-replay::Step StepOf(Action action, const CommunicatorState& state, const Arguments& arguments) {
+replay::CallEvent CallEventOf(Action action, const CommunicatorState& state,
+                              const Arguments& arguments) {
   return {action, arguments.rank, arguments.tag, state.number};
 }
 
@@ -95,8 +96,8 @@ void Logger::Await(const core::Request& request) const {
 // A peer may be waiting for the answer, so the usual way does without an Activity.
 [[gnu::flatten]] Receipt Logger::RunReceive(CommunicatorState& state, const Arguments& arguments) {
   const core::Buffer buffer = TranslateMessage(arguments);
-  const replay::Step step = StepOf(Action::kReceive, state, arguments);
-  if (journal_.has_payloads() || !journal_.TryStampAgain(step)) return RunAfresh(state, arguments);
+  const replay::CallEvent call = CallEventOf(Action::kReceive, state, arguments);
+  if (journal_.has_payloads() || !journal_.TryStampAgain(call)) return RunAfresh(state, arguments);
   const replay::Tick clock = journal_.clock();
   core::Request& request = *Checked(
       state.communicator.Receive(buffer, arguments.rank, arguments.tag, Persistence::kOnce));
@@ -104,7 +105,7 @@ void Logger::Await(const core::Request& request) const {
   const Receipt receipt = ReceiptOf(request.receipt());
   if (!request.status().ok() || !journal_.TryConcludeAgain(clock, OutcomeOf(receipt)))
       [[unlikely]] {
-    return ConcludeAndRetire({.step = step, .clock = clock}, request);
+    return ConcludeAndRetire({.call = call, .clock = clock}, request);
   }
   request.Retire();
   return receipt;
@@ -131,7 +132,7 @@ Request Logger::Post(CommunicatorState& state, const Arguments& arguments,
   core::Request& request = Launch(operation->activity, state, arguments, persistence);
   if (persistence == Persistence::kPersistent && IsMessage(arguments.verb)) {
     const core::Buffer buffer = TranslateMessage(arguments);
-    operation->stream = core::LocalRef<core::Stream>(&state.communicator.stream());
+    operation->context = core::LocalRef<core::CollectiveContext>(&state.communicator.context());
     operation->message = {buffer, journal_.alone() ? kNobody : arguments.rank, arguments.tag};
     operation->kept_type = core::Ref<core::Datatype>(buffer.type);
   }
@@ -147,7 +148,7 @@ core::Request& Logger::Launch(replay::Activity& activity, CommunicatorState& sta
                               const Arguments& arguments, Persistence persistence) {
   if (!IsMessage(arguments.verb)) return LaunchCollective(activity, state, arguments, persistence);
   if (arguments.verb != Verb::kSend) return LaunchReceive(activity, state, arguments, persistence);
-  activity.step = StepOf(Action::kSend, state, arguments);
+  activity.call = CallEventOf(Action::kSend, state, arguments);
   return LaunchSend(state, arguments, persistence);
 }
 
@@ -156,15 +157,16 @@ core::Request& Logger::LaunchSend(CommunicatorState& state, const Arguments& arg
   const core::Buffer buffer = TranslateMessage(arguments);
   const int peer =
       journal_.alone() ? UnlessInvalid(kNobody, arguments.rank, state) : arguments.rank;
-  if (persistence == Persistence::kOnce) journal_.Stamp(StepOf(Action::kSend, state, arguments));
+  if (persistence == Persistence::kOnce)
+    journal_.Stamp(CallEventOf(Action::kSend, state, arguments));
   return *Checked(state.communicator.Send(buffer, peer, arguments.tag, persistence));
 }
 
 core::Request& Logger::LaunchReceive(replay::Activity& activity, CommunicatorState& state,
                                      const Arguments& arguments, Persistence persistence) {
   const core::Buffer buffer = TranslateMessage(arguments);
-  activity.step = StepOf(Action::kReceive, state, arguments);
-  if (journal_.has_payloads()) activity.landing.Add(buffer.Whole(), buffer.type);
+  activity.call = CallEventOf(Action::kReceive, state, arguments);
+  if (journal_.has_payloads()) activity.receive_area.Add(buffer.Whole(), buffer.type);
 
   int peer = journal_.alone() ? kNobody : arguments.rank;
   if (persistence == Persistence::kOnce) peer = journal_.Begin(activity);
@@ -178,8 +180,9 @@ core::Request& Logger::LaunchCollective(replay::Activity& activity, Communicator
                                           engine_.scheduler().blocks());
   const core::Call& call = translation.call();
   Check(core::Validate(call, state.rank, state.size));
-  activity.step = replay::StepOf(call, state.number);
-  if (journal_.has_payloads()) activity.landing = replay::LandingOf(call, state.rank, state.size);
+  activity.call = replay::CallEventOf(call, state.number);
+  if (journal_.has_payloads())
+    activity.receive_area = replay::ReceiveAreaOf(call, state.rank, state.size);
 
   const bool once = persistence == Persistence::kOnce;
   if (once) journal_.Begin(activity);
@@ -192,7 +195,7 @@ core::Request& Logger::LaunchCollective(replay::Activity& activity, Communicator
 }
 
 std::optional<Receipt> Logger::TryProbe(CommunicatorState& state, int source, int tag) {
-  replay::Activity probe = {.step = {Action::kTryProbe, source, tag, state.number}};
+  replay::Activity probe = {.call = {Action::kTryProbe, source, tag, state.number}};
   if (UnlessInvalid(kNobody, source, state) != kNobody) return Look(state, source, tag);
   std::optional<Receipt> seen;
   journal_.TryProbe(
@@ -203,7 +206,7 @@ std::optional<Receipt> Logger::TryProbe(CommunicatorState& state, int source, in
 }
 
 Receipt Logger::Probe(CommunicatorState& state, int source, int tag) {
-  replay::Activity probe = {.step = {Action::kProbe, source, tag, state.number}};
+  replay::Activity probe = {.call = {Action::kProbe, source, tag, state.number}};
   const int steered = UnlessInvalid(journal_.Begin(probe), source, state);
   return Conclude(probe, AwaitArrival(state, steered, tag));
 }
@@ -218,7 +221,7 @@ void Logger::Start(RequestState& state) {
   if (operation.receives() && source != operation.message.peer) {
     operation.message.peer = source;
     core::Request* steered = Checked(engine_.point_to_point().Receive(
-        *operation.stream, operation.message, Persistence::kPersistent));
+        *operation.context, operation.message, Persistence::kPersistent));
     std::exchange(state.request, steered)->Free();
   }
   state.request->Start();
@@ -232,7 +235,7 @@ void Logger::Cancel(RequestState& state) {
 }
 
 Ending Logger::Conclude(const replay::Activity& activity, const core::Request& request) {
-  if (activity.step.action == Action::kSend) return {.status = request.status()};
+  if (activity.call.action == Action::kSend) return {.status = request.status()};
   const replay::Outcome outcome = journal_.Conclude(activity, OutcomeOf(request));
   if (!journal_.alone() || outcome.error == 0) return {ReceiptFrom(outcome), request.status()};
   return {ReceiptFrom(outcome), core::Error(static_cast<core::Fault>(outcome.error),

@@ -6,8 +6,8 @@
 
 #include "api/callbacks.h"
 #include "comm/engine.h"
-#include "request/replay/journal.h"
-#include "request/replay/layer.h"
+#include "replay/journal.h"
+#include "replay/layer.h"
 #include "transport/out_of_band.h"
 #include "tutti/tutti.h"
 
@@ -15,16 +15,16 @@ namespace tutti::detail {
 
 // What the logger keeps beside the request of a message or a collective.
 struct LoggedOperation {
-  bool receives() const { return activity.step.action == core::replay::Action::kReceive; }
+  bool receives() const { return activity.call.action == core::replay::Action::kReceive; }
 
   core::replay::Activity activity;
   // Enough to plan a receive again, with another source.
-  core::LocalRef<core::Stream> stream;
+  core::LocalRef<core::CollectiveContext> context;
   core::MessageRequest::Arguments message;
   core::Ref<core::Datatype> kept_type;
 };
 
-// Used during a Visit.
+// Used under the engine lock.
 class Logger {
  public:
   // Null unless the settings ask for one. Collective.

@@ -8,7 +8,7 @@
 namespace tutti::detail {
 
 // An uninitialised array of a trivial type for the length of one call, so that a warm call
-// allocates nothing. Made and destroyed during a Visit.
+// allocates nothing. Made and destroyed under the engine lock.
 template <class T>
 class PooledArray {
  public:

@@ -11,7 +11,7 @@ void Settle(detail::PromiseState* state, const absl::Status& outcome) {
   if (state == nullptr || state->request == nullptr) {
     detail::Refuse("Promise", "it is not open; each one is fulfilled or failed once");
   }
-  const core::Visit visit(state->runtime.scheduler());
+  const core::EngineGuard guard(state->runtime.scheduler());
   std::exchange(state->request, nullptr)->Fulfil(outcome);
 }
 

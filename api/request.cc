@@ -103,7 +103,7 @@ void detail::Release(RequestState* state) noexcept {
 
 bool Request::active() const {
   if (state_ == nullptr) return false;
-  const core::Visit visit(state_->runtime.scheduler());
+  const core::EngineGuard guard(state_->runtime.scheduler());
   return state_->request->started();
 }
 
@@ -112,7 +112,7 @@ Receipt Request::receipt() const { return state_ != nullptr ? state_->receipt : 
 bool Request::Test() {
   RequestState* const state = state_.get();
   if (state == nullptr) return true;
-  const core::Visit visit(state->runtime.scheduler());
+  const core::EngineGuard guard(state->runtime.scheduler());
   const Claim claim({&state, 1});
   if (!state->runtime.engine().completion()->Test(*state->request)) return false;
   Report(*state);
@@ -122,7 +122,7 @@ bool Request::Test() {
 Receipt Request::Wait() {
   RequestState* const state = state_.get();
   if (state == nullptr) return {};
-  const core::Visit visit(state->runtime.scheduler());
+  const core::EngineGuard guard(state->runtime.scheduler());
   const Claim claim({&state, 1});
   state->runtime.engine().completion()->Wait(*state->request);
   Report(*state);
@@ -132,7 +132,7 @@ Receipt Request::Wait() {
 void Request::Start() {
   constexpr char kNotPlanned[] = "the request is not persistent; make it with Communicator::Plan";
   if (state_ == nullptr) Refuse("Start", kNotPlanned);
-  const core::Visit visit(state_->runtime.scheduler());
+  const core::EngineGuard guard(state_->runtime.scheduler());
   core::Request& request = *state_->request;
   if (!request.persistent() || request.kind() == core::RequestKind::kNull) {
     Refuse("Start", kNotPlanned);
@@ -144,7 +144,7 @@ void Request::Start() {
 
 void Request::Cancel() {
   if (state_ == nullptr) return;
-  const core::Visit visit(state_->runtime.scheduler());
+  const core::EngineGuard guard(state_->runtime.scheduler());
   CancelRun(*state_);
 }
 
@@ -152,7 +152,7 @@ void Request::OnCompletion(Callback callback) {
   if (!active()) Refuse("OnCompletion", "the request is not active; start it first");
   if (!callback) Refuse("OnCompletion", "callback is empty; give a function");
   if (state_->has_callback) Refuse("OnCompletion", "this run has a callback already; it takes one");
-  const core::Visit visit(state_->runtime.scheduler());
+  const core::EngineGuard guard(state_->runtime.scheduler());
   state_->has_callback = true;
   if (state_->runtime.logger() != nullptr) {
     state_->held_callback = std::move(callback);

@@ -6,8 +6,8 @@
 #include "api/access.h"
 #include "api/errors.h"
 #include "base/error.h"
-#include "comm/bootstrap/launcher.h"
-#include "comm/startup.h"
+#include "bootstrap/launcher.h"
+#include "bootstrap/startup.h"
 
 namespace tutti::detail {
 

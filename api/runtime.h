@@ -55,7 +55,7 @@ class Runtime {
   Callbacks& callbacks() { return callbacks_; }
   Logger* logger() const { return logger_.get(); }  // Null unless recording or replaying.
 
-  // During a Visit. Each handle holds the runtime until it calls Drop.
+  // Under the engine lock. Each handle holds the runtime until it calls Drop.
   Request NewRequest(core::Request& request, bool receives = false);
   Communicator NewCommunicator(std::unique_ptr<core::Communicator> owned);
   Communicator NewWorld();
@@ -65,12 +65,13 @@ class Runtime {
     requests_.Return(state);
   }
 
-  // Calls `clean_up` during a Visit, and then destroys the runtime if no other holder is left.
+  // Calls `clean_up` under the engine lock, and then destroys the runtime if no other holder is
+  // left.
   template <class Function>
   void Drop(const Function& clean_up) {
     bool last = false;
     {
-      const core::Visit visit(scheduler());
+      const core::EngineGuard guard(scheduler());
       clean_up();
       callbacks_.RunDue();
       last = --holders_ == 0;

@@ -7,7 +7,7 @@
 namespace tutti {
 
 Session::Session(Threads threads) : runtime_(new detail::Runtime(threads)) {
-  const core::Visit visit(runtime_->scheduler());
+  const core::EngineGuard guard(runtime_->scheduler());
   world_ = runtime_->NewWorld();
 }
 
@@ -22,7 +22,7 @@ Session::~Session() {
 }
 
 std::pair<Request, Promise> Session::StartGeneralized() {
-  const core::Visit visit(runtime_->scheduler());
+  const core::EngineGuard guard(runtime_->scheduler());
   core::GeneralizedRequest& request = runtime_->engine().plain_requests().NewGeneralized();
   return {runtime_->NewRequest(request), runtime_->NewPromise(request)};
 }
@@ -31,10 +31,10 @@ std::shared_ptr<void> Session::heap() const { return runtime_->engine().shared_h
 
 void* detail::Allocate(void* heap, size_t count, size_t item_bytes, size_t alignment) {
   // The heap deals in whole pages, and smaller messages are staged anyway.
-  constexpr size_t kLeastSharedBytes = 4096;
+  constexpr size_t kMinSharedBytes = 4096;
   size_t bytes = 0;
   if (__builtin_mul_overflow(count, item_bytes, &bytes)) throw std::bad_array_new_length();
-  void* shared = heap != nullptr && bytes >= kLeastSharedBytes
+  void* shared = heap != nullptr && bytes >= kMinSharedBytes
                      ? static_cast<core::SharedHeap*>(heap)->Allocate(bytes, alignment)
                      : nullptr;
   return shared != nullptr ? shared : ::operator new(bytes, std::align_val_t{alignment});

@@ -13,7 +13,7 @@ constexpr bool IsMessage(Verb verb) { return verb >= Verb::kSend; }
 // The buffer of a Send or Receive. Throws if it is not sound.
 core::Buffer TranslateMessage(const Arguments& arguments);
 
-// Made and destroyed during a Visit. Throws if the buffers do not fit each other.
+// Made and destroyed under the engine lock. Throws if the buffers do not fit each other.
 class CollectiveTranslation {
  public:
   CollectiveTranslation(const Arguments& arguments, int rank, int ranks, core::BlockPool& pool);

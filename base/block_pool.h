@@ -38,7 +38,7 @@ class BlockPool {
 
   void Return(std::byte* block, size_t bytes) {
     const size_t size_class = SizeClass(bytes);
-    if (size_class > kLargestKeptClass) [[unlikely]] {
+    if (size_class > kMaxKeptClass) [[unlikely]] {
       return Release(block);
     }
     idle_[size_class] = new (block) IdleBlock{idle_[size_class]};
@@ -54,7 +54,7 @@ class BlockPool {
   };
 
   // Blocks above 16 MiB go back to the system: one odd call must not hold them for good.
-  static constexpr size_t kLargestKeptClass = 24;
+  static constexpr size_t kMaxKeptClass = 24;
 
   static size_t SizeClass(size_t bytes) {
     return std::bit_width((bytes - (bytes != 0)) | (kCacheLine - 1));

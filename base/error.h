@@ -9,24 +9,25 @@
 
 namespace tutti::core {
 
+// Replay logs store these numbers.
 enum class Fault : uint8_t {
-  kNone,
-  kArgument,
-  kBuffer,
-  kCount,
-  kType,
-  kRoot,
-  kRank,
-  kTag,
-  kOperation,
-  kRequest,
-  kTruncated,   // A message and its receive differ in size.
-  kMismatch,    // Ranks disagree about a collective call.
-  kSetting,     // An environment variable or an input file.
-  kLimit,       // A stated limit was passed.
-  kPeerFailed,  // A rank died, or the link to it.
-  kSystem,      // The kernel, the launcher or a library refused.
-  kMemory,      // An allocation failed.
+  kNone = 0,
+  kArgument = 1,
+  kBuffer = 2,
+  kCount = 3,
+  kType = 4,
+  kRoot = 5,
+  kRank = 6,
+  kTag = 7,
+  kOperation = 8,
+  kRequest = 9,
+  kTruncated = 10,   // A message and its receive differ in size.
+  kMismatch = 11,    // Ranks disagree about a collective call.
+  kSetting = 12,     // An environment variable or an input file.
+  kLimit = 13,       // A stated limit was passed.
+  kPeerFailed = 14,  // A rank died, or the link to it.
+  kSystem = 15,      // The kernel, the launcher or a library refused.
+  kMemory = 16,      // An allocation failed.
 };
 
 [[gnu::cold]] absl::Status Error(Fault fault, std::string_view message);

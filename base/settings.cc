@@ -17,7 +17,7 @@ namespace tutti::core {
 namespace {
 
 constexpr char kPrefix[] = "TUTTI_";
-constexpr double kMostSeconds = 1e7;
+constexpr double kMaxSeconds = 1e7;
 
 bool Parse(const std::string& text, std::string& value) {
   value = text;
@@ -41,7 +41,7 @@ bool Parse(const std::string& text, Toggle& value) {
 }
 
 bool Parse(const std::string& text, double& seconds) {
-  return absl::SimpleAtod(text, &seconds) && seconds >= 0 && seconds <= kMostSeconds;
+  return absl::SimpleAtod(text, &seconds) && seconds >= 0 && seconds <= kMaxSeconds;
 }
 
 bool ParseIndex(absl::string_view text, int& index) {

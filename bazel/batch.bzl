@@ -1,15 +1,17 @@
-"""Compiles the sources that a target has in one folder as one, unless --define=batched=off.
+"""Compiles the sources of a target as one, unless --define=batched=off.
 
 Most of a file's compile time goes into the standard headers, so this halves the build. It asks that
-the private names in those sources differ. The sources in `apart` are left out.
+the private names in those sources differ. The sources in `apart` are left out, and each folder in
+`own_batch` is compiled by itself.
 """
 
-def batch(name, srcs, apart = [], **kwargs):
+def batch(name, srcs, apart = [], own_batch = [], **kwargs):
     """Returns the arguments for a C++ rule."""
     folders = {}
     for source in srcs:
         if source.endswith(".cc") and ":" not in source and source not in apart:
-            folders.setdefault(source.rpartition("/")[0], []).append(source)
+            folder = source.rpartition("/")[0]
+            folders.setdefault(folder if folder in own_batch else "", []).append(source)
     groups = [sources for sources in folders.values() if len(sources) > 1]
     if not groups:
         return dict(kwargs, name = name, srcs = srcs)

@@ -10,11 +10,11 @@ tutti_library(
     hdrs = [
         "case.h",
         "contender.h",
-        "host_mpi.h",
+        "native_mpi.h",
         "results.h",
     ],
     deps = [
-        "//comm/tuning:rule_file",
+        "//coll/ml:rule_file",
         "//transport:out_of_band",
     ],
 )
@@ -41,7 +41,7 @@ tutti_library(
     deps = [
         ":case",
         ":workload",
-        "//comm:engine",
+        "//comm",
     ],
 )
 
@@ -89,7 +89,7 @@ tutti_binary(
     name = "micro",
     srcs = ["micro.cc"],
     deps = [
-        "//comm:engine",
+        "//comm",
         "@benchmark",
     ],
 )

@@ -4,8 +4,8 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "coll/ml/selection.h"
-#include "comm/tuning/words.h"
+#include "coll/ml/tuning/selection.h"
+#include "coll/ml/tuning/spelling.h"
 
 namespace tutti::core {
 

@@ -19,7 +19,7 @@ constexpr int kBottom = 270;
 constexpr int kLegendTop = kBottom + 44;
 constexpr int kLegendLine = 18;
 constexpr int kLetterWidth = 7;  // Generous, since the font is the reader's.
-constexpr int kLeastLabelGap = 52;
+constexpr int kMinLabelGap = 52;
 
 // From values to pixels.
 struct Axis {
@@ -101,7 +101,7 @@ class Drawing {
       if (x < next_free) continue;
       Line(x, kTop, x, kBottom + 4, "#e2e6ec");
       Text(x, kBottom + 19, FormatSize(bytes), "text-anchor='middle'");
-      next_free = x + kLeastLabelGap;
+      next_free = x + kMinLabelGap;
     }
   }
 

@@ -40,7 +40,7 @@ Request* EngineContender::Accept(const absl::StatusOr<Request*>& request) {
 }
 
 void EngineContender::Prepare(const Arguments& arguments) {
-  const Visit visit(team_.engine().scheduler());
+  const EngineGuard guard(team_.engine().scheduler());
   team_.engine().collectives().SetTuning(tuning_);
   form_ = arguments.form;
   const auto count = static_cast<size_t>(arguments.count);
@@ -55,7 +55,7 @@ void EngineContender::Prepare(const Arguments& arguments) {
 }
 
 void EngineContender::Release() {
-  const Visit visit(team_.engine().scheduler());
+  const EngineGuard guard(team_.engine().scheduler());
   for (Request* plan : plans_) {
     if (plan != nullptr) plan->Free();
   }
@@ -66,7 +66,7 @@ void EngineContender::Release() {
 }
 
 void EngineContender::Start(size_t turn) {
-  const Visit visit(team_.engine().scheduler());
+  const EngineGuard guard(team_.engine().scheduler());
   switch (form_) {
     case Form::kBlocking:
       return first_error_.Update(team_.Run(calls_[turn]));
@@ -81,14 +81,14 @@ void EngineContender::Start(size_t turn) {
 
 void EngineContender::Wait() {
   if (started_ == nullptr) return;
-  const Visit visit(team_.engine().scheduler());
+  const EngineGuard guard(team_.engine().scheduler());
   team_.engine().completion()->Wait(*started_);
   first_error_.Update(started_->status());
   std::exchange(started_, nullptr)->Retire();
 }
 
 void EngineContender::Barrier() {
-  const Visit visit(team_.engine().scheduler());
+  const EngineGuard guard(team_.engine().scheduler());
   first_error_.Update(team_.Run({.name = "barrier"}));
 }
 

@@ -52,7 +52,7 @@ th, td { padding: 3px 20px 3px 0; border-bottom: 1px solid #e9ecf1; text-align: 
 <h1>Tutti sweep</h1>
 )";
 
-constexpr size_t kMostRowsShownAtOnce = 16;
+constexpr size_t kMaxRowsShownAtOnce = 16;
 
 std::string Verdict(const Results& results) {
   const auto wrong = std::ranges::count_if(results.rows, [](const Row& row) {
@@ -159,7 +159,7 @@ std::string Table(const Section& section) {
   return absl::StrFormat(
       "<details%s><summary>Figures</summary><div "
       "class='scroll'><table>\n%s</table></div></details>",
-      section.rows.size() <= kMostRowsShownAtOnce ? " open" : "", absl::StrJoin(lines, "\n"));
+      section.rows.size() <= kMaxRowsShownAtOnce ? " open" : "", absl::StrJoin(lines, "\n"));
 }
 
 }  // namespace

@@ -75,13 +75,13 @@ Enum NameAt(const Json& object, const char* key) {
 
 template <class Number>
 Number NumberAt(const Json& object, const char* key, Number least) {
-  constexpr double kMost = std::min<double>(std::numeric_limits<Number>::max(), 0x1p63);
+  constexpr double kMax = std::min<double>(std::numeric_limits<Number>::max(), 0x1p63);
   const Json& value = object.at(key);
   const bool fits_type = std::is_integral_v<Number> ? value.is_number_integer() : value.is_number();
-  if (fits_type && value.get<double>() >= least && value.get<double>() <= kMost) return value;
+  if (fits_type && value.get<double>() >= least && value.get<double>() <= kMax) return value;
   throw std::runtime_error(absl::StrCat(key, " must be a ",
                                         std::is_integral_v<Number> ? "whole " : "", "number from ",
-                                        least, " to ", kMost));
+                                        least, " to ", kMax));
 }
 
 Timing TimingFrom(const Json& object) {
@@ -102,7 +102,7 @@ Row RowFrom(const Json& object) {
              .variant = object.at("variant"),
              .choice = {Take("algorithm", ParseAlgorithm(collective, object.at("algorithm"))),
                         NameAt<Hierarchy>(object, "hierarchy"), NameAt<Route>(object, "route"),
-                        NumberAt(object, "fragment_bytes", kLeastFragmentBytes)},
+                        NumberAt(object, "fragment_bytes", kMinFragmentBytes)},
              .tutti = TimingFrom(object.at("tutti"))};
   if (!object.at("mpi").is_null()) row.mpi = TimingFrom(object.at("mpi"));
   return row;

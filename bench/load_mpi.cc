@@ -36,17 +36,17 @@ absl::StatusOr<std::string> PluginFor(void* handle, const std::string& library) 
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<HostMpi>> LoadHostMpi(const std::string& library,
-                                                     PluginFinder find_plugin) {
+absl::StatusOr<std::unique_ptr<NativeMpi>> LoadNativeMpi(const std::string& library,
+                                                         PluginFinder find_plugin) {
   const absl::StatusOr<void*> handle = OpenLibrary(library);
   if (!handle.ok()) return handle.status();
   const absl::StatusOr<std::string> name = PluginFor(*handle, library);
   const absl::StatusOr<std::string> path = name.ok() ? find_plugin(*name) : name;
   if (!path.ok()) return path.status();
   void* plugin = dlopen(path->c_str(), RTLD_NOW);
-  void* start = plugin == nullptr ? nullptr : dlsym(plugin, "TuttiStartHostMpi");
+  void* start = plugin == nullptr ? nullptr : dlsym(plugin, "TuttiStartNativeMpi");
   if (start == nullptr) return Error(Fault::kSystem, dlerror());
-  return std::unique_ptr<HostMpi>(reinterpret_cast<decltype(&TuttiStartHostMpi)>(start)());
+  return std::unique_ptr<NativeMpi>(reinterpret_cast<decltype(&TuttiStartNativeMpi)>(start)());
 }
 
 }  // namespace tutti::core

@@ -180,7 +180,7 @@ absl::StatusOr<std::vector<Timing>> MeasureSideBySide(Communicator& team, Worklo
 }
 
 absl::Status TakeLargest(Communicator& team, std::span<double> values) {
-  const Visit visit(team.engine().scheduler());
+  const EngineGuard guard(team.engine().scheduler());
   return team.Run({.collective = Collective::kAllreduce,
                    .in_place = true,
                    .receive = {values.data(), values.size(), &Datatype::Of(Element::kDouble)},

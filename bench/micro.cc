@@ -28,7 +28,7 @@ Task TakeSteps(Engine& /*owner*/, int64_t steps) {
 // A schedule from its frame's allocation to its end, with that many suspensions.
 void Schedule(benchmark::State& state) {
   Engine engine = MakeEngine(1);
-  const Visit visit(engine.scheduler());
+  const EngineGuard guard(engine.scheduler());
   for (auto _ : state) {
     Step end(engine.scheduler());
     end.Include(TakeSteps(engine, state.range(0)));
@@ -48,7 +48,7 @@ void LoneIallreduce(benchmark::State& state) {
                      .operation = &Operation::Of(Operator::kSum),
                      .name = "iallreduce"};
   for (auto _ : state) {
-    const Visit visit(engine.scheduler());
+    const EngineGuard guard(engine.scheduler());
     Finish(engine, *engine.world().Start(call).value());
   }
   if (output != input) state.SkipWithError("wrong result");
@@ -59,7 +59,7 @@ BENCHMARK(LoneIallreduce);
 void Idup(benchmark::State& state) {
   Engine engine = MakeEngine(state.range(0));
   for (auto _ : state) {
-    const Visit visit(engine.scheduler());
+    const EngineGuard guard(engine.scheduler());
     std::unique_ptr<Communicator> child;
     Finish(engine, engine.world().Duplicate(child));
   }
@@ -91,7 +91,7 @@ void Combine(benchmark::State& state, Operator kind, Element element) {
   std::array<std::vector<std::byte>, 3> buffers;
   buffers.fill(std::vector<std::byte>(kMessageBytes));
   for (auto _ : state) {
-    kernel(buffers[0].data(), buffers[1].data(), buffers[2].data(), kMessageBytes, Stores::kCached);
+    kernel(buffers[0].data(), buffers[1].data(), buffers[2].data(), kMessageBytes);
     benchmark::ClobberMemory();
   }
   state.SetBytesProcessed(state.iterations() * static_cast<int64_t>(kMessageBytes));

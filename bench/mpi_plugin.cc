@@ -7,7 +7,7 @@
 #include <numeric>
 #include <vector>
 
-#include "bench/host_mpi.h"
+#include "bench/native_mpi.h"
 #include "mpi/allgather_strings.h"
 
 namespace tutti::core {
@@ -127,7 +127,7 @@ class MpiContender final : public Contender {
   MPI_Request request_ = MPI_REQUEST_NULL;
 };
 
-class Plugin final : public HostMpi {
+class Plugin final : public NativeMpi {
  public:
   Plugin() {
     MPI_Init(nullptr, nullptr);
@@ -168,6 +168,6 @@ class Plugin final : public HostMpi {
 
 }  // namespace
 
-HostMpi* TuttiStartHostMpi() { return new Plugin; }
+NativeMpi* TuttiStartNativeMpi() { return new Plugin; }
 
 }  // namespace tutti::core

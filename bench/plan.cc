@@ -11,7 +11,7 @@ namespace tutti::core {
 namespace {
 
 constexpr char kEach[] = "each";
-constexpr size_t kLargestSize = size_t{1} << 30;
+constexpr size_t kMaxSize = size_t{1} << 30;
 
 template <class Value>
 using Values = absl::StatusOr<std::vector<Value>>;
@@ -45,12 +45,12 @@ Values<Number> Progression(const std::string& word) {
 
 absl::StatusOr<size_t> ParseMessageSize(const std::string& text) {
   absl::StatusOr<size_t> bytes = ParseSize(text);
-  if (!bytes.ok() || (*bytes != 0 && *bytes % sizeof(Item) == 0 && *bytes <= kLargestSize)) {
+  if (!bytes.ok() || (*bytes != 0 && *bytes % sizeof(Item) == 0 && *bytes <= kMaxSize)) {
     return bytes;
   }
   return Error(Fault::kArgument,
                absl::StrCat(text, " is not a multiple of ", sizeof(Item), " from ",
-                            FormatSize(sizeof(Item)), " to ", FormatSize(kLargestSize)));
+                            FormatSize(sizeof(Item)), " to ", FormatSize(kMaxSize)));
 }
 
 Values<const Algorithm*> AlgorithmsNamed(const std::string& word,

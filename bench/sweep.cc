@@ -11,8 +11,8 @@
 #include "base/error.h"
 #include "bench/engine_contender.h"
 #include "bench/measure.h"
-#include "comm/tuning/foresee.h"
-#include "comm/tuning/rule_file.h"
+#include "coll/ml/tuning/rule_file.h"
+#include "coll/ml/tuning/selection.h"
 
 namespace tutti::core {
 namespace {
@@ -108,14 +108,14 @@ class Runner {
       status = RunCase(*team, what, compares ? mpi.get() : nullptr);
       if (!status.ok()) break;
     }
-    const Visit visit(engine_.scheduler());
+    const EngineGuard guard(engine_.scheduler());
     team.reset();
     return status;
   }
 
   std::unique_ptr<Communicator> Join(std::span<const int> members) {
-    const Visit visit(engine_.scheduler());
-    const uint64_t context = engine_.world().DeriveContext();
+    const EngineGuard guard(engine_.scheduler());
+    const uint64_t context = engine_.world().DeriveContextId();
     if (!std::ranges::binary_search(members, engine_.world().rank())) return nullptr;
     return engine_.Adopt(members, context);
   }
@@ -141,9 +141,9 @@ class Runner {
     for (const Rule& variant : VariantsOf(sweep_.plan, what.collective)) {
       std::vector<Rule> rules = tuning_;
       rules.insert(rules.begin(), variant);
-      const Choice choice =
-          Foresee(rules, what.collective, what.bytes, what.shape, engine_.settings().reproducible)
-              .choice;
+      const Choice choice = SelectAhead(rules, what.collective, what.bytes, what.shape,
+                                        engine_.settings().reproducible)
+                                .choice;
       rows.push_back({what, variant.origin, choice});
       if (contender_for.emplace(EffectOf(choice, what), contenders.size()).second) {
         contenders.push_back(&engines.emplace_back(team, std::move(rules)));
@@ -178,7 +178,7 @@ absl::StatusOr<std::vector<Row>> RunSweep(Engine& engine, const Sweep& sweep) {
   if (!tuning.ok()) return tuning.status();
   {
     // Between samples all ranks use the built-in rules, whether they took part or not.
-    const Visit visit(engine.scheduler());
+    const EngineGuard guard(engine.scheduler());
     engine.collectives().SetTuning({});
   }
   const absl::StatusOr<std::vector<Lineup>> lineups = LineupsOf(sweep.plan, engine.layout());

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "bench/host_mpi.h"
+#include "bench/native_mpi.h"
 #include "bench/plan.h"
 #include "bench/results.h"
 #include "comm/engine.h"
@@ -15,7 +15,7 @@ namespace tutti::core {
 struct Sweep {
   Plan plan;
   int rounds = 1;
-  HostMpi* mpi = nullptr;
+  NativeMpi* mpi = nullptr;
   // Called before each case that this rank takes part in, with the number of all cases.
   std::function<void(const Case& next, size_t done, size_t all)> report_progress;
 };

@@ -8,14 +8,14 @@
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_format.h"
 #include "base/error.h"
-#include "comm/tuning/foresee.h"
-#include "comm/tuning/rule_file.h"
+#include "coll/ml/tuning/rule_file.h"
+#include "coll/ml/tuning/selection.h"
 
 namespace tutti::core {
 namespace {
 
-constexpr int kLeastRounds = 5;  // Fewer say too little about the spread.
-constexpr double kLeastGain = 0.05;
+constexpr int kMinRounds = 5;  // Fewer say too little about the spread.
+constexpr double kMinGain = 0.05;
 
 // A rule can tell calls apart by their kind and their size, but not by their scene.
 using Kind = std::tuple<Collective, int, int, bool>;
@@ -54,7 +54,7 @@ std::optional<double> ClearGain(const Scenes& variant, const Scenes& standard) {
     const Timing& after = variant.at(scene)->tutti;
     const double gain = 1 - after.median_us / before.median_us;
     const double noise =
-        std::max((before.spread_us + after.spread_us) / before.median_us, kLeastGain);
+        std::max((before.spread_us + after.spread_us) / before.median_us, kMinGain);
     if (!after.correct || gain < -noise) return std::nullopt;
     gains += gain;
     noises += noise;
@@ -108,7 +108,7 @@ void AddRules(const Kind& kind, const Contests& contests, std::vector<Rule>& rul
     if (!winner) continue;
     const Range<size_t> sizes = SizesAround(contests, at);
     if (neighbour && PartsOf(neighbour->choice) == PartsOf(winner->choice)) {
-      rules.back().bytes.most = sizes.most;
+      rules.back().bytes.max = sizes.max;
       rules.back().origin += ",";
     } else {
       rules.push_back(RuleFor(kind, winner->choice, sizes));
@@ -124,9 +124,9 @@ absl::Status CheckFitness(const Results& results) {
   if (std::ranges::all_of(results.rows, &Row::is_default)) {
     return refuse("the sweep compares no choices; repeat it with, say, --algorithm each");
   }
-  if (results.rounds < kLeastRounds) {
+  if (results.rounds < kMinRounds) {
     return refuse(absl::StrFormat(
-        "the sweep cannot tell gain from noise; repeat it with --rounds %d or more", kLeastRounds));
+        "the sweep cannot tell gain from noise; repeat it with --rounds %d or more", kMinRounds));
   }
   for (const std::string& setting : results.machine.settings) {
     if (!setting.starts_with("TUTTI_TUNING=")) continue;
@@ -136,8 +136,8 @@ absl::Status CheckFitness(const Results& results) {
 }
 
 std::string Comment(const std::string& text) {
-  constexpr size_t kMostBytes = 200;
-  return "# " + absl::CHexEscape(text.substr(0, kMostBytes)) + "\n";
+  constexpr size_t kMaxBytes = 200;
+  return "# " + absl::CHexEscape(text.substr(0, kMaxBytes)) + "\n";
 }
 
 }  // namespace

@@ -12,7 +12,7 @@ namespace {
 
 using enum Collective;
 
-constexpr int kMostRoots = 4;
+constexpr int kMaxRoots = 4;
 constexpr size_t kAlignment = 4096;
 constexpr Item kStampStep = 0x9e3779b1;
 
@@ -35,7 +35,7 @@ Workload::Workload(const Case& what, int rank, SharedHeap* heap)
       count_(what.bytes / sizeof(Item)),
       input_(Allocate(what.input_bytes(), heap)),
       output_(Allocate(what.output_bytes(), heap)) {
-  const int roots = IsRooted(what.collective) ? std::min(kMostRoots, what.shape.ranks) : 1;
+  const int roots = IsRooted(what.collective) ? std::min(kMaxRoots, what.shape.ranks) : 1;
   for (int i = 0; i < roots; ++i) roots_.push_back(i * what.shape.ranks / roots);
 }
 

@@ -1,17 +1,10 @@
 load("//bazel:rules.bzl", "layers_from", "tutti_library")
 
-package(default_visibility = layers_from("comm"))
-
 tutti_library(
-    name = "engine",
-    srcs = glob(
-        ["*.cc"],
-        exclude = ["startup.cc"],
-    ),
-    hdrs = glob(
-        ["*.h"],
-        exclude = ["startup.h"],
-    ),
+    name = "comm",
+    srcs = glob(["*.cc"]),
+    hdrs = glob(["*.h"]),
+    visibility = layers_from("comm"),
     deps = [
         "//base",
         "//coll/ml",
@@ -20,18 +13,5 @@ tutti_library(
         "//topo",
         "//transport",
         "//transport/shm",
-    ],
-)
-
-tutti_library(
-    name = "comm",
-    srcs = ["startup.cc"],
-    hdrs = ["startup.h"],
-    deps = [
-        ":engine",
-        "//comm/diagnostics",
-        "//comm/tuning",
-        "//transport:out_of_band",
-        "//transport/ucx",
     ],
 )

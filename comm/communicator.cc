@@ -6,12 +6,12 @@
 
 namespace tutti::core {
 
-Communicator::Communicator(Engine& engine, LocalRef<Stream> stream)
-    : engine_(engine), collectives_(engine.collectives()), stream_(std::move(stream)) {}
+Communicator::Communicator(Engine& engine, LocalRef<CollectiveContext> context)
+    : engine_(engine), collectives_(engine.collectives()), context_(std::move(context)) {}
 
 Request& Communicator::Duplicate(std::unique_ptr<Communicator>& child) {
   Creation& creation = engine_.creations().Take(engine_);
-  creation.StartDuplicate(*stream_, child);
+  creation.StartDuplicate(*context_, child);
   return creation;
 }
 
@@ -21,22 +21,22 @@ absl::StatusOr<Request*> Communicator::Split(int color, int key,
     return Error(Fault::kArgument, absl::StrCat("split: color ", color, " is negative"));
   }
   Creation& creation = engine_.creations().Take(engine_);
-  creation.StartSplit(*stream_, color, key, child);
+  creation.StartSplit(*context_, color, key, child);
   return &creation;
 }
 
 absl::StatusOr<Request*> Communicator::Send(const Buffer& buffer, int destination, int tag,
                                             Persistence persistence) {
-  return engine_.point_to_point().Send(*stream_, {buffer, destination, tag}, persistence);
+  return engine_.point_to_point().Send(*context_, {buffer, destination, tag}, persistence);
 }
 
 absl::StatusOr<Request*> Communicator::Receive(const Buffer& buffer, int source, int tag,
                                                Persistence persistence) {
-  return engine_.point_to_point().Receive(*stream_, {buffer, source, tag}, persistence);
+  return engine_.point_to_point().Receive(*context_, {buffer, source, tag}, persistence);
 }
 
 absl::StatusOr<std::optional<Receipt>> Communicator::Probe(int source, int tag) {
-  return engine_.point_to_point().Probe(*stream_, source, tag);
+  return engine_.point_to_point().Probe(*context_, source, tag);
 }
 
 }  // namespace tutti::core

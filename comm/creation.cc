@@ -29,32 +29,32 @@ std::vector<int> MembersOf(int color, const std::vector<SplitWish>& wishes, cons
 Creation::Creation(Engine& engine)
     : ScheduledRequest(RequestKind::kCommunicator, engine.scheduler()), engine_(engine) {}
 
-void Creation::StartDuplicate(Stream& parent, std::unique_ptr<Communicator>& child) {
+void Creation::StartDuplicate(CollectiveContext& parent, std::unique_ptr<Communicator>& child) {
   Open(Persistence::kOnce);
   Start();
   FinishAfter(Duplicate(parent, child));
 }
 
-void Creation::StartSplit(Stream& parent, int color, int key,
+void Creation::StartSplit(CollectiveContext& parent, int color, int key,
                           std::unique_ptr<Communicator>& child) {
   Open(Persistence::kOnce);
   Start();
-  FinishAfter(Split(LocalRef<Stream>(&parent), color, key, child));
+  FinishAfter(Split(LocalRef<CollectiveContext>(&parent), color, key, child));
 }
 
 // The child shares its parent's team and derives its context, so the schedule has a single step.
-Task Creation::Duplicate(Stream& parent, std::unique_ptr<Communicator>& child) {
-  child =
-      std::make_unique<Communicator>(engine_, engine_.collectives().DeriveStream(parent, "idup"));
+Task Creation::Duplicate(CollectiveContext& parent, std::unique_ptr<Communicator>& child) {
+  child = std::make_unique<Communicator>(
+      engine_, engine_.collectives().DeriveCollectiveContext(parent, "idup"));
   RecordError(engine_.messenger().failure());
   co_return;
 }
 
 // Both uses of the parent come before the first wait, so they keep their place among its calls.
-Task Creation::Split(LocalRef<Stream> parent, int color, int key,
+Task Creation::Split(LocalRef<CollectiveContext> parent, int color, int key,
                      std::unique_ptr<Communicator>& child) {
   const Team& team = parent->team();
-  const uint64_t context = HashCombine(parent->DeriveContext("split"), color);
+  const uint64_t context_id = HashCombine(parent->DeriveContextId("split"), color);
   std::vector<SplitWish> wishes(team.size());
   wishes[team.rank()] = {color, key};
   const Call allgather{.collective = Collective::kAllgather,
@@ -65,8 +65,8 @@ Task Creation::Split(LocalRef<Stream> parent, int color, int key,
   RecordError(exchange.status());
   if (exchange.ok()) co_await Await(**exchange);
   if (!status().ok() || color == kNoColor) co_return;
-  child = engine_.Adopt(MembersOf(color, wishes, team), context);
-  child->stream().InheritName(*parent);
+  child = engine_.Adopt(MembersOf(color, wishes, team), context_id);
+  child->context().InheritName(*parent);
 }
 
 void Creation::Recycle() { engine_.creations().Return(*this); }

@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "base/object_pool.h"
-#include "coll/ml/stream.h"
+#include "coll/ml/collective_context.h"
 #include "coll/sched/scheduled_request.h"
 
 namespace tutti::core {
@@ -16,15 +16,17 @@ class Creation final : public ScheduledRequest {
  public:
   explicit Creation(Engine& engine);
 
-  void StartDuplicate(Stream& parent, std::unique_ptr<Communicator>& child);
-  void StartSplit(Stream& parent, int color, int key, std::unique_ptr<Communicator>& child);
+  void StartDuplicate(CollectiveContext& parent, std::unique_ptr<Communicator>& child);
+  void StartSplit(CollectiveContext& parent, int color, int key,
+                  std::unique_ptr<Communicator>& child);
 
  private:
   void Launch() override { Begin(); }
   void Recycle() override;
 
-  Task Duplicate(Stream& parent, std::unique_ptr<Communicator>& child);
-  Task Split(LocalRef<Stream> parent, int color, int key, std::unique_ptr<Communicator>& child);
+  Task Duplicate(CollectiveContext& parent, std::unique_ptr<Communicator>& child);
+  Task Split(LocalRef<CollectiveContext> parent, int color, int key,
+             std::unique_ptr<Communicator>& child);
 
   Engine& engine_;
 };

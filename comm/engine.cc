@@ -32,8 +32,8 @@ Engine::Engine(Settings settings, int rank, std::shared_ptr<const Layout> layout
 }
 
 Engine::~Engine() {
-  background_thread_.reset();
-  const Visit visit(scheduler_);
+  progress_thread_.reset();
+  const EngineGuard guard(scheduler_);
   if (!scheduler_.idle()) {
     // Schedules own memory, so they are run to their end rather than dropped.
     messenger_.Fail(Error(Fault::kRequest, "Tutti was shut down with this operation pending"));
@@ -43,14 +43,15 @@ Engine::~Engine() {
   while (!parts_.empty()) parts_.pop_back();
 }
 
-std::unique_ptr<Communicator> Engine::Adopt(std::span<const int> world_ranks, uint64_t context) {
-  return std::make_unique<Communicator>(*this, collectives_.NewStream(world_ranks, context));
+std::unique_ptr<Communicator> Engine::Adopt(std::span<const int> world_ranks, uint64_t context_id) {
+  return std::make_unique<Communicator>(*this,
+                                        collectives_.NewCollectiveContext(world_ranks, context_id));
 }
 
-absl::Status Engine::StartBackgroundThread() {
-  auto thread = BackgroundThread::Start(scheduler_, settings_.progress_cpu);
+absl::Status Engine::StartProgressThread() {
+  auto thread = ProgressThread::Start(scheduler_, settings_.progress_cpu);
   if (!thread.ok()) return thread.status();
-  background_thread_ = *std::move(thread);
+  progress_thread_ = *std::move(thread);
   return absl::OkStatus();
 }
 

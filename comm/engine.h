@@ -8,7 +8,7 @@
 
 #include "base/settings.h"
 #include "coll/ml/collectives.h"
-#include "coll/sched/background_thread.h"
+#include "coll/sched/progress_thread.h"
 #include "coll/sched/scheduled_completion.h"
 #include "coll/sched/scheduler.h"
 #include "comm/communicator.h"
@@ -21,10 +21,11 @@
 
 namespace tutti::core {
 
-// Make and destroy it outside a Visit, and do everything else during one.
+// Make and destroy it without the engine lock, and do everything else during one.
 class Engine {
  public:
-  // Has no transport but to itself. comm/startup.h makes a real one; a simulation attaches its own.
+  // Has no transport but to itself. bootstrap/startup.h makes a real one; a simulation attaches its
+  // own.
   Engine(Settings settings, int rank, std::shared_ptr<const Layout> layout, Threading threading);
   // Abandons what is pending; see StopEngine. Communicators must be gone by then.
   ~Engine();
@@ -41,8 +42,8 @@ class Engine {
   Communicator& world() { return *world_; }
 
   // A communicator whose members, this rank among them, found each other elsewhere, such as in
-  // the host MPI. They all pass the same `context`, which no other communicator of theirs has.
-  std::unique_ptr<Communicator> Adopt(std::span<const int> world_ranks, uint64_t context);
+  // the native MPI. They all pass the same `context_id`, which no other communicator of theirs has.
+  std::unique_ptr<Communicator> Adopt(std::span<const int> world_ranks, uint64_t context_id);
 
   // Null if this rank shares memory with no other.
   const std::shared_ptr<SharedHeap>& shared_heap() const { return shared_heap_; }
@@ -55,7 +56,7 @@ class Engine {
   // Keeps an optional part, such as the watchdog, until no operation is left. Parts go in reverse.
   void Keep(std::shared_ptr<void> part) { parts_.push_back(std::move(part)); }
 
-  absl::Status StartBackgroundThread();
+  absl::Status StartProgressThread();
 
  private:
   const Settings settings_;
@@ -72,7 +73,7 @@ class Engine {
   std::shared_ptr<SharedHeap> shared_heap_;
   bool network_is_slow_ = false;
   std::vector<std::shared_ptr<void>> parts_;
-  std::unique_ptr<BackgroundThread> background_thread_;
+  std::unique_ptr<ProgressThread> progress_thread_;
 };
 
 }  // namespace tutti::core

@@ -11,10 +11,10 @@ namespace {
 
 enum class Wildcards : bool { kRefused, kAllowed };
 
-absl::Status ValidateEnvelope(const char* call_name, const Stream& stream, int peer, int tag,
-                              Wildcards wildcards) {
+absl::Status ValidateEnvelope(const char* call_name, const CollectiveContext& context, int peer,
+                              int tag, Wildcards wildcards) {
   const bool wild = wildcards == Wildcards::kAllowed;
-  const int ranks = stream.team().size();
+  const int ranks = context.team().size();
   if ((peer < 0 || peer >= ranks) && peer != kNobody && !(wild && peer == kAnySource)) {
     return Error(Fault::kRank, absl::StrCat(call_name, wild ? ": source " : ": destination ", peer,
                                             " is not from 0 to ", ranks - 1));
@@ -25,19 +25,20 @@ absl::Status ValidateEnvelope(const char* call_name, const Stream& stream, int p
   return absl::OkStatus();
 }
 
-int WorldRankOf(const Stream& stream, int peer) {
-  return peer == kAnySource ? kAnyPeer : stream.team().world_ranks()[peer];
+int WorldRankOf(const CollectiveContext& context, int peer) {
+  return peer == kAnySource ? kAnyPeer : context.team().world_ranks()[peer];
 }
 
-Label LabelFor(const Stream& stream, int tag) {
-  return {PointToPoint::ContextOf(stream), static_cast<uint32_t>(stream.team().rank()),
+MatchKey MatchKeyFor(const CollectiveContext& context, int tag) {
+  return {PointToPoint::ContextOf(context), static_cast<uint32_t>(context.team().rank()),
           static_cast<uint32_t>(tag)};
 }
 
-Match MatchFor(int tag) { return tag == kAnyTag ? Match::kAnySequenceOrStep : Match::kAnySequence; }
+Match MatchFor(int tag) { return tag == kAnyTag ? Match::kAnySourceOrTag : Match::kAnySource; }
 
-Receipt ReceiptFor(const Label& label, size_t bytes) {
-  return {static_cast<int>(label.sequence), static_cast<int>(label.step), bytes};
+Receipt ReceiptFor(const MatchKey& match_key, size_t bytes) {
+  return {static_cast<int>(match_key.call_or_source), static_cast<int>(match_key.fragment_or_tag),
+          bytes};
 }
 
 }  // namespace
@@ -45,25 +46,26 @@ Receipt ReceiptFor(const Label& label, size_t bytes) {
 MessageRequest::MessageRequest(PointToPoint& owner)
     : ScheduledRequest(RequestKind::kPointToPoint, owner.messenger_.scheduler()), owner_(owner) {}
 
-void MessageRequest::Prepare(Stream& stream, const Arguments& arguments, Persistence persistence) {
+void MessageRequest::Prepare(CollectiveContext& context, const Arguments& arguments,
+                             Persistence persistence) {
   Open(persistence);
-  stream_ = LocalRef<Stream>(&stream);
+  context_ = LocalRef<CollectiveContext>(&context);
   arguments_ = arguments;
   kept_type_ = Ref<Datatype>(arguments.buffer.type);
 }
 
 void MessageRequest::DropArguments() {
-  stream_ = {};
+  context_ = {};
   kept_type_ = {};
 }
 
 void SendRequest::Launch() {
-  peer = WorldRankOf(stream(), arguments().peer);
-  label = LabelFor(stream(), arguments().tag);
+  peer = WorldRankOf(context(), arguments().peer);
+  match_key = MatchKeyFor(context(), arguments().tag);
   data = arguments().buffer.Whole();
   one_way = true;
   Begin();
-  if (owner_.messenger_.TrySend(peer, label, data)) return Finish(absl::OkStatus());
+  if (owner_.messenger_.TrySend(peer, match_key, data)) return Finish(absl::OkStatus());
   owner_.messenger_.Send(*this);
 }
 
@@ -79,8 +81,8 @@ void SendRequest::Recycle() {
 }
 
 void ReceiveRequest::Launch() {
-  peer = WorldRankOf(stream(), arguments().peer);
-  label = LabelFor(stream(), arguments().tag);
+  peer = WorldRankOf(context(), arguments().peer);
+  match_key = MatchKeyFor(context(), arguments().tag);
   match = MatchFor(arguments().tag);
   data = arguments().buffer.Whole();
   SetReceipt({});
@@ -97,7 +99,7 @@ void ReceiveRequest::TryCancel() {
 
 void ReceiveRequest::Finish(const absl::Status& status) {
   RecordError(status);
-  if (status.ok()) SetReceipt(ReceiptFor(label, std::min(message_bytes, data.size())));
+  if (status.ok()) SetReceipt(ReceiptFor(match_key, std::min(message_bytes, data.size())));
   if (status.ok() && message_bytes > data.size()) {
     RecordError(Error(Fault::kTruncated,
                       absl::StrCat("receive: rank ", receipt().source, " sent ", message_bytes,
@@ -114,14 +116,14 @@ void ReceiveRequest::Recycle() {
 
 template <class Message>
 absl::StatusOr<Request*> PointToPoint::Post(ObjectPool<Message>& pool, const char* call_name,
-                                            Stream& stream,
+                                            CollectiveContext& context,
                                             const MessageRequest::Arguments& arguments,
                                             Persistence persistence) {
   const auto wildcards = static_cast<Wildcards>(std::is_same_v<Message, ReceiveRequest>);
   absl::Status refusal =
-      ValidateEnvelope(call_name, stream, arguments.peer, arguments.tag, wildcards);
+      ValidateEnvelope(call_name, context, arguments.peer, arguments.tag, wildcards);
   refusal.Update(ValidateBuffer(arguments.buffer, call_name));
-  if (pool.in_use() >= kMostRequests) refusal.Update(TooManyRequests(call_name));
+  if (pool.in_use() >= kMaxRequests) refusal.Update(TooManyRequests(call_name));
   if (!refusal.ok()) return refusal;
 
   Request* request = nullptr;
@@ -129,38 +131,38 @@ absl::StatusOr<Request*> PointToPoint::Post(ObjectPool<Message>& pool, const cha
     request = &plain_.NewNoop(persistence);
   } else {
     Message& message = pool.Take(*this);
-    message.Prepare(stream, arguments, persistence);
+    message.Prepare(context, arguments, persistence);
     request = &message;
   }
   if (persistence == Persistence::kOnce) request->Start();
   return request;
 }
 
-absl::StatusOr<Request*> PointToPoint::Send(Stream& stream,
+absl::StatusOr<Request*> PointToPoint::Send(CollectiveContext& context,
                                             const MessageRequest::Arguments& arguments,
                                             Persistence persistence) {
-  return Post(sends_, "send", stream, arguments, persistence);
+  return Post(sends_, "send", context, arguments, persistence);
 }
 
-absl::StatusOr<Request*> PointToPoint::Receive(Stream& stream,
+absl::StatusOr<Request*> PointToPoint::Receive(CollectiveContext& context,
                                                const MessageRequest::Arguments& arguments,
                                                Persistence persistence) {
-  return Post(receives_, "receive", stream, arguments, persistence);
+  return Post(receives_, "receive", context, arguments, persistence);
 }
 
-absl::StatusOr<std::optional<Receipt>> PointToPoint::Probe(const Stream& stream, int source,
-                                                           int tag) {
-  absl::Status refusal = ValidateEnvelope("probe", stream, source, tag, Wildcards::kAllowed);
+absl::StatusOr<std::optional<Receipt>> PointToPoint::Probe(const CollectiveContext& context,
+                                                           int source, int tag) {
+  absl::Status refusal = ValidateEnvelope("probe", context, source, tag, Wildcards::kAllowed);
   if (!refusal.ok()) return refusal;
   if (source == kNobody) return Receipt{};
-  const int peer = WorldRankOf(stream, source);
-  const Label label = LabelFor(stream, tag);
+  const int peer = WorldRankOf(context, source);
+  const MatchKey match_key = MatchKeyFor(context, tag);
   messenger_.scheduler().Test();
   messenger_.Sweep();
   if (!messenger_.failure().ok()) return messenger_.failure();
-  const Arrival* arrival = messenger_.Probe(peer, label, MatchFor(tag));
+  const Arrival* arrival = messenger_.Probe(peer, match_key, MatchFor(tag));
   if (arrival == nullptr) return std::nullopt;
-  return ReceiptFor(arrival->label, arrival->bytes);
+  return ReceiptFor(arrival->match_key, arrival->bytes);
 }
 
 }  // namespace tutti::core

@@ -6,7 +6,7 @@
 #include "absl/status/statusor.h"
 #include "base/object_pool.h"
 #include "coll/ml/call.h"
-#include "coll/ml/stream.h"
+#include "coll/ml/collective_context.h"
 #include "coll/sched/scheduled_request.h"
 #include "request/plain_requests.h"
 #include "transport/messenger.h"
@@ -30,10 +30,10 @@ class MessageRequest : public ScheduledRequest {
     int tag = 0;
   };
 
-  void Prepare(Stream& stream, const Arguments& arguments, Persistence persistence);
+  void Prepare(CollectiveContext& context, const Arguments& arguments, Persistence persistence);
 
   virtual bool is_send() const = 0;
-  const Stream& stream() const { return *stream_; }
+  const CollectiveContext& context() const { return *context_; }
   const Arguments& arguments() const { return arguments_; }
 
  protected:
@@ -43,7 +43,7 @@ class MessageRequest : public ScheduledRequest {
   PointToPoint& owner_;
 
  private:
-  LocalRef<Stream> stream_;
+  LocalRef<CollectiveContext> context_;
   Arguments arguments_;
   Ref<Datatype> kept_type_;
 };
@@ -76,15 +76,18 @@ class PointToPoint {
   PointToPoint(Messenger& messenger, PlainRequests& plain) : messenger_(messenger), plain_(plain) {}
 
   // The requests are started, unless persistent.
-  absl::StatusOr<Request*> Send(Stream& stream, const MessageRequest::Arguments& arguments,
+  absl::StatusOr<Request*> Send(CollectiveContext& context,
+                                const MessageRequest::Arguments& arguments,
                                 Persistence persistence);
-  absl::StatusOr<Request*> Receive(Stream& stream, const MessageRequest::Arguments& arguments,
+  absl::StatusOr<Request*> Receive(CollectiveContext& context,
+                                   const MessageRequest::Arguments& arguments,
                                    Persistence persistence);
-  absl::StatusOr<std::optional<Receipt>> Probe(const Stream& stream, int source, int tag);
+  absl::StatusOr<std::optional<Receipt>> Probe(const CollectiveContext& context, int source,
+                                               int tag);
 
-  // Tagged messages have a context of their own, beside the stream's collectives. The label's
+  // Tagged messages have a context of their own, beside the context's collectives. The match key's
   // sequence is the sender's rank in the communicator, and its step is the tag.
-  static uint64_t ContextOf(const Stream& stream) { return ~stream.context(); }
+  static uint64_t ContextOf(const CollectiveContext& context) { return ~context.id(); }
 
  private:
   friend MessageRequest;
@@ -92,7 +95,8 @@ class PointToPoint {
   friend ReceiveRequest;
 
   template <class Message>
-  absl::StatusOr<Request*> Post(ObjectPool<Message>& pool, const char* call_name, Stream& stream,
+  absl::StatusOr<Request*> Post(ObjectPool<Message>& pool, const char* call_name,
+                                CollectiveContext& context,
                                 const MessageRequest::Arguments& arguments,
                                 Persistence persistence);
 

@@ -141,7 +141,7 @@ struct Logical {
 // A kernel that takes one element at a time.
 template <class Op, class T>
 inline void ScalarKernel(const std::byte* left, const std::byte* right, std::byte* out,
-                         size_t bytes, Stores /*stores*/ = Stores::kCached) {
+                         size_t bytes) {
   for (size_t at = 0; at < bytes; at += Packed<T>::kBytes) {
     Packed<T>::Store(Op::Of(Packed<T>::Load(left + at), Packed<T>::Load(right + at)), out + at);
   }

@@ -10,11 +10,11 @@ namespace tutti::core {
 // A reduction's kernel. It rounds as the thread that started the reduction did at that time, so the
 // bits do not depend on which thread does the work, or when.
 struct Combiner {
-  void operator()(const std::byte* left, const std::byte* right, std::byte* out, size_t bytes,
-                  Stores stores) const {
-    if (!mode) return kernel(left, right, out, bytes, stores);
+  void operator()(const std::byte* left, const std::byte* right, std::byte* out,
+                  size_t bytes) const {
+    if (!mode) return kernel(left, right, out, bytes);
     const auto rounding = ScopedFloatMode::RoundingAs(*mode);
-    kernel(left, right, out, bytes, stores);
+    kernel(left, right, out, bytes);
   }
 
   Kernel kernel = nullptr;

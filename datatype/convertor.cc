@@ -28,9 +28,9 @@ class Walker {
     return Convertor::Displace(first, static_cast<ptrdiff_t>(index) * stride);
   }
 
-  template <class Visit>
+  template <class Visitor>
   static void ForEachUnit(std::byte* unit, ptrdiff_t stride, size_t unit_bytes, size_t skip,
-                          size_t bytes, Visit visit) {
+                          size_t bytes, Visitor visit) {
     if (skip >= unit_bytes) {
       unit = Step(unit, skip / unit_bytes, stride);
       skip %= unit_bytes;

@@ -5,7 +5,6 @@
 
 #include "base/processor.h"
 #include "datatype/highway_targets.h"
-#include "datatype/string_copy.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "datatype/copy.cc"
@@ -103,15 +102,15 @@ HWY_EXPORT(CopyInQuarters);
 HWY_EXPORT(CopyPastCaches);
 
 void CopyBulk(std::byte* to, const std::byte* from, size_t bytes) {
-  constexpr size_t kLeastStringBytes = 8 << 10;  // The instruction is slow to start.
-  if (bytes >= kLeastUncachedBytes) return StreamBulk(to, from, bytes);
-  if (bytes >= kLeastStringBytes && StringCopyIsFastest()) return StringCopy(to, from, bytes);
+  // With ordinary stores, so much would push everything else out of the caches.
+  constexpr size_t kMinUncachedBytes = 12 << 20;
+  if (bytes >= kMinUncachedBytes) return StreamBulk(to, from, bytes);
   HWY_DYNAMIC_DISPATCH(Copy)(to, from, bytes);
 }
 
 void FetchBulk(std::byte* to, const std::byte* from, size_t bytes) {
-  constexpr size_t kLargestInOneStream = 8 << 10;  // Shorter streams end before they pay.
-  if (bytes <= kLargestInOneStream || StringCopyIsFastest()) return CopyBulk(to, from, bytes);
+  constexpr size_t kMaxInOneStream = 8 << 10;  // Shorter streams end before they pay.
+  if (bytes <= kMaxInOneStream) return CopyBulk(to, from, bytes);
   HWY_DYNAMIC_DISPATCH(CopyInQuarters)(to, from, bytes);
 }
 

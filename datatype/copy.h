@@ -9,16 +9,12 @@ namespace tutti::core {
 
 // From about here on, memcpy turns to `rep movsb`. On AMD's Zen 3 that is several times slower
 // than a loop when the bytes are not in the core's cache and the two addresses are unlike aligned.
-inline constexpr size_t kLeastBulkBytes = 2048;
-
-// Written the ordinary way, so much would only push everything else out of the caches, and then
-// itself.
-inline constexpr size_t kLeastUncachedBytes = 12 << 20;
+inline constexpr size_t kMinBulkBytes = 2048;
 
 // Streaming stores go past the caches, and spare the fetch of the lines that they overwrite.
 enum class Stores : uint8_t { kCached, kStreaming };
 
-// All take at least kLeastBulkBytes.
+// All take at least kMinBulkBytes.
 void CopyBulk(std::byte* to, const std::byte* from, size_t bytes);
 // For bytes that a distant core has just written.
 void FetchBulk(std::byte* to, const std::byte* from, size_t bytes);
@@ -28,7 +24,7 @@ void StreamBulk(std::byte* to, const std::byte* from, size_t bytes);
 inline void CopyBytes(std::byte* to, const std::byte* from, size_t bytes) {
   if (bytes == sizeof(double)) {  // The commonest message, which is not worth a call.
     std::memcpy(to, from, sizeof(double));
-  } else if (bytes >= kLeastBulkBytes) {
+  } else if (bytes >= kMinBulkBytes) {
     CopyBulk(to, from, bytes);
   } else if (bytes != 0) {
     std::memcpy(to, from, bytes);

@@ -1,14 +1,12 @@
 // The vector forms of arithmetic.h. Highway compiles this file once for each instruction set.
 #include "datatype/kernels.h"
 
-#include "base/processor.h"
 #include "datatype/arithmetic.h"
 #include "datatype/highway_targets.h"
 #include "datatype/kernel_table.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "datatype/kernels.cc"
-#include <hwy/cache_control.h>
 #include <hwy/foreach_target.h>  // Must come before highway.h.
 #include <hwy/highway.h>
 
@@ -40,10 +38,6 @@ struct Lanes {
   }
   static HWY_INLINE void Store(hn::Vec<hn::ScalableTag<T>> values, std::byte* to) {
     hn::StoreU(hn::BitCast(kRaw, values), kRaw, reinterpret_cast<uint8_t*>(to));
-  }
-  // `to` is aligned.
-  static HWY_INLINE void Stream(hn::Vec<hn::ScalableTag<T>> values, std::byte* to) {
-    hn::Stream(hn::BitCast(kRaw, values), kRaw, reinterpret_cast<uint8_t*>(to));
   }
 };
 
@@ -151,8 +145,7 @@ HWY_INLINE V Combine(Logical<Bits>, V left, V right) {
 }
 
 template <class Op, class T>
-void VectorKernel(const std::byte* left, const std::byte* right, std::byte* out, size_t bytes,
-                  Stores stores) {
+void VectorKernel(const std::byte* left, const std::byte* right, std::byte* out, size_t bytes) {
   using Vector = Lanes<T>;
   constexpr size_t kStep = Vector::kBytes;
   if (bytes < kStep) return ScalarKernel<Op, T>(left, right, out, bytes);
@@ -162,23 +155,9 @@ void VectorKernel(const std::byte* left, const std::byte* right, std::byte* out,
   // The ends overlap the rest, so they are read before `out` changes and written after.
   const auto head = combined(0);
   const auto tail = combined(bytes - kStep);
-  // A store that straddles two lines is slow, and cannot stream.
-  const auto address = reinterpret_cast<uintptr_t>(out);
-  const size_t misfit = -address % kStep;
-  const bool aligns = misfit % sizeof(T) == 0;
-  size_t at = aligns ? misfit : 0;
-  if constexpr (!Half<T>) {
-    if (stores == Stores::kStreaming && aligns && bytes >= kLeastBulkBytes) {
-      // A line that gets both kinds of store is slow, so streaming keeps clear of the ends.
-      for (; at < kStep || (address + at) % kCacheLine != 0; at += kStep) {
-        Vector::Store(combined(at), out + at);
-      }
-      const size_t end = at + (bytes - kStep - at) / kCacheLine * kCacheLine;
-      HWY_UNROLL(2)
-      for (; at < end; at += kStep) Vector::Stream(combined(at), out + at);
-      hwy::FlushStream();
-    }
-  }
+  // A store that straddles two lines is slow.
+  const size_t misfit = -reinterpret_cast<uintptr_t>(out) % kStep;
+  size_t at = misfit % sizeof(T) == 0 ? misfit : 0;
   // Two halves at once, so that the processor prefetches more streams of a distant core's lines.
   const size_t half = (bytes - at) / (2 * kStep) * kStep;
   HWY_UNROLL(2)

@@ -13,9 +13,9 @@ namespace {
 constexpr size_t kPredefinedOperators = static_cast<size_t>(Operator::kUser);
 
 // How one batch of items is laid out in scratch for a user's function.
-class Staging {
+class ScratchLayout {
  public:
-  Staging(const Datatype& type, size_t count) : type_(type) {
+  ScratchLayout(const Datatype& type, size_t count) : type_(type) {
     // A function may assign whole structs, so the padding around the data must exist too.
     const ptrdiff_t data_begin = type.true_lower_bound();
     const ptrdiff_t data_end = data_begin + type.true_extent();
@@ -118,22 +118,22 @@ Ref<Operation> Operation::User(UserFunction function, bool commutative) {
 }
 
 size_t Operation::UserScratchBytes(const Datatype& type, size_t bytes) const {
-  return bytes == 0 ? 0 : 2 * Staging(type, bytes / type.size()).bytes();
+  return bytes == 0 ? 0 : 2 * ScratchLayout(type, bytes / type.size()).bytes();
 }
 
 void Operation::ApplyUser(const Datatype& type, const std::byte* left, const std::byte* right,
                           std::byte* out, size_t bytes, std::byte* scratch) const {
   if (bytes == 0) return;
-  const Staging staging(type, bytes / type.size());
+  const ScratchLayout layout(type, bytes / type.size());
   const bool stage_left = left == out || !UsableAsPacked(type, left);
   const bool stage_out = !UsableAsPacked(type, out);
-  for (size_t at = 0; at < bytes; at += staging.batch() * type.size()) {
-    const size_t count = std::min(staging.batch(), (bytes - at) / type.size());
+  for (size_t at = 0; at < bytes; at += layout.batch() * type.size()) {
+    const size_t count = std::min(layout.batch(), (bytes - at) / type.size());
     const std::span result(out + at, count * type.size());
     const std::byte* input =
-        stage_left ? staging.LayOut(left + at, count, scratch) : OriginOfPacked(type, left + at);
+        stage_left ? layout.LayOut(left + at, count, scratch) : OriginOfPacked(type, left + at);
     if (stage_out) {
-      std::byte* output = staging.LayOut(right + at, count, scratch + staging.bytes());
+      std::byte* output = layout.LayOut(right + at, count, scratch + layout.bytes());
       function_(input, output, count);
       Convertor(output, count, type).Pack(0, result);
     } else {

@@ -8,7 +8,6 @@
 #include <functional>
 
 #include "base/ref.h"
-#include "datatype/copy.h"
 #include "datatype/datatype.h"
 
 namespace tutti::core {
@@ -33,10 +32,9 @@ const char* NameOf(Operator kind);
 const char* NameOf(Element element);
 
 // out = left op right, element by element, over `bytes` of packed data at any alignment.
-// `out` may be either input. An element's result does not depend on its position. `stores` is a
-// wish; either way a release store after the call covers the bytes.
-using Kernel = void (*)(const std::byte* left, const std::byte* right, std::byte* out, size_t bytes,
-                        Stores stores);
+// `out` may be either input. An element's result does not depend on its position.
+using Kernel = void (*)(const std::byte* left, const std::byte* right, std::byte* out,
+                        size_t bytes);
 
 class Operation : public RefCounted {
  public:

@@ -16,12 +16,7 @@ filegroup(
 
 tutti_binary(
     name = "libtutti_preload.so",
-    srcs = [
-        "entry_points.h",
-        "preload.cc",
-        "redirect.cc",
-        "redirect.h",
-    ],
+    srcs = glob(["preload/*"]),
     copts = [
         "-fno-exceptions",
         "-fno-sanitize=all",
@@ -34,8 +29,8 @@ tutti_binary(
 tutti_binary(
     name = "libtutti_heap.so",
     srcs = [
-        "heap_interface.h",
-        "heap_preload.cc",
+        "heap/interface.h",
+        "heap/malloc.cc",
     ],
     copts = [
         "-fno-exceptions",
@@ -48,18 +43,18 @@ tutti_binary(
     linkshared = True,
 )
 
-# The parts of an adapter that do not depend on the host's headers.
+# The parts of an adapter that do not depend on the native MPI's headers.
 _NEUTRAL = [
-    "entry_points.h",
-    "handle_map.cc",
-    "handle_map.h",
-    "heap_blocks.cc",
-    "heap_blocks.h",
-    "heap_interface.h",
-    "heap_snapshot.cc",
-    "heap_snapshot.h",
+    "handles/handle_map.cc",
+    "handles/handle_map.h",
+    "heap/blocks.cc",
+    "heap/blocks.h",
+    "heap/fork_copy.cc",
+    "heap/fork_copy.h",
+    "heap/interface.h",
     "obstacles.cc",
     "obstacles.h",
+    "preload/entry_points.h",
 ]
 
 tutti_library(
@@ -84,13 +79,11 @@ tutti_library(
         [
             "*.cc",
             "*.h",
+            "calls/*",
+            "handles/*",
             "replay/*",
         ],
-        exclude = _NEUTRAL + [
-            "heap_preload.cc",
-            "preload.cc",
-            "redirect.*",
-        ],
+        exclude = _NEUTRAL,
     ),
     linkopts = [
         "-Wl,--version-script,$(location adapter.lds)",
@@ -98,12 +91,13 @@ tutti_library(
     ],
     linkshared = True,
     local_defines = NO_MPI_CXX_BINDINGS,
+    own_batch = ["replay"],
     deps = [
         "adapter.lds",
         ":neutral",
-        "//api/replay",
+        "//replay",
         "//base:loaded_object",
-        "//comm",
+        "//bootstrap:startup",
         "@%s//:headers" % family,
     ],
 ) for family in [

@@ -9,7 +9,7 @@
 
 namespace tutti::core::mpi {
 
-// Returns the host's code.
+// Returns the native MPI's code.
 inline int AllgatherStrings(MPI_Comm comm, const std::string& mine,
                             std::vector<std::string>& parts) {
   int ranks = 0;

@@ -1,5 +1,5 @@
 // The native MPI. The adapter calls PMPI_ functions for its own needs, and passes the program's
-// calls on through CallNative. Both lead straight to the native library (mpi/redirect.h).
+// calls on through CallNative. Both lead straight to the native library (mpi/preload/redirect.h).
 #pragma once
 
 #include <mpi.h>
@@ -8,7 +8,7 @@
 
 #include "absl/status/status.h"
 #include "base/error.h"
-#include "mpi/entry_points.h"
+#include "mpi/preload/entry_points.h"
 
 namespace tutti::core::mpi {
 
@@ -38,12 +38,12 @@ inline bool NativeHas(Entry entry) {
   return (*native_functions)[static_cast<size_t>(entry)] != nullptr;
 }
 
-// Calls the communicator's error handler, outside a Visit, and returns the error's class.
+// Calls the communicator's error handler, without the engine lock, and returns the error's class.
 [[gnu::cold]] int Raise(MPI_Comm comm, const absl::Status& error);
 
 [[gnu::cold]] absl::Status NullArgument(const char* call);
 
-// For a code that the host returned from a call that should not fail.
+// For a code that the native MPI returned from a call that should not fail.
 absl::Status NativeStatus(int code, const char* call);
 
 }  // namespace tutti::core::mpi

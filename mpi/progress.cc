@@ -55,7 +55,7 @@ Progress::Progress(Scheduler& scheduler, MPI_Comm quiet) : scheduler_(scheduler)
     SetTarget(Entry::MPI_Finalize, Finalize);
   }
 #endif
-  const Visit visit(scheduler_);
+  const EngineGuard guard(scheduler_);
   scheduler_.SetIdleHook([this] { PollNative(); });
 }
 
@@ -66,13 +66,13 @@ Progress::~Progress() {
   PMPI_Wait(&sent_to_nobody_, MPI_STATUS_IGNORE);
   PMPI_Cancel(&never_matched_);
   PMPI_Wait(&never_matched_, MPI_STATUS_IGNORE);
-  const Visit visit(scheduler_);
+  const EngineGuard guard(scheduler_);
   scheduler_.SetIdleHook(nullptr);
 }
 
 void Progress::DriveNative() {
   last_tick_ = CoarseTick();
-  const Excursion outside(scheduler_);
+  const ScopedUnlock unlocked(scheduler_);
   PollNative();
 }
 
@@ -89,7 +89,7 @@ int Progress::OnNativeProgress() {
   if (!any_token_out.load(std::memory_order_acquire)) return 0;
   Progress& self = session->progress;
   if (self.polling_native_.test(std::memory_order_relaxed)) return 0;
-  const Visit visit(self.scheduler_);
+  const EngineGuard guard(self.scheduler_);
   const bool moved = !self.scheduler_.idle() && self.scheduler_.Advance();
   for (Wakeup& wakeup : self.wakeups_) {
     if (wakeup.due()) wakeup.Complete();
@@ -106,7 +106,7 @@ Wakeup::Wakeup(Requests requests) : requests_(requests) {
   };
 #ifdef OPEN_MPI
   {
-    const Excursion outside(session->scheduler);
+    const ScopedUnlock unlocked(session->scheduler);
     PMPI_Grequest_start(query, free, cancel, this, &handle_);
   }
   session->progress.wakeups_.PushBack(*this);
@@ -114,17 +114,17 @@ Wakeup::Wakeup(Requests requests) : requests_(requests) {
   // Every MPICH polls such a request in the calls that wait for it, with or without a hook.
   const auto poll = [](void* state, MPI_Status*) {
     Wakeup& self = *static_cast<Wakeup*>(state);
-    const Visit visit(session->scheduler);
+    const EngineGuard guard(session->scheduler);
     session->scheduler.Advance();
     if (!self.due()) return MPI_SUCCESS;
-    const Excursion outside(session->scheduler);
+    const ScopedUnlock unlocked(session->scheduler);
     self.Complete();
     return MPI_SUCCESS;
   };
   const auto wait = [](int, void**, double, MPI_Status*) {
     return MPI_SUCCESS;
   };  // For MPI_Waitall.
-  const Excursion outside(session->scheduler);
+  const ScopedUnlock unlocked(session->scheduler);
   PMPIX_Grequest_start(query, free, cancel, poll, wait, this, &handle_);
 #endif
 }
@@ -132,7 +132,7 @@ Wakeup::Wakeup(Requests requests) : requests_(requests) {
 Wakeup::~Wakeup() {
   if (linked()) Unlink();
   if (freed_) return;
-  const Excursion outside(session->scheduler);
+  const ScopedUnlock unlocked(session->scheduler);
   if (!completed_) Complete();
   PMPI_Request_free(&handle_);
 }

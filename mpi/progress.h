@@ -13,7 +13,7 @@
 namespace tutti::core::mpi {
 
 // A native request that completes as soon as one of the engine's `requests` does. It lets the
-// native MPI_Waitany or MPI_Waitsome wait for both kinds. Made and destroyed during a Visit.
+// native MPI_Waitany or MPI_Waitsome wait for both kinds. Made and destroyed under the engine lock.
 class Wakeup : public ListNode<Wakeup> {
  public:
   explicit Wakeup(Requests requests);
@@ -58,7 +58,7 @@ class Progress {
 
   static constexpr unsigned kCallsBetweenDrives = 64;
 
-  // These two run outside a Visit.
+  // These two run without the engine lock.
   void PollNative();
   static int OnNativeProgress();
 

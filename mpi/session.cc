@@ -22,18 +22,18 @@ Session::Session(Engine& started, MPI_Comm quiet, Driver its_driver)
 }
 
 absl::Status Session::AwaitAllRanks() {
-  const Visit visit(scheduler);
+  const EngineGuard guard(scheduler);
   return engine.world().Run({.collective = Collective::kBarrier, .name = "MPI_Finalize"});
 }
 
 int Session::Fail(MPI_Comm comm, const absl::Status& error) {
   if (communicators.Find(comm) == nullptr) comm = MPI_COMM_WORLD;
-  const Excursion outside(scheduler);
+  const ScopedUnlock unlocked(scheduler);
   return Raise(comm, error);
 }
 
 int Session::FailForLackOfMemory(MPI_Comm comm) {
-  const Visit visit(scheduler);
+  const EngineGuard guard(scheduler);
   scheduler.NoteOutOfMemory();
   scheduler.Advance();
   return Fail(comm, engine.messenger().failure());

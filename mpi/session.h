@@ -1,19 +1,19 @@
 // The drop-in's state, from MPI_Init to MPI_Finalize.
 //
-// The engine's gate guards it too: unless a comment says otherwise, the parts are used during a
-// Visit, and step outside for each call to the native MPI. They are made and destroyed outside one.
+// The engine's lock guards it too. Unless a comment says otherwise, its parts are used under the
+// lock, which they release for each call to the native MPI. They are made and destroyed without it.
 #pragma once
 
 #include <array>
 #include <cstdint>
 #include <new>
 
-#include "mpi/alias_check.h"
-#include "mpi/communicators.h"
-#include "mpi/datatypes.h"
-#include "mpi/operations.h"
+#include "mpi/calls/alias_check.h"
+#include "mpi/handles/communicators.h"
+#include "mpi/handles/datatypes.h"
+#include "mpi/handles/operations.h"
+#include "mpi/handles/tokens.h"
 #include "mpi/progress.h"
-#include "mpi/tokens.h"
 
 namespace tutti::core::mpi {
 
@@ -48,12 +48,13 @@ struct alignas(kCacheLine) Session {
     ++(by_engine ? calls.engine : calls.native);
   }
 
-  // Drives the native MPI meanwhile: a peer may still wait for a buffered send. Outside a Visit.
+  // Drives the native MPI meanwhile: a peer may still wait for a buffered send. Without the engine
+  // lock.
   absl::Status AwaitAllRanks();
 
   // Raises `error` on `comm`, or on the world if that has been freed, and returns its class.
   [[gnu::cold]] int Fail(MPI_Comm comm, const absl::Status& error);
-  // The ranks may be out of step now, so this fails the engine too. Outside a Visit.
+  // The ranks may be out of step now, so this fails the engine too. Without the engine lock.
   [[gnu::cold]] int FailForLackOfMemory(MPI_Comm comm);
 
   Engine& engine;

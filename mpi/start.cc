@@ -7,9 +7,9 @@
 #include <vector>
 
 #include "base/settings.h"
-#include "comm/startup.h"
+#include "bootstrap/startup.h"
 #include "mpi/allgather_strings.h"
-#include "mpi/heap_blocks.h"
+#include "mpi/heap/blocks.h"
 #include "mpi/obstacles.h"
 #include "mpi/session.h"
 

@@ -8,7 +8,7 @@
 namespace tutti::core {
 
 absl::Status TooManyRequests(const char* call_name) {
-  return Error(Fault::kLimit, absl::StrCat(call_name, ": ", kMostRequests,
+  return Error(Fault::kLimit, absl::StrCat(call_name, ": ", kMaxRequests,
                                            " requests are outstanding, which is the limit; "
                                            "complete or free some"));
 }

@@ -29,7 +29,7 @@ const char* NameOf(RequestKind kind);
 const char* NameOf(RequestState state);
 
 // Of one kind, per rank. A program with more has lost track of them.
-inline constexpr size_t kMostRequests = 1 << 20;
+inline constexpr size_t kMaxRequests = 1 << 20;
 [[gnu::cold]] absl::Status TooManyRequests(const char* call_name);
 
 enum class Persistence : bool { kOnce, kPersistent };
@@ -50,7 +50,7 @@ class Listener {
   ~Listener() = default;
 };
 
-// Like all engine state, a request is touched only during a Visit (coll/sched/scheduler.h).
+// Like all engine state, a request is touched only under the engine lock (coll/sched/scheduler.h).
 class Request {
  public:
   Request(const Request&) = delete;

@@ -16,9 +16,9 @@
 #include "bench/plots.h"
 #include "bench/sweep.h"
 #include "bench/table.h"
-#include "comm/bootstrap/launcher.h"
-#include "comm/bootstrap/local_job.h"
-#include "comm/startup.h"
+#include "bootstrap/launcher.h"
+#include "bootstrap/local_job.h"
+#include "bootstrap/startup.h"
 #include "tools/default_ranks.h"
 #include "tools/runtime_files.h"
 #include "tools/subcommand.h"
@@ -29,7 +29,7 @@ namespace tutti::core {
 namespace {
 
 constexpr int kDefaultRounds = 11;
-constexpr int kMostRounds = 10000;
+constexpr int kMaxRounds = 10000;
 
 struct Output {
   CommandLine::Spec option;
@@ -70,7 +70,7 @@ void Declare(CommandLine& line, Options& options) {
   line.AddText({"--mpi", "LIBRARY", "Also time the launcher's MPI: openmpi, mpich or a path."},
                options.mpi);
   line.AddNumber({"--rounds", "N", "Samples of each case. Default: 11."}, options.rounds, 1,
-                 kMostRounds);
+                 kMaxRounds);
   for (Output& output : options.outputs) line.AddText(output.option, output.path);
 }
 
@@ -156,9 +156,9 @@ absl::StatusOr<int> LocalJobSize(const Plan& plan) {
   if (!full.ok()) return full;
   if (plan.rank_counts.empty()) return settings->node_map.empty() ? std::max(*full, 2) : *full;
   const int most = plan.rank_counts.back();
-  if (most > kMostLocalRanks) {
+  if (most > kMaxLocalRanks) {
     return Error(Fault::kArgument,
-                 absl::StrFormat("--ranks: at most %d on one host", kMostLocalRanks));
+                 absl::StrFormat("--ranks: at most %d on one host", kMaxLocalRanks));
   }
   const bool fills =
       std::ranges::count(plan.placements, Placement::kSpread) != 0 || !settings->node_map.empty();
@@ -177,7 +177,7 @@ int RunCopiesOfThisCommand(int ranks) {
 }
 
 int RunBesideMpi(Sweep sweep, const Options& options, const CommandLine& line) {
-  const auto mpi = LoadHostMpi(options.mpi, FindRuntimeFile);
+  const auto mpi = LoadNativeMpi(options.mpi, FindRuntimeFile);
   if (!mpi.ok()) return Fail(mpi.status());
   if ((*mpi)->size() == 1) {
     return line.Refuse("--mpi needs two or more ranks, started by that MPI's own launcher");

@@ -1,7 +1,7 @@
 #include <cstdlib>
 
 #include "base/error.h"
-#include "comm/bootstrap/processes.h"
+#include "bootstrap/processes.h"
 #include "tools/runtime_files.h"
 #include "tools/setting_flags.h"
 #include "tools/subcommand.h"

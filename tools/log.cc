@@ -3,7 +3,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
-#include "request/replay/reader.h"
+#include "replay/reader.h"
 #include "tools/subcommand.h"
 
 namespace tutti::core {

@@ -1,4 +1,4 @@
-#include "comm/bootstrap/local_job.h"
+#include "bootstrap/local_job.h"
 #include "tools/setting_flags.h"
 #include "tools/subcommand.h"
 
@@ -11,7 +11,7 @@ int RunMain(CommandLine& line) {
   LocalJob job;
   line.AddNumber({"-n,--ranks", "N",
                   "How many ranks to start; required. If they fit, each is bound to a core."},
-                 ranks, 1, kMostLocalRanks);
+                 ranks, 1, kMaxLocalRanks);
   flags.AddTo(line);
   line.AddProgram(job.command);
   if (const std::optional<int> status = line.Parse()) return *status;

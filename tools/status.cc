@@ -3,7 +3,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "base/error.h"
-#include "comm/diagnostics/status_client.h"
+#include "diagnostics/status/status_client.h"
 #include "tools/subcommand.h"
 
 namespace tutti::core {

@@ -6,11 +6,11 @@
 #include "absl/strings/str_format.h"
 #include "base/error.h"
 #include "base/settings.h"
+#include "bootstrap/local_job.h"
 #include "coll/ml/team.h"
-#include "comm/bootstrap/local_job.h"
-#include "comm/tuning/foresee.h"
-#include "comm/tuning/rule_file.h"
-#include "comm/tuning/words.h"
+#include "coll/ml/tuning/rule_file.h"
+#include "coll/ml/tuning/selection.h"
+#include "coll/ml/tuning/spelling.h"
 #include "tools/default_ranks.h"
 #include "tools/subcommand.h"
 #include "topo/draw.h"
@@ -49,7 +49,8 @@ absl::StatusOr<std::string> Explain(const std::string& call, const std::string& 
   std::vector<int> everybody(layout.places.size());
   std::iota(everybody.begin(), everybody.end(), 0);
   const Shape shape = ShapeOf(layout, everybody);
-  const Selection selection = Foresee(*tuning, *collective, *bytes, shape, settings.reproducible);
+  const Selection selection =
+      SelectAhead(*tuning, *collective, *bytes, shape, settings.reproducible);
   const bool pinned = settings.reproducible && Reduces(*collective);
   return absl::StrFormat("\n%s of %s%s:\n%s%s", NameOf(*collective),
                          IsSelectedBySize(*collective) ? FormatSize(*bytes) : "any size",
@@ -61,7 +62,7 @@ absl::StatusOr<std::string> Explain(const std::string& call, const std::string& 
 int TopoMain(CommandLine& line) {
   std::optional<int> given_ranks;
   line.AddNumber({"-n,--ranks", "N", "How many ranks to place; by default one a core."},
-                 given_ranks, 1, kMostLocalRanks);
+                 given_ranks, 1, kMaxLocalRanks);
   std::string call;
   std::string size;
   line.AddText({"--call", "COLLECTIVE", "Also say how this call would run, and why."}, call);

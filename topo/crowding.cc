@@ -38,7 +38,7 @@ class Seating {
 };
 
 struct Machine {
-  void Add(const Whereabouts& rank) {
+  void Add(const Locality& rank) {
     crowded = crowded || !seating.Seat(rank.cpus);
     for (const CpuQuota& quota : rank.quotas) crowded |= ++ranks_by_group[quota.group] > quota.cpus;
   }
@@ -48,17 +48,17 @@ struct Machine {
   bool crowded = false;
 };
 
-const std::string& MachineOf(const Whereabouts& rank) {
+const std::string& MachineOf(const Locality& rank) {
   return rank.boot_id.empty() ? rank.host_name : rank.boot_id;
 }
 
 }  // namespace
 
-std::vector<bool> FindCrowded(std::span<const Whereabouts> ranks) {
+std::vector<bool> FindCrowded(std::span<const Locality> ranks) {
   std::map<std::string, Machine> machines;
-  for (const Whereabouts& rank : ranks) machines[MachineOf(rank)].Add(rank);
+  for (const Locality& rank : ranks) machines[MachineOf(rank)].Add(rank);
   std::vector<bool> crowded;
-  for (const Whereabouts& rank : ranks) crowded.push_back(machines[MachineOf(rank)].crowded);
+  for (const Locality& rank : ranks) crowded.push_back(machines[MachineOf(rank)].crowded);
   return crowded;
 }
 

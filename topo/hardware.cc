@@ -156,15 +156,6 @@ Place Hardware::PlaceOf(const CpuList& binding) const {
           .cache = IndexAround(topology, LastCache(topology), binding)};
 }
 
-uint64_t Hardware::CacheBytesOf(const CpuList& binding) const {
-  uint64_t bytes = 0;
-  for (hwloc_obj_t cache : ObjectsOf(topology_.get(), LastCache(topology_.get()))) {
-    const auto inside = [&](int cpu) { return hwloc_bitmap_isset(cache->cpuset, cpu) != 0; };
-    if (std::ranges::any_of(binding, inside)) bytes += cache->attr->cache.size;
-  }
-  return bytes;
-}
-
 std::vector<Place> Hardware::PlacesOfCpus() const {
   std::vector<Place> places;
   for (hwloc_obj_t cpu : ObjectsOf(topology_.get(), HWLOC_OBJ_PU)) {

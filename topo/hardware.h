@@ -23,8 +23,6 @@ class Hardware {
 
   // The host is left 0.
   Place PlaceOf(const CpuList& binding) const;
-  // The size of all last-level caches that serve these CPUs. 0 if it is not known.
-  uint64_t CacheBytesOf(const CpuList& binding) const;
 
   // Neighbours in the hardware are neighbours in these lists.
   std::vector<Place> PlacesOfCpus() const;

@@ -13,32 +13,32 @@
 #include "base/read_file.h"
 #include "topo/crowding.h"
 #include "topo/hardware.h"
-#include "topo/whereabouts.h"
+#include "topo/locality.h"
 
 namespace tutti::core {
 namespace {
 
 // All but the place, which takes hwloc. What /proc does not show is left empty.
-absl::StatusOr<Whereabouts> AskKernel() {
+absl::StatusOr<Locality> AskKernel() {
   utsname system{};
   if (uname(&system) != 0) return ErrnoError("cannot read the host's name");
   absl::StatusOr<CpuList> cpus = AllowedCpus();
   if (!cpus.ok()) return cpus.status();
   struct stat network{};
   const bool has_namespace = stat("/proc/self/ns/net", &network) == 0;
-  return Whereabouts{.host_name = system.nodename,
-                     .boot_id = ReadSmallFile("/proc/sys/kernel/random/boot_id").value_or(""),
-                     .network_namespace = has_namespace ? std::to_string(network.st_ino) : "",
-                     .cpus = *std::move(cpus),
-                     .quotas = ReadCpuQuotas("/proc/self")};
+  return Locality{.host_name = system.nodename,
+                  .boot_id = ReadSmallFile("/proc/sys/kernel/random/boot_id").value_or(""),
+                  .network_namespace = has_namespace ? std::to_string(network.st_ino) : "",
+                  .cpus = *std::move(cpus),
+                  .quotas = ReadCpuQuotas("/proc/self")};
 }
 
 // A pretend host is a part of a real one, never more.
-Layout AssignHosts(std::span<const Whereabouts> ranks, std::span<const int> node_map) {
+Layout AssignHosts(std::span<const Locality> ranks, std::span<const int> node_map) {
   Layout layout;
   std::map<std::tuple<std::string, std::string, std::string, int>, int32_t> hosts;
   for (size_t r = 0; r < ranks.size(); ++r) {
-    const Whereabouts& rank = ranks[r];
+    const Locality& rank = ranks[r];
     const int part = node_map.empty() ? 0 : node_map[r];
     const auto [host, is_new] =
         hosts.try_emplace({rank.host_name, rank.boot_id, rank.network_namespace, part},
@@ -52,18 +52,6 @@ Layout AssignHosts(std::span<const Whereabouts> ranks, std::span<const int> node
   return layout;
 }
 
-std::vector<size_t> ShareCaches(std::span<const Whereabouts> ranks) {
-  const auto seat_of = [](const Whereabouts& rank) {
-    return std::tie(rank.host_name, rank.boot_id, rank.place.package, rank.place.numa,
-                    rank.place.cache);
-  };
-  std::map<decltype(seat_of(ranks[0])), size_t> sharers;
-  for (const Whereabouts& rank : ranks) ++sharers[seat_of(rank)];
-  std::vector<size_t> shares;
-  for (const Whereabouts& rank : ranks) shares.push_back(rank.cache_bytes / sharers[seat_of(rank)]);
-  return shares;
-}
-
 void MoveOnto(const Hardware& hardware, Layout& layout) {
   const std::vector<Place> seats = hardware.PlacesOfCpus();
   std::vector<size_t> seated(layout.host_names.size());
@@ -74,7 +62,7 @@ void MoveOnto(const Hardware& hardware, Layout& layout) {
   }
 }
 
-absl::StatusOr<Layout> LayOutRanks(const Settings& settings, std::span<const Whereabouts> ranks) {
+absl::StatusOr<Layout> LayOutRanks(const Settings& settings, std::span<const Locality> ranks) {
   if (!settings.node_map.empty() && settings.node_map.size() != ranks.size()) {
     return Error(Fault::kSetting,
                  absl::StrCat("TUTTI_NODE_MAP needs one host number for each of the ", ranks.size(),
@@ -82,7 +70,6 @@ absl::StatusOr<Layout> LayOutRanks(const Settings& settings, std::span<const Whe
   }
   Layout layout = AssignHosts(ranks, settings.node_map);
   layout.crowded = FindCrowded(ranks);
-  layout.cache_shares = ShareCaches(ranks);
   if (!settings.topology.empty()) {
     const absl::StatusOr<Hardware> hardware = Hardware::Pretend(settings.topology);
     if (!hardware.ok()) return hardware.status();
@@ -106,21 +93,20 @@ absl::StatusOr<std::vector<CpuList>> BindingsOn(const Hardware& hardware, int ra
 }  // namespace
 
 absl::StatusOr<std::string> SurveySelf(const Settings& settings) {
-  absl::StatusOr<Whereabouts> self = AskKernel();
+  absl::StatusOr<Locality> self = AskKernel();
   if (!self.ok()) return self.status();
   if (settings.topology.empty()) {
     const absl::StatusOr<Hardware> hardware = Hardware::OfThisMachine();
     if (!hardware.ok()) return hardware.status();
     self->place = hardware->PlaceOf(self->cpus);
-    self->cache_bytes = hardware->CacheBytesOf(self->cpus);
   }
   return Encode(*self);
 }
 
 absl::StatusOr<Layout> LayOut(const Settings& settings, std::span<const std::string> surveys) {
-  std::vector<Whereabouts> ranks;
+  std::vector<Locality> ranks;
   for (const std::string& survey : surveys) {
-    std::optional<Whereabouts> rank = DecodeWhereabouts(survey);
+    std::optional<Locality> rank = DecodeLocality(survey);
     if (!rank) {
       return Error(Fault::kMismatch,
                    absl::StrCat("cannot read where rank ", ranks.size(),
@@ -142,13 +128,12 @@ absl::StatusOr<Layout> LayOutLocally(const Settings& settings, int ranks) {
   if (!hardware.ok()) return hardware.status();
   const absl::StatusOr<std::vector<CpuList>> bindings = BindingsOn(*hardware, ranks);
   if (!bindings.ok()) return bindings.status();
-  absl::StatusOr<Whereabouts> rank = AskKernel();
+  absl::StatusOr<Locality> rank = AskKernel();
   if (!rank.ok()) return rank.status();
-  std::vector<Whereabouts> all;
+  std::vector<Locality> all;
   for (const CpuList& binding : *bindings) {
     rank->cpus = binding;
     rank->place = hardware->PlaceOf(binding);
-    rank->cache_bytes = hardware->CacheBytesOf(binding);
     all.push_back(*rank);
   }
   return LayOutRanks(settings, all);

@@ -18,8 +18,6 @@ struct Layout {
   // By rank: the ranks on its real machine outnumber the cores that they may use, by binding or
   // by cgroup quota. Pretend hosts and namespaces on one machine count together where they can.
   std::vector<bool> crowded;
-  // By rank: its share of the last-level caches, in bytes. 0 if their size is not known.
-  std::vector<size_t> cache_shares;
 };
 
 // This process's machine, binding and CPU quota, as bytes to give to the other ranks.

@@ -9,23 +9,24 @@ constexpr size_t kPieceBytes = 16 << 10;
 
 }  // namespace
 
-bool Loopback::TrySend(int peer, const Label& label, const Convertor& data) {
+bool Loopback::TrySend(int peer, const MatchKey& match_key, const Convertor& data) {
   if (data.size() > kPieceBytes) return false;
   const PooledBytes packed(messenger_.scheduler().blocks(), data.size());
   data.Pack(0, {packed.data(), packed.size()});
-  messenger_.DeliverWhole(peer, label, {packed.data(), packed.size()});
+  messenger_.DeliverEager(peer, match_key, {packed.data(), packed.size()});
   return true;
 }
 
 void Loopback::Send(Outgoing& message) {
-  Waiting& offer = pool_.Take();
-  offer.message = &message;
-  waiting_.PushBack(offer);
-  messenger_.DeliverOffer(message.peer, message.label, message.data.size(), 0, offer);
+  Waiting& rendezvous = pool_.Take();
+  rendezvous.message = &message;
+  waiting_.PushBack(rendezvous);
+  messenger_.DeliverReadyToSend(message.peer, message.match_key, message.data.size(), 0,
+                                rendezvous);
 }
 
-void Loopback::Accept(Offer& offer, Incoming& receive) {
-  auto& waiting = static_cast<Waiting&>(offer);
+void Loopback::StartReceive(Rendezvous& rendezvous, Incoming& receive) {
+  auto& waiting = static_cast<Waiting&>(rendezvous);
   Outgoing& message = *waiting.message;
   waiting.Unlink();
   pool_.Return(waiting);

@@ -11,9 +11,9 @@ class Loopback final : public Transport {
   explicit Loopback(Messenger& messenger) : messenger_(messenger) {}
 
   bool Reaches(int peer) const override { return peer == messenger_.rank(); }
-  bool TrySend(int peer, const Label& label, const Convertor& data) override;
+  bool TrySend(int peer, const MatchKey& match_key, const Convertor& data) override;
   void Send(Outgoing& message) override;
-  void Accept(Offer& offer, Incoming& receive) override;
+  void StartReceive(Rendezvous& rendezvous, Incoming& receive) override;
   void Abandon(const absl::Status& cause) override;
   void Watch(int) override {}
   void Sweep() override {}
@@ -21,7 +21,7 @@ class Loopback final : public Transport {
   bool Poll() override { return false; }
 
  private:
-  struct Waiting : Offer, ListNode<> {
+  struct Waiting : Rendezvous, ListNode<> {
     Outgoing* message = nullptr;
   };
 

@@ -7,29 +7,29 @@
 namespace tutti::core {
 namespace {
 
-bool Takes(const Label& wanted, Match match, const Label& label) {
-  if (match == Match::kExact) return wanted == label;
-  return wanted.context == label.context &&
-         (match == Match::kAnySequenceOrStep || wanted.step == label.step);
+bool Takes(const MatchKey& wanted, Match match, const MatchKey& match_key) {
+  if (match == Match::kExact) return wanted == match_key;
+  return wanted.context == match_key.context &&
+         (match == Match::kAnySourceOrTag || wanted.fragment_or_tag == match_key.fragment_or_tag);
 }
 
-Incoming* FirstTaker(const IntrusiveList<Incoming, Transfer>& receives, const Label& label) {
+Incoming* FirstTaker(const IntrusiveList<Incoming, Transfer>& receives, const MatchKey& match_key) {
   for (Incoming& receive : receives) {
-    if (Takes(receive.label, receive.match, label)) return &receive;
+    if (Takes(receive.match_key, receive.match, match_key)) return &receive;
   }
   return nullptr;
 }
 
-Arrival* FirstTaken(const Mailbox& mailbox, const Label& wanted, Match match) {
+Arrival* FirstTaken(const Mailbox& mailbox, const MatchKey& wanted, Match match) {
   for (Arrival& arrival : mailbox.unexpected) {
-    if (Takes(wanted, match, arrival.label)) return &arrival;
+    if (Takes(wanted, match, arrival.match_key)) return &arrival;
   }
   return nullptr;
 }
 
-void Bind(Incoming& receive, int peer, const Label& label, size_t bytes) {
+void Bind(Incoming& receive, int peer, const MatchKey& match_key, size_t bytes) {
   receive.peer = peer;
-  receive.label = label;
+  receive.match_key = match_key;
   receive.message_bytes = bytes;
 }
 
@@ -59,7 +59,7 @@ Mailbox& Messenger::OpenMailbox(int peer) {
 
 void Messenger::MatchOrPost(Incoming& receive) {
   if (!failure_.ok()) return receive.Finish(failure_);
-  if (Arrival* arrival = FindArrival(receive.peer, receive.label, receive.match)) {
+  if (Arrival* arrival = FindArrival(receive.peer, receive.match_key, receive.match)) {
     return Consume(*arrival, receive);
   }
   if (receive.peer != kAnyPeer) return Post(MailboxOf(receive.peer), receive);
@@ -77,8 +77,8 @@ bool Messenger::Withdraw(Incoming& receive) {
   return false;
 }
 
-const Arrival* Messenger::Probe(int peer, const Label& label, Match match) {
-  return FindArrival(peer, label, match);
+const Arrival* Messenger::Probe(int peer, const MatchKey& match_key, Match match) {
+  return FindArrival(peer, match_key, match);
 }
 
 void Messenger::Sweep() {
@@ -102,38 +102,38 @@ void Messenger::Depart() {
   for (const auto& transport : transports_) transport->Depart();
 }
 
-void Messenger::KeepWhole(int peer, const Label& label, std::span<const std::byte> payload) {
-  Arrival& arrival = NewArrival(peer, label, payload.size(), payload.size());
-  arrival.offer = nullptr;
+void Messenger::KeepEager(int peer, const MatchKey& match_key, std::span<const std::byte> payload) {
+  Arrival& arrival = NewArrival(peer, match_key, payload.size(), payload.size());
+  arrival.rendezvous = nullptr;
   arrival.payload = PooledBytes(scheduler_.blocks(), payload.size());
   CopyBytes(arrival.payload.data(), payload.data(), payload.size());
 }
 
-void Messenger::DeliverOffer(int peer, const Label& label, size_t bytes, size_t unasked_bytes,
-                             Offer& offer) {
-  if (Incoming* receive = TakeReceive(peer, label, bytes)) {
-    return MailboxOf(peer).transport->Accept(offer, *receive);
+void Messenger::DeliverReadyToSend(int peer, const MatchKey& match_key, size_t bytes,
+                                   size_t unasked_bytes, Rendezvous& rendezvous) {
+  if (Incoming* receive = TakeReceive(peer, match_key, bytes)) {
+    return MailboxOf(peer).transport->StartReceive(rendezvous, *receive);
   }
-  NewArrival(peer, label, bytes, unasked_bytes).offer = &offer;
+  NewArrival(peer, match_key, bytes, unasked_bytes).rendezvous = &rendezvous;
 }
 
-Incoming* Messenger::SearchReceives(int peer, const Label& label, size_t bytes) {
-  Incoming* receive = FirstTaker(MailboxOf(peer).posted, label);
-  if (Incoming* wildcard = FirstTaker(wildcards_, label)) {
+Incoming* Messenger::SearchReceives(int peer, const MatchKey& match_key, size_t bytes) {
+  Incoming* receive = FirstTaker(MailboxOf(peer).posted, match_key);
+  if (Incoming* wildcard = FirstTaker(wildcards_, match_key)) {
     if (receive == nullptr || wildcard->posting_order < receive->posting_order) receive = wildcard;
   }
   if (receive == nullptr) return nullptr;
   receive->Unlink();
-  Bind(*receive, peer, label, bytes);
+  Bind(*receive, peer, match_key, bytes);
   return receive;
 }
 
 // The earliest unexpected message that such a receive takes.
-Arrival* Messenger::FindArrival(int peer, const Label& label, Match match) {
-  if (peer != kAnyPeer) return FirstTaken(MailboxOf(peer), label, match);
+Arrival* Messenger::FindArrival(int peer, const MatchKey& match_key, Match match) {
+  if (peer != kAnyPeer) return FirstTaken(MailboxOf(peer), match_key, match);
   Arrival* earliest = nullptr;
   for (const int contact : contacts_) {
-    Arrival* arrival = FirstTaken(*mailboxes_[contact], label, match);
+    Arrival* arrival = FirstTaken(*mailboxes_[contact], match_key, match);
     if (arrival != nullptr && (earliest == nullptr || arrival->order < earliest->order)) {
       earliest = arrival;
     }
@@ -141,10 +141,11 @@ Arrival* Messenger::FindArrival(int peer, const Label& label, Match match) {
   return earliest;
 }
 
-Arrival& Messenger::NewArrival(int peer, const Label& label, size_t bytes, size_t unasked_bytes) {
+Arrival& Messenger::NewArrival(int peer, const MatchKey& match_key, size_t bytes,
+                               size_t unasked_bytes) {
   Arrival& arrival = arrivals_.Take();
   arrival.peer = peer;
-  arrival.label = label;
+  arrival.match_key = match_key;
   arrival.bytes = bytes;
   arrival.order = next_order_++;
   arrival.backlog = BacklogOf(unasked_bytes);
@@ -158,11 +159,11 @@ void Messenger::Consume(Arrival& arrival, Incoming& receive) {
   arrival.Unlink();
   Mailbox& mailbox = MailboxOf(arrival.peer);
   mailbox.transport->OnBacklog(arrival.peer, mailbox.backlog -= arrival.backlog);
-  Bind(receive, arrival.peer, arrival.label, arrival.bytes);
-  Offer* offer = arrival.offer;
+  Bind(receive, arrival.peer, arrival.match_key, arrival.bytes);
+  Rendezvous* rendezvous = arrival.rendezvous;
   const PooledBytes payload = std::move(arrival.payload);
   arrivals_.Return(arrival);
-  if (offer != nullptr) return mailbox.transport->Accept(*offer, receive);
+  if (rendezvous != nullptr) return mailbox.transport->StartReceive(*rendezvous, receive);
   receive.Deliver(0, {payload.data(), receive.message_bytes});
   receive.Finish(absl::OkStatus());
 }

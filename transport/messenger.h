@@ -15,11 +15,11 @@ namespace tutti::core {
 // A message that came before its receive.
 struct Arrival : ListNode<Arrival> {
   int peer = 0;
-  Label label;
+  MatchKey match_key;
   size_t bytes = 0;
   size_t backlog = 0;
   uint64_t order = 0;
-  Offer* offer = nullptr;  // Null if `payload` holds the whole message.
+  Rendezvous* rendezvous = nullptr;  // Null if `payload` holds the whole message.
   PooledBytes payload;
 };
 
@@ -42,20 +42,20 @@ class Messenger {
   int ranks() const { return static_cast<int>(mailboxes_.size()); }
   Scheduler& scheduler() const { return scheduler_; }
 
-  bool TrySend(int peer, const Label& label, const Convertor& data) {
-    return failure_.ok() && MailboxOf(peer).transport->TrySend(peer, label, data);
+  bool TrySend(int peer, const MatchKey& match_key, const Convertor& data) {
+    return failure_.ok() && MailboxOf(peer).transport->TrySend(peer, match_key, data);
   }
   void Send(Outgoing& message);
 
   // Calls `use` with the bytes of a small message, if Transport::Peek finds it. Then nothing need
-  // be posted, matched or resumed. No wildcard receive may fit the label.
+  // be posted, matched or resumed. No wildcard receive may fit the match key.
   template <class Use>
-  [[gnu::always_inline]] bool TryReceive(int peer, const Label& label, size_t bytes, unsigned looks,
-                                         const Use& use) {
+  [[gnu::always_inline]] bool TryReceive(int peer, const MatchKey& match_key, size_t bytes,
+                                         unsigned polls, const Use& use) {
     const Mailbox& mailbox = MailboxOf(peer);
     if (!mailbox.unexpected.empty() || !mailbox.posted.empty() || !failure_.ok()) return false;
     Transport& transport = *mailbox.transport;
-    const std::byte* payload = transport.Peek(peer, label, bytes, looks);
+    const std::byte* payload = transport.Peek(peer, match_key, bytes, polls);
     if (payload == nullptr) return false;
     use(payload);
     transport.Pop(peer);
@@ -73,25 +73,27 @@ class Messenger {
   bool Withdraw(Incoming& receive);
 
   // The message that such a receive would match now, if any. Sweep first to see all there are.
-  const Arrival* Probe(int peer, const Label& label, Match match);
+  const Arrival* Probe(int peer, const MatchKey& match_key, Match match);
   void Sweep();
 
   // Ends every transfer, pending or later, with `cause`, here and on the other ranks. A transport
-  // may call this from Poll or a chore, where it is ready to be abandoned.
+  // may call this from Poll or a periodic task, where it is ready to be abandoned.
   void Fail(const absl::Status& cause);
   const absl::Status& failure() const { return failure_; }
 
   void Depart();
 
-  // For transports. `payload` need not outlive the call; `offer` must last until Accept or Abandon.
-  void DeliverWhole(int peer, const Label& label, std::span<const std::byte> payload) {
-    Incoming* receive = TakeReceive(peer, label, payload.size());
-    if (receive == nullptr) return KeepWhole(peer, label, payload);
+  // For transports. `payload` need not outlive the call; `rendezvous` must last until StartReceive
+  // or Abandon.
+  void DeliverEager(int peer, const MatchKey& match_key, std::span<const std::byte> payload) {
+    Incoming* receive = TakeReceive(peer, match_key, payload.size());
+    if (receive == nullptr) return KeepEager(peer, match_key, payload);
     receive->Deliver(0, payload);
     receive->Finish(success_);
   }
   // `unasked_bytes` of the message may come before a receive has matched it.
-  void DeliverOffer(int peer, const Label& label, size_t bytes, size_t unasked_bytes, Offer& offer);
+  void DeliverReadyToSend(int peer, const MatchKey& match_key, size_t bytes, size_t unasked_bytes,
+                          Rendezvous& rendezvous);
   bool Expects(int peer) const {
     return mailboxes_[peer] != nullptr && !mailboxes_[peer]->posted.empty();
   }
@@ -114,10 +116,10 @@ class Messenger {
   }
 
   // The earliest posted receive that takes the message. Nearly always that is the peer's first.
-  Incoming* TakeReceive(int peer, const Label& label, size_t bytes) {
+  Incoming* TakeReceive(int peer, const MatchKey& match_key, size_t bytes) {
     const IntrusiveList<Incoming, Transfer>& posted = MailboxOf(peer).posted;
-    if (posted.empty() || posted.front().label != label || !wildcards_.empty()) {
-      return SearchReceives(peer, label, bytes);
+    if (posted.empty() || posted.front().match_key != match_key || !wildcards_.empty()) {
+      return SearchReceives(peer, match_key, bytes);
     }
     Incoming& receive = posted.front();
     receive.Unlink();
@@ -126,10 +128,10 @@ class Messenger {
   }
 
   void MatchOrPost(Incoming& receive);
-  Incoming* SearchReceives(int peer, const Label& label, size_t bytes);
-  void KeepWhole(int peer, const Label& label, std::span<const std::byte> payload);
-  Arrival* FindArrival(int peer, const Label& label, Match match);
-  Arrival& NewArrival(int peer, const Label& label, size_t bytes, size_t unasked_bytes);
+  Incoming* SearchReceives(int peer, const MatchKey& match_key, size_t bytes);
+  void KeepEager(int peer, const MatchKey& match_key, std::span<const std::byte> payload);
+  Arrival* FindArrival(int peer, const MatchKey& match_key, Match match);
+  Arrival& NewArrival(int peer, const MatchKey& match_key, size_t bytes, size_t unasked_bytes);
   void Consume(Arrival& arrival, Incoming& receive);
 
   Scheduler& scheduler_;

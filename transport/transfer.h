@@ -12,23 +12,32 @@
 
 namespace tutti::core {
 
-// What a message is matched by. Between two ranks, equal labels match in the order sent.
-struct Label {
+// What a message is matched by. Between two ranks, equal match keys match in the order sent.
+struct MatchKey {
   uint64_t context = 0;
-  uint32_t sequence = 0;
-  uint32_t step = 0;
+  uint32_t call_or_source = 0;   // A collective's sequence number, or a tagged message's sender.
+  uint32_t fragment_or_tag = 0;  // Its fragment's index, or the message's tag.
 
-  bool operator==(const Label&) const = default;
+  bool operator==(const MatchKey&) const = default;
 };
 
-// Which labels a receive takes.
-enum class Match : uint8_t { kExact, kAnySequence, kAnySequenceOrStep };
+// Which match keys a receive takes.
+enum class Match : uint8_t { kExact, kAnySource, kAnySourceOrTag };
 
 inline constexpr int kAnyPeer = -1;
 
 // A transport cuts a message only at multiples of this, so that no cut splits an element whose
 // size divides it.
 inline constexpr size_t kCutAlignment = 64;
+
+// Packs all of `data` at `to`.
+inline void PackWith(Stores stores, const Convertor& data, std::byte* to) {
+  if (stores == Stores::kStreaming && data.contiguous() && data.size() >= kMinBulkBytes) {
+    StreamBulk(to, data.data(), data.size());
+  } else {
+    data.Pack(0, {to, data.size()});
+  }
+}
 
 // How a large message crosses a host. The sender alone decides, and the bytes are the same.
 enum class Route : uint8_t { kAuto, kStaged, kSingleCopy };
@@ -39,7 +48,7 @@ struct Transfer : ListNode<Transfer> {
   virtual void Finish(const absl::Status& status) = 0;
 
   int peer = 0;  // A rank of the world.
-  Label label;
+  MatchKey match_key;
   Convertor data;
 
  protected:
@@ -47,19 +56,9 @@ struct Transfer : ListNode<Transfer> {
 };
 
 struct Outgoing : Transfer {
-  // The sender has little else to do, so it may as well share the copying.
-  bool one_way = false;
-  // The receiver is likely to combine it with data of its own.
-  bool in_reduction = false;
-  // The buffers of its call do not stay in the sender's caches, whoever reads them.
-  bool fills_caches = false;
-  // `data` is part of a buffer that no cache can hold.
-  bool outgrows_caches = false;
-  const Combiner* combiner =
-      nullptr;  // The one that it would combine with, unless that is the user's.
+  bool one_way = false;     // The sender has little else to do, so it may share the copying.
+  bool is_operand = false;  // The receiver is likely to combine it with data of its own.
   Route route = Route::kAuto;
-  // Messages of one purpose and size are expected to find the caches in the same state.
-  uint8_t purpose = 0;
   // Unless it is 0, all messages of this rank that ever have this number hold the same bytes.
   uint64_t content = 0;
 
@@ -74,13 +73,12 @@ struct Incoming : Transfer {
     if (position >= data.size()) return;
     piece = piece.first(std::min(piece.size(), data.size() - position));
     if (combiner == nullptr) {
-      if (!data.contiguous() || piece.size() < kLeastBulkBytes) return data.Unpack(position, piece);
-      const auto copy = stores == Stores::kStreaming ? StreamBulk : (near ? CopyBulk : FetchBulk);
-      return copy(data.data() + position, piece.data(), piece.size());
+      if (!data.contiguous() || piece.size() < kMinBulkBytes) return data.Unpack(position, piece);
+      return (near ? CopyBulk : FetchBulk)(data.data() + position, piece.data(), piece.size());
     }
     const std::byte* mine = operand + position;
     (*combiner)(operand_first ? mine : piece.data(), operand_first ? piece.data() : mine,
-                data.data() + position, piece.size(), stores);
+                data.data() + position, piece.size());
   }
 
   // Whether a transport may skip Deliver and write the matched message to data.data() itself.
@@ -89,14 +87,13 @@ struct Incoming : Transfer {
   }
 
   Match match = Match::kExact;
-  Stores stores = Stores::kCached;
 
   // With a combiner, `data` is contiguous and gets the message combined with `operand`.
   const Combiner* combiner = nullptr;
   const std::byte* operand = nullptr;
   bool operand_first = false;
 
-  // Set by a match, like `peer` and `label`. The owner judges a size that it did not expect.
+  // Set by a match, like `peer` and `match_key`. The owner judges a size that it did not expect.
   size_t message_bytes = 0;
   uint64_t posting_order = 0;  // The messenger's.
 

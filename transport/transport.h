@@ -15,20 +15,21 @@ inline constexpr size_t kMaxBacklogBytes = 2 << 20;
 constexpr size_t BacklogOf(size_t payload_bytes) { return payload_bytes + 256; }
 
 // A transport's record of a message that has been announced but has not arrived whole.
-struct Offer {};
+struct Rendezvous {};
 
-// It hands what arrives to Messenger::DeliverWhole or DeliverOffer, in the order sent.
+// It hands what arrives to Messenger::DeliverEager or DeliverReadyToSend, in the order sent.
 class Transport : public ProgressSource {
  public:
   virtual bool Reaches(int peer) const = 0;
 
   // Sends a small message at once if it can: on true, neither `data` nor this rank is needed again.
-  virtual bool TrySend(int peer, const Label& label, const Convertor& data) = 0;
+  virtual bool TrySend(int peer, const MatchKey& match_key, const Convertor& data) = 0;
 
-  // The next message from `peer`, if it turns up within so many looks, has this label and size, and
-  // can be read where it lies. Otherwise null, and nothing has changed. Pop must follow at once.
-  virtual const std::byte* Peek(int /*peer*/, const Label& /*label*/, size_t /*bytes*/,
-                                unsigned /*looks*/) {
+  // The next message from `peer`, if it turns up within so many looks, has this match key and size,
+  // and can be read where it lies. Otherwise null, and nothing has changed. Pop must follow at
+  // once.
+  virtual const std::byte* Peek(int /*peer*/, const MatchKey& /*match_key*/, size_t /*bytes*/,
+                                unsigned /*polls*/) {
     return nullptr;
   }
   virtual void Pop(int /*peer*/) {}
@@ -36,8 +37,8 @@ class Transport : public ProgressSource {
   // Finishes the transfer when the receiver no longer needs this rank or the buffer.
   virtual void Send(Outgoing& message) = 0;
 
-  // A receive has matched the offer. Delivers all its bytes, then finishes the transfer.
-  virtual void Accept(Offer& offer, Incoming& receive) = 0;
+  // A receive has matched the ready-to-send. Delivers all its bytes, then finishes the transfer.
+  virtual void StartReceive(Rendezvous& rendezvous, Incoming& receive) = 0;
 
   // The backlog from `peer` has grown or shrunk.
   virtual void OnBacklog(int /*peer*/, size_t /*bytes*/) {}

@@ -1,24 +1,46 @@
 load("//bazel:rules.bzl", "layers_from", "tutti_library")
 
+package(default_visibility = layers_from("coll/ml"))
+
+_RULE_FILE = [
+    "tuning/rule_file.*",
+    "tuning/spelling.*",
+]
+
 tutti_library(
     name = "ml",
-    srcs = glob([
-        "*.cc",
-        "algorithms/*",
-    ]),
-    hdrs = glob(["*.h"]),
+    srcs = glob(
+        ["**/*.cc"],
+        exclude = _RULE_FILE,
+    ),
+    hdrs = glob(
+        ["**/*.h"],
+        exclude = _RULE_FILE,
+    ),
     # Their flattened functions would swallow all the rest.
     apart = [
         "algorithm.cc",
         "descriptor.cc",
         "fragment.cc",
     ],
-    visibility = layers_from("coll/ml"),
+    own_batch = ["algorithms"],
     deps = [
         "//base",
         "//coll/sched",
         "//datatype",
         "//topo",
         "//transport",
+    ],
+)
+
+tutti_library(
+    name = "rule_file",
+    srcs = glob([name.replace("*", "cc") for name in _RULE_FILE]),
+    hdrs = glob([name.replace("*", "h") for name in _RULE_FILE]),
+    deps = [
+        ":ml",
+        "//base",
+        "//topo",
+        "@toml",
     ],
 )

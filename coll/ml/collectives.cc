@@ -9,31 +9,33 @@ void Collectives::SetTuning(std::vector<Rule> rules) {
   for (Team& team : teams_) team.ForgetChoices();
 }
 
-LocalRef<Stream> Collectives::NewStream(std::span<const int> world_ranks, uint64_t context) {
+LocalRef<CollectiveContext> Collectives::NewCollectiveContext(std::span<const int> world_ranks,
+                                                              uint64_t context_id) {
   for (Team& team : teams_) {
-    if (std::ranges::equal(team.world_ranks(), world_ranks)) return Register(team, context);
+    if (std::ranges::equal(team.world_ranks(), world_ranks)) return Register(team, context_id);
   }
   Team& team = *new Team(layout_, world_ranks, messenger_.rank());
   teams_.PushBack(team);
-  return Register(team, context);
+  return Register(team, context_id);
 }
 
-LocalRef<Stream> Collectives::DeriveStream(Stream& parent, const char* call_name) {
-  LocalRef<Stream> stream = Register(parent.team(), parent.DeriveContext(call_name));
-  stream->InheritName(parent);
-  return stream;
+LocalRef<CollectiveContext> Collectives::DeriveCollectiveContext(CollectiveContext& parent,
+                                                                 const char* call_name) {
+  LocalRef<CollectiveContext> context = Register(parent.team(), parent.DeriveContextId(call_name));
+  context->InheritName(parent);
+  return context;
 }
 
-LocalRef<Stream> Collectives::Register(Team& team, uint64_t context) {
-  LocalRef<Stream> stream(new Stream(LocalRef<Team>(&team), context));
-  streams_.PushBack(*stream);
-  return stream;
+LocalRef<CollectiveContext> Collectives::Register(Team& team, uint64_t context_id) {
+  LocalRef<CollectiveContext> context(new CollectiveContext(LocalRef<Team>(&team), context_id));
+  contexts_.PushBack(*context);
+  return context;
 }
 
-// Its starts form a stream of their own, so they may come in any order among other calls.
-absl::StatusOr<Request*> Collectives::Plan(Stream& stream, const Call& call) {
-  if (absl::Status refusal = Admit(stream, call); !refusal.ok()) return refusal;
-  return &Describe(*DeriveStream(stream, call.name), call, CallForm::kPersistent);
+// Its starts form a context of their own, so they may come in any order among other calls.
+absl::StatusOr<Request*> Collectives::Plan(CollectiveContext& context, const Call& call) {
+  if (absl::Status refusal = Admit(context, call); !refusal.ok()) return refusal;
+  return &Describe(*DeriveCollectiveContext(context, call.name), call, CallForm::kPersistent);
 }
 
 [[gnu::hot, gnu::flatten]] absl::Status Collectives::AwaitAndRetire(Descriptor& descriptor) {

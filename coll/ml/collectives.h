@@ -1,4 +1,4 @@
-// One rank's collective engine: its teams, streams and tuning, and the pools that calls draw on.
+// One rank's collective engine: its teams, contexts and tuning, and the pools that calls draw on.
 #pragma once
 
 #include <span>
@@ -7,9 +7,9 @@
 #include "absl/status/statusor.h"
 #include "base/object_pool.h"
 #include "base/settings.h"
+#include "coll/ml/collective_context.h"
 #include "coll/ml/descriptor.h"
 #include "coll/ml/observers.h"
-#include "coll/ml/stream.h"
 #include "coll/ml/team.h"
 #include "coll/ml/validation.h"
 #include "transport/messenger.h"
@@ -28,20 +28,23 @@ class Collectives {
   void SetInspector(Inspector* inspector) { inspector_ = inspector; }
   void SetTracer(Tracer* tracer) { tracer_ = tracer; }
 
-  LocalRef<Stream> NewStream(std::span<const int> world_ranks, uint64_t context);
+  LocalRef<CollectiveContext> NewCollectiveContext(std::span<const int> world_ranks,
+                                                   uint64_t context_id);
   // Over the same ranks. Takes the place of one call on `parent`.
-  LocalRef<Stream> DeriveStream(Stream& parent, const char* call_name);
-  const IntrusiveList<Stream, Stream>& streams() const { return streams_; }
+  LocalRef<CollectiveContext> DeriveCollectiveContext(CollectiveContext& parent,
+                                                      const char* call_name);
+  const IntrusiveList<CollectiveContext, CollectiveContext>& contexts() const { return contexts_; }
 
   // Nonblocking, persistent and blocking: one descriptor serves all three.
-  [[gnu::always_inline]] absl::StatusOr<Request*> Start(Stream& stream, const Call& call) {
-    if (absl::Status refusal = Admit(stream, call); !refusal.ok()) return refusal;
-    return &Describe(stream, call, CallForm::kNonblocking);
+  [[gnu::always_inline]] absl::StatusOr<Request*> Start(CollectiveContext& context,
+                                                        const Call& call) {
+    if (absl::Status refusal = Admit(context, call); !refusal.ok()) return refusal;
+    return &Describe(context, call, CallForm::kNonblocking);
   }
-  absl::StatusOr<Request*> Plan(Stream& stream, const Call& call);
-  [[gnu::always_inline]] absl::Status Run(Stream& stream, const Call& call) {
-    if (absl::Status refusal = Admit(stream, call); !refusal.ok()) return refusal;
-    Descriptor& descriptor = Describe(stream, call, CallForm::kBlocking);
+  absl::StatusOr<Request*> Plan(CollectiveContext& context, const Call& call);
+  [[gnu::always_inline]] absl::Status Run(CollectiveContext& context, const Call& call) {
+    if (absl::Status refusal = Admit(context, call); !refusal.ok()) return refusal;
+    Descriptor& descriptor = Describe(context, call, CallForm::kBlocking);
     if (descriptor.pending() || !descriptor.status().ok()) return AwaitAndRetire(descriptor);
     descriptor.Retire();
     return absl::OkStatus();
@@ -53,17 +56,19 @@ class Collectives {
   friend FragmentSend;
   friend FragmentReceive;
 
-  [[gnu::always_inline]] absl::Status Admit(const Stream& stream, const Call& call) const {
-    if (descriptors_.in_use() >= kMostRequests) return TooManyRequests(call.name);
-    return Validate(call, stream.team().rank(), stream.team().size());
+  [[gnu::always_inline]] absl::Status Admit(const CollectiveContext& context,
+                                            const Call& call) const {
+    if (descriptors_.in_use() >= kMaxRequests) return TooManyRequests(call.name);
+    return Validate(call, context.team().rank(), context.team().size());
   }
-  [[gnu::always_inline]] Descriptor& Describe(Stream& stream, const Call& call, CallForm form) {
+  [[gnu::always_inline]] Descriptor& Describe(CollectiveContext& context, const Call& call,
+                                              CallForm form) {
     Descriptor& descriptor = descriptors_.Take(*this);
-    descriptor.Prepare(stream, call, form);
+    descriptor.Prepare(context, call, form);
     return descriptor;
   }
   absl::Status AwaitAndRetire(Descriptor& descriptor);
-  LocalRef<Stream> Register(Team& team, uint64_t context);
+  LocalRef<CollectiveContext> Register(Team& team, uint64_t context_id);
 
   Messenger& messenger_;
   Inspector* inspector_ = nullptr;
@@ -74,7 +79,7 @@ class Collectives {
   std::vector<Rule> tuning_;
   // The lists come before the pools, whose objects may still refer to their members.
   IntrusiveList<Team, Team> teams_;
-  IntrusiveList<Stream, Stream> streams_;
+  IntrusiveList<CollectiveContext, CollectiveContext> contexts_;
   ObjectPool<FragmentSend> sends_;
   ObjectPool<FragmentReceive> receives_;
   ObjectPool<Fragment> fragments_;

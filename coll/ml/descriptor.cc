@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cassert>
 
 #include "coll/ml/collectives.h"
 
@@ -19,16 +20,16 @@ Descriptor::Descriptor(Collectives& collectives)
       collectives_(collectives),
       first_(collectives, *this) {}
 
-[[gnu::hot, gnu::flatten]] void Descriptor::ChooseAndStart(Stream& stream, size_t bytes,
+[[gnu::hot, gnu::flatten]] void Descriptor::ChooseAndStart(CollectiveContext& context, size_t bytes,
                                                            Ordering ordering, CallForm form) {
   Open(form == CallForm::kPersistent ? Persistence::kPersistent : Persistence::kOnce);
-  stream_ = LocalRef<Stream>(&stream);
-  first_.looks_ = form == CallForm::kBlocking ? scheduler().passes_between_pauses() : 1;
+  context_ = LocalRef<CollectiveContext>(&context);
+  first_.polls_ = form == CallForm::kBlocking ? scheduler().passes_between_pauses() : 1;
   if (collectives_.reproducible_ && call_.operation != nullptr) ordering = Ordering::kReproducible;
   const Method& method =
-      stream.team().Choose(collectives_.tuning_, call_.collective, bytes, ordering);
+      context.team().Choose(collectives_.tuning_, call_.collective, bytes, ordering);
   choice_ = method.choice;
-  ladder_ = method.ladder;
+  path_ = method.path;
   combiner_.kernel = call_.operation == nullptr
                          ? nullptr
                          : call_.operation->KernelFor(call_.receive.type->element());
@@ -42,7 +43,7 @@ Descriptor::Descriptor(Collectives& collectives)
 }
 
 // Sets length_, and returns the size to select by: packed bytes that every rank knows alike.
-[[gnu::noinline]] size_t Descriptor::MeasureUnequalBlocks(const Stream& stream) {
+[[gnu::noinline]] size_t Descriptor::MeasureUnequalBlocks(const CollectiveContext& context) {
   length_ = 0;
   size_t total = 0;
   for (const Buffer* buffer : {&call_.send, &call_.receive}) {
@@ -52,51 +53,14 @@ Descriptor::Descriptor(Collectives& collectives)
       total += block.count * block.type->size();
     }
   }
-  bytes_in_unequal_blocks_ = total;
-  return IsSelectedBySize(call_.collective) ? total / stream.team().size() : 0;
-}
-
-size_t Descriptor::BytesInBuffers() const {
-  using enum Collective;
-  if (HasUnequalBlocks(call_.collective)) return bytes_in_unequal_blocks_ + length_;
-  const size_t copies = call_.in_place ? 1 : 2;
-  const size_t all_blocks = team().size() * length_;
-  switch (call_.collective) {
-    case kBcast:
-      return length_;
-    case kGather:
-    case kScatter:
-      return length_ + (team().rank() == call_.root ? all_blocks : 0);
-    case kAllgather:
-    case kReduceScatterBlock:
-      return length_ + all_blocks;
-    case kAlltoall:
-      return copies * all_blocks;
-    default:
-      return copies * length_;
-  }
-}
-
-// The rest of the share goes to staging buffers and the program's other data.
-[[gnu::hot]] bool Descriptor::fills_caches() const {
-  const size_t share = collectives_.layout_.cache_shares[collectives_.messenger_.rank()];
-  return outgrows_caches() || (share != 0 && BytesInBuffers() >= share / 4 * 3);
-}
-
-// Between two ranks, a reduce or a reduce-scatter is over after one step.
-bool Descriptor::RereadsArrivals() const {
-  using enum Collective;
-  const Collective collective = call_.collective;
-  const bool has_one_step =
-      team().size() == 2 &&
-      (collective == kReduce || collective == kReduceScatterBlock || collective == kReduceScatter);
-  return Reduces(collective) && !has_one_step;
+  return IsSelectedBySize(call_.collective) ? total / context.team().size() : 0;
 }
 
 [[gnu::hot, gnu::flatten]] void Descriptor::Launch() {
+  assert(scheduler().locked() && running_.empty());
   Begin();
-  sequence_ = stream_->sequence++;
-  stream_->last_call = call_.name;
+  sequence_ = context_->sequence++;
+  context_->last_call = call_.name;
   combiner_.mode.reset();
   scheduler().Attempt([this] {
     if (scatters_in_place()) share_ = first_.Scratch(call_.receive.Block(team().rank()).size());
@@ -165,8 +129,8 @@ bool Descriptor::CutNextPiece(Piece& piece) {
 bool Descriptor::Run(Fragment& fragment, const Piece& piece) {
   fragment.piece_ = piece;
   // Both numbers may wrap: they need only differ among what is in flight.
-  fragment.label_ = {stream_->context(), static_cast<uint32_t>(sequence_),
-                     static_cast<uint32_t>(piece.index)};
+  fragment.match_key_ = {context_->id(), static_cast<uint32_t>(sequence_),
+                         static_cast<uint32_t>(piece.index)};
   fragment.scope_ = Scope::kRank;
   fragment.transfers_started_ = 0;
   fragment.fan_out_content_ = 0;
@@ -199,6 +163,7 @@ void Descriptor::EndPiece(Fragment& fragment) {
 }
 
 void Descriptor::Dismiss(Fragment& fragment) {
+  assert(fragment.dependencies().empty());
   fragment.Unlink();
   if (&fragment != &first_) collectives_.fragments_.Return(fragment);
   if (running_.empty()) Conclude();
@@ -229,7 +194,7 @@ Convertor Descriptor::ReductionShare() const {
 [[gnu::hot]] void Descriptor::Recycle() {
   collectives_.descriptors_.Return(*this);
   kept_.Drop();
-  stream_ = {};
+  context_ = {};
 }
 
 }  // namespace tutti::core

@@ -4,9 +4,9 @@
 #pragma once
 
 #include "coll/ml/call.h"
+#include "coll/ml/collective_context.h"
 #include "coll/ml/fragment.h"
 #include "coll/ml/kept_arguments.h"
-#include "coll/ml/stream.h"
 #include "coll/sched/scheduled_request.h"
 #include "datatype/combiner.h"
 
@@ -22,21 +22,22 @@ class Descriptor final : public ScheduledRequest {
 
   // Everything that a persistent request does only once. Any other is started too. The inline part
   // is what a caller that knows its collective can fold, with the call still in registers.
-  [[gnu::always_inline]] void Prepare(Stream& stream, const Call& call, CallForm form) {
+  [[gnu::always_inline]] void Prepare(CollectiveContext& context, const Call& call, CallForm form) {
     call_.CopyFields(call);
     kept_.Keep(call_);
     length_ = std::max(call.send.Bytes(), call.receive.Bytes());
-    const size_t bytes = HasUnequalBlocks(call.collective) ? MeasureUnequalBlocks(stream) : length_;
+    const size_t bytes =
+        HasUnequalBlocks(call.collective) ? MeasureUnequalBlocks(context) : length_;
     const bool ordered = call.operation != nullptr && !call.operation->commutative();
-    ChooseAndStart(stream, bytes, ordered ? Ordering::kRankOrder : Ordering::kAny, form);
+    ChooseAndStart(context, bytes, ordered ? Ordering::kRankOrder : Ordering::kAny, form);
   }
 
   const Call& call() const { return call_; }
-  const Stream& stream() const { return *stream_; }
-  const Team& team() const { return stream_->team(); }
+  const CollectiveContext& context() const { return *context_; }
+  const Team& team() const { return context_->team(); }
   uint64_t sequence() const { return sequence_; }
   const Choice& choice() const { return choice_; }
-  const Ladder& ladder() const { return *ladder_; }
+  const LevelPath& path() const { return *path_; }
 
   // Null for a user's operation.
   const Combiner* combiner() const { return combiner_.kernel != nullptr ? &combiner_ : nullptr; }
@@ -45,14 +46,6 @@ class Descriptor final : public ScheduledRequest {
   // Data is cut only at multiples of this.
   size_t unit_bytes() const {
     return call_.operation == nullptr ? 1 : call_.operation->UnitBytes(*call_.receive.type);
-  }
-
-  // Whether all of the call's buffers together leave little of this rank's share of the caches.
-  bool fills_caches() const;
-  // Whether a single message or block is too large for any cache.
-  bool outgrows_caches() const { return length_ >= kLeastUncachedBytes; }
-  Stores StoresForArrivals() const {
-    return outgrows_caches() && !RereadsArrivals() ? Stores::kStreaming : Stores::kCached;
   }
 
   // For reports.
@@ -65,10 +58,8 @@ class Descriptor final : public ScheduledRequest {
   void Launch() override;
   void Recycle() override;
 
-  void ChooseAndStart(Stream& stream, size_t bytes, Ordering ordering, CallForm form);
-  size_t MeasureUnequalBlocks(const Stream& stream);
-  size_t BytesInBuffers() const;
-  bool RereadsArrivals() const;
+  void ChooseAndStart(CollectiveContext& context, size_t bytes, Ordering ordering, CallForm form);
+  size_t MeasureUnequalBlocks(const CollectiveContext& context);
   bool scatters_in_place() const {
     return call_.in_place && (call_.collective == Collective::kReduceScatter ||
                               call_.collective == Collective::kReduceScatterBlock);
@@ -87,11 +78,10 @@ class Descriptor final : public ScheduledRequest {
 
   Collectives& collectives_;
   Call call_;
-  LocalRef<Stream> stream_;
+  LocalRef<CollectiveContext> context_;
   Choice choice_;
-  const Ladder* ladder_ = nullptr;
+  const LevelPath* path_ = nullptr;
   size_t length_ = 0;  // Of the message, or of the longest block.
-  size_t bytes_in_unequal_blocks_ = 0;
   bool in_one_piece_ = false;
 
   Combiner combiner_;

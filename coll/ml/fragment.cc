@@ -30,31 +30,28 @@ Fragment::Fragment(Collectives& collectives, Descriptor& descriptor)
 [[gnu::hot]] void Fragment::StartSend(Step& step, int peer, const Convertor& data, Flow flow) {
   FragmentSend& send = collectives_.sends_.Take();
   send.peer = peer;
-  send.label = label_;
+  send.match_key = match_key_;
   send.data = data;
   send.one_way = flow == Flow::kOneWay;
-  send.in_reduction = flow != Flow::kResults && Reduces(descriptor_->call().collective);
-  send.combiner = send.in_reduction ? descriptor_->combiner() : nullptr;
-  send.fills_caches = descriptor_->fills_caches();
-  send.outgrows_caches = descriptor_->outgrows_caches();
+  send.is_operand = flow != Flow::kResults && descriptor_->combiner() != nullptr;
   send.route = descriptor_->choice().route;
-  send.purpose = static_cast<uint8_t>(descriptor_->call().collective);
   if (flow == Flow::kFanOut && fan_out_content_ == 0) fan_out_content_ = ++collectives_.fan_outs_;
   send.content = flow == Flow::kFanOut ? fan_out_content_ : 0;
   Attach(send, step);
   messenger_.Send(send);
 }
 
-// A step that has to wait anyway gains nothing by a look.
+// Takes a small message straight from the transport. If the step already waits for something else,
+// polling here would only delay that.
 template <class Use>
 bool Fragment::TryReceive(const Step& step, int peer, size_t bytes, const Use& use) {
-  return step.met() && messenger_.TryReceive(peer, label_, bytes, looks_, use);
+  return step.met() && messenger_.TryReceive(peer, match_key_, bytes, polls_, use);
 }
 
 inline FragmentReceive& Fragment::NewReceive(Step& step, int peer, const Convertor& data) {
   FragmentReceive& receive = collectives_.receives_.Take();
   receive.peer = peer;
-  receive.label = label_;
+  receive.match_key = match_key_;
   receive.data = data;
   Attach(receive, step);
   return receive;
@@ -70,7 +67,6 @@ inline FragmentReceive& Fragment::NewReceive(Step& step, int peer, const Convert
                                                                       const Convertor& data) {
   FragmentReceive& receive = NewReceive(step, peer, data);
   receive.combiner = nullptr;
-  receive.stores = descriptor_->StoresForArrivals();
   messenger_.Receive(receive);
 }
 
@@ -82,7 +78,7 @@ inline FragmentReceive& Fragment::NewReceive(Step& step, int peer, const Convert
   const auto combine = [&](const std::byte* theirs) {
     ++transfers_started_;
     (*combiner)(side == Side::kLeft ? mine : theirs, side == Side::kLeft ? theirs : mine, out,
-                bytes, Stores::kCached);
+                bytes);
   };
   if (combiner != nullptr && TryReceive(step, peer, bytes, combine)) return;
   StartReceiveAndCombine(step, peer, mine, side, out, bytes);
@@ -98,8 +94,6 @@ inline FragmentReceive& Fragment::NewReceive(Step& step, int peer, const Convert
   FragmentReceive& receive = NewReceive(step, peer, {out, bytes});
   receive.combiner = descriptor_->combiner();
   receive.operand = mine;
-  // In place, the loads have fetched the lines anyway.
-  receive.stores = mine != out ? descriptor_->StoresForArrivals() : Stores::kCached;
   receive.operand_first = side == Side::kLeft;
   messenger_.Receive(receive);
 }
@@ -120,7 +114,7 @@ Task Fragment::Combine(const std::byte* left, const std::byte* right, std::byte*
   // After an error the operands may be anything, which the user's code should not see.
   if (bytes == 0 || !descriptor_->status().ok()) return {};
   if (descriptor_->combiner() == nullptr) return CombineByUser(left, right, out, bytes);
-  (*descriptor_->combiner())(left, right, out, bytes, Stores::kCached);
+  (*descriptor_->combiner())(left, right, out, bytes);
   return {};
 }
 
@@ -135,13 +129,7 @@ Task Fragment::Combine(const std::byte* left, const std::byte* right, std::byte*
 
 [[gnu::noinline]] Task Fragment::CopyLater(Convertor source, Convertor destination) {
   co_await Defer();
-  // Written past the caches, this block leaves them to those that peers send.
-  if (descriptor_->fills_caches() && !Reduces(descriptor_->call().collective) &&
-      source.contiguous() && destination.contiguous()) {
-    StreamBulk(destination.data(), source.data(), source.size());
-  } else {
-    destination.CopyFrom(source);
-  }
+  destination.CopyFrom(source);
 }
 
 inline void Fragment::Attach(Dependency& dependency, Step& step) {

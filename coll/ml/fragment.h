@@ -25,7 +25,7 @@ struct Piece {
   size_t bytes = 0;
 };
 
-// What else the sender does meanwhile, which tells a transport who had best do the copying.
+// What else the sender does meanwhile, which decides who had best do the copying.
 enum class Flow : uint8_t {
   kBothWays,  // It has copying of its own to do.
   kResults,   // The same, and it sends a reduction's results, which nobody combines.
@@ -77,7 +77,7 @@ class Fragment final : public ListNode<Fragment>, private Listener {
   // `peer` is a rank of the world. Between two ranks, a piece's messages match in order.
   [[gnu::always_inline]] void Send(Step& step, int peer, const Convertor& data, Flow flow) {
     ++transfers_started_;
-    if (messenger_.TrySend(peer, label_, data)) return;
+    if (messenger_.TrySend(peer, match_key_, data)) return;
     StartSend(step, peer, data, flow);
   }
   // In a blocking call these two may wait a moment, so an algorithm sends first.
@@ -92,7 +92,7 @@ class Fragment final : public ListNode<Fragment>, private Listener {
   [[gnu::always_inline]] Task Copy(const Convertor& source, const Convertor& destination) {
     if (source.size() != destination.size()) {
       ReportSizes(messenger_.rank(), source.size(), destination.size());
-    } else if (source.size() > kLargestCopyInStartCall) {
+    } else if (source.size() > kMaxCopyInStartCall) {
       return CopyLater(source, destination);
     } else {
       destination.CopyFrom(source);
@@ -114,7 +114,7 @@ class Fragment final : public ListNode<Fragment>, private Listener {
   const IntrusiveList<Dependency, Dependency>& dependencies() const { return dependencies_; }
 
  private:
-  static constexpr size_t kLargestCopyInStartCall = 8 << 10;
+  static constexpr size_t kMaxCopyInStartCall = 8 << 10;
 
   friend Descriptor;
   friend FragmentSend;
@@ -141,10 +141,10 @@ class Fragment final : public ListNode<Fragment>, private Listener {
   Tracer* const& tracer_;
   Descriptor* descriptor_;
   Piece piece_;
-  Label label_;
+  MatchKey match_key_;
   Scope scope_ = Scope::kRank;
   uint32_t transfers_started_ = 0;
-  unsigned looks_ = 1;  // For a small message, before a receive is posted.
+  unsigned polls_ = 1;  // For a small message, before a receive is posted.
   uint64_t fan_out_content_ = 0;
   IntrusiveList<Dependency, Dependency> dependencies_;
   PooledBytes spare_;

@@ -3,9 +3,9 @@
 namespace tutti::core {
 
 int Level::LeaderOf(int member) const {
-  const Tree::Node& node = rung_->members[member];
+  const Tree::Node& node = info_->members[member];
   const int leader = is_top() ? TopLevelLeader(node) : Anchor();
-  return fragment_->descriptor().ladder().world_rank_at[Holds(node, leader) ? leader : node.first];
+  return fragment_->descriptor().path().world_rank_at[Holds(node, leader) ? leader : node.first];
 }
 
 int Level::TopLevelLeader(const Tree::Node& member) const {
@@ -18,12 +18,12 @@ int Level::TopLevelLeader(const Tree::Node& member) const {
 // The position that speaks for this rank at the top level. Below, it leads every subtree that it is
 // in, and the others are led by their first rank.
 int Level::Anchor() const {
-  const Ladder::Rung& top = fragment_->descriptor().ladder().rungs.back();
+  const LevelPath::LevelInfo& top = fragment_->descriptor().path().levels.back();
   return TopLevelLeader(top.members[top.member]);
 }
 
 int Level::MemberHolding(int position) const {
-  const std::span members(rung_->members, size_);
+  const std::span members(info_->members, size_);
   const auto after = std::ranges::upper_bound(members, position, {}, &Tree::Node::first);
   return static_cast<int>(after - members.begin()) - 1;
 }

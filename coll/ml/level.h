@@ -37,12 +37,12 @@ class Level {
  public:
   // `root` is a rank of the communicator, or kNoRoot.
   static Level Innermost(Fragment& fragment, int root) {
-    const Ladder& ladder = fragment.descriptor().ladder();
-    const int root_position = root == kNoRoot ? kNoRoot : ladder.tree.position(root);
-    return {fragment, ladder.rungs.front(), root_position};
+    const LevelPath& path = fragment.descriptor().path();
+    const int root_position = root == kNoRoot ? kNoRoot : path.tree.position(root);
+    return {fragment, path.levels.front(), root_position};
   }
-  Level Above() const { return {*fragment_, rung_[1], root_position_}; }
-  bool is_top() const { return rung_->group->parent < 0; }
+  Level Above() const { return {*fragment_, info_[1], root_position_}; }
+  bool is_top() const { return info_->group->parent < 0; }
 
   Fragment& fragment() const { return *fragment_; }
   Scheduler& scheduler() const { return fragment_->scheduler(); }
@@ -52,8 +52,8 @@ class Level {
   // The member that holds the call's root, or else that leads this group in the level above.
   int root() const {
     const int anchor = is_top() ? root_position_ : Anchor();
-    if (!Holds(*rung_->group, anchor)) return 0;
-    return rung_->world_ranks != nullptr ? anchor - rung_->group->first : MemberHolding(anchor);
+    if (!Holds(*info_->group, anchor)) return 0;
+    return info_->world_ranks != nullptr ? anchor - info_->group->first : MemberHolding(anchor);
   }
 
   // This level with members 2i and 2i + 1 made one, for each i below `pairs`; the even one stays.
@@ -68,8 +68,8 @@ class Level {
 
   // The ranks under `count` members from `first` on.
   Positions Under(int first, int count) const {
-    const Tree::Node& last = rung_->members[first + count - 1];
-    return {rung_->members[first].first, last.first + last.count};
+    const Tree::Node& last = info_->members[first + count - 1];
+    return {info_->members[first].first, last.first + last.count};
   }
 
   [[gnu::always_inline]] void Send(Step& step, int member, const Convertor& data, Flow flow) const {
@@ -87,12 +87,12 @@ class Level {
   }
 
  private:
-  Level(Fragment& fragment, const Ladder::Rung& rung, int root_position)
+  Level(Fragment& fragment, const LevelPath::LevelInfo& info, int root_position)
       : fragment_(&fragment),
-        rung_(&rung),
+        info_(&info),
         root_position_(root_position),
-        size_(rung.group->child_count),
-        rank_(rung.member) {}
+        size_(info.group->child_count),
+        rank_(info.member) {}
 
   static bool Holds(const Tree::Node& node, int position) {
     return static_cast<unsigned>(position - node.first) < static_cast<unsigned>(node.count);
@@ -100,9 +100,9 @@ class Level {
 
   // The world rank of a member's leader.
   [[gnu::always_inline]] int Contact(int member) const {
-    fragment_->EnterLevel(rung_->group->scope);
+    fragment_->EnterLevel(info_->group->scope);
     member += std::min(member, paired_);
-    return rung_->world_ranks != nullptr ? rung_->world_ranks[member] : LeaderOf(member);
+    return info_->world_ranks != nullptr ? info_->world_ranks[member] : LeaderOf(member);
   }
 
   int LeaderOf(int member) const;
@@ -111,7 +111,7 @@ class Level {
   int MemberHolding(int position) const;
 
   Fragment* fragment_;
-  const Ladder::Rung* rung_;
+  const LevelPath::LevelInfo* info_;
   int root_position_;
   int size_;
   int rank_;
@@ -123,7 +123,7 @@ class Level {
 class Peers {
  public:
   explicit Peers(Fragment& fragment) : fragment_(&fragment), team_(&fragment.descriptor().team()) {
-    fragment.EnterLevel(fragment.descriptor().ladder().rungs.back().group->scope);
+    fragment.EnterLevel(fragment.descriptor().path().levels.back().group->scope);
   }
 
   Fragment& fragment() const { return *fragment_; }

@@ -19,7 +19,7 @@ Convertor BlocksOf(const Level& level, const PackedBlocks& blocks,
 }  // namespace
 
 PackedBlocks::PackedBlocks(const Fragment& fragment, const Buffer& buffer) {
-  const std::span<const int> order = fragment.descriptor().ladder().tree.order();
+  const std::span<const int> order = fragment.descriptor().path().tree.order();
   offsets_ = fragment.Scratch((order.size() + 1) * sizeof(size_t));
   auto* offsets = reinterpret_cast<size_t*>(offsets_.data());
   offsets[0] = 0;

@@ -6,16 +6,16 @@
 
 namespace tutti::core {
 
-Ladder::Ladder(std::span<const Place> places, Hierarchy hierarchy, std::span<const int> world_ranks,
-               int rank)
+LevelPath::LevelPath(std::span<const Place> places, Hierarchy hierarchy,
+                     std::span<const int> world_ranks, int rank)
     : tree(places, hierarchy), position(tree.position(rank)) {
   world_rank_at.reserve(world_ranks.size());
   for (const int member : tree.order()) world_rank_at.push_back(world_ranks[member]);
   const std::span<const Tree::Node> nodes = tree.nodes();
   for (int node = tree.leaf(rank); nodes[node].parent >= 0; node = nodes[node].parent) {
     const Tree::Node& group = nodes[nodes[node].parent];
-    rungs.push_back({&group, &nodes[group.first_child], node - group.first_child,
-                     group.count == group.child_count ? &world_rank_at[group.first] : nullptr});
+    levels.push_back({&group, &nodes[group.first_child], node - group.first_child,
+                      group.count == group.child_count ? &world_rank_at[group.first] : nullptr});
   }
 }
 
@@ -42,23 +42,23 @@ const Method& Team::ChooseAnew(std::span<const Rule> tuning, Collective collecti
                                Ordering ordering) {
   const Selection selection = Select(tuning, collective, bytes, shape_, ordering);
   Choice choice = selection.choice;
-  if (ordering != Ordering::kAny && !LadderFor(choice.hierarchy).tree.in_rank_order()) {
+  if (ordering != Ordering::kAny && !PathFor(choice.hierarchy).tree.in_rank_order()) {
     choice.hierarchy = Hierarchy::kFlat;
   }
   if (size() == 1) choice.algorithm = &kAlone;
   return methods_[static_cast<size_t>(collective)].emplace_back(
-      Method{selection.holds_for, ordering, choice, &LadderFor(choice.hierarchy)});
+      Method{selection.holds_for, ordering, choice, &PathFor(choice.hierarchy)});
 }
 
-const Ladder& Team::LadderFor(Hierarchy hierarchy) {
-  std::unique_ptr<Ladder>& ladder = ladders_[static_cast<size_t>(hierarchy)];
-  if (ladder == nullptr) {
+const LevelPath& Team::PathFor(Hierarchy hierarchy) {
+  std::unique_ptr<LevelPath>& path = paths_[static_cast<size_t>(hierarchy)];
+  if (path == nullptr) {
     std::vector<Place> places;
     places.reserve(world_ranks_.size());
     for (const int rank : world_ranks_) places.push_back(layout_.places[rank]);
-    ladder = std::make_unique<Ladder>(places, hierarchy, world_ranks_, rank_);
+    path = std::make_unique<LevelPath>(places, hierarchy, world_ranks_, rank_);
   }
-  return *ladder;
+  return *path;
 }
 
 }  // namespace tutti::core

@@ -9,26 +9,26 @@
 
 #include "base/intrusive_list.h"
 #include "base/local_ref.h"
-#include "coll/ml/selection.h"
+#include "coll/ml/tuning/selection.h"
 #include "topo/survey.h"
 #include "topo/tree.h"
 
 namespace tutti::core {
 
 // A tree of subgroups, and one rank's way up through it.
-struct Ladder {
-  struct Rung {
+struct LevelPath {
+  struct LevelInfo {
     const Tree::Node* group;
     const Tree::Node* members;  // The group's children.
     int member;                 // Which of them holds this rank.
     const int* world_ranks;     // By member, if each is a single rank; otherwise null.
   };
 
-  Ladder(std::span<const Place> places, Hierarchy hierarchy, std::span<const int> world_ranks,
-         int rank);
+  LevelPath(std::span<const Place> places, Hierarchy hierarchy, std::span<const int> world_ranks,
+            int rank);
 
   Tree tree;
-  std::vector<Rung> rungs;         // From the innermost group to the root.
+  std::vector<LevelInfo> levels;   // From the innermost group to the root.
   std::vector<int> world_rank_at;  // By position in the tree's order.
   int position;                    // This rank's.
 };
@@ -38,7 +38,7 @@ struct Method {
   Range<size_t> bytes;
   Ordering ordering = Ordering::kAny;
   Choice choice;
-  const Ladder* ladder = nullptr;
+  const LevelPath* path = nullptr;
 };
 
 class Team : public LocallyCounted, public ListNode<Team> {
@@ -63,14 +63,14 @@ class Team : public LocallyCounted, public ListNode<Team> {
  private:
   const Method& ChooseAnew(std::span<const Rule> tuning, Collective collective, size_t bytes,
                            Ordering ordering);
-  const Ladder& LadderFor(Hierarchy hierarchy);
+  const LevelPath& PathFor(Hierarchy hierarchy);
 
   int rank_;
   Shape shape_;
   std::array<std::vector<Method>, kCollectiveCount> methods_;
   std::vector<int> world_ranks_;
   const Layout& layout_;
-  std::array<std::unique_ptr<Ladder>, 3> ladders_;  // By Hierarchy.
+  std::array<std::unique_ptr<LevelPath>, 3> paths_;  // By Hierarchy.
 };
 
 Shape ShapeOf(const Layout& layout, std::span<const int> world_ranks);

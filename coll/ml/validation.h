@@ -9,7 +9,7 @@ namespace tutti::core {
 namespace validation {
 
 // Far above any memory, and low enough that sums over ranks' blocks cannot overflow.
-inline constexpr size_t kMostBytes = size_t{1} << 47;
+inline constexpr size_t kMaxBytes = size_t{1} << 47;
 
 [[gnu::cold]] absl::Status BadRoot(const char* call_name, int root, int ranks);
 [[gnu::cold]] absl::Status InPlaceOffRoot(const char* call_name);
@@ -21,7 +21,7 @@ absl::Status CheckBlocks(const Buffer& buffer, const Call& call, int rank, int r
 [[gnu::always_inline]] inline absl::Status CheckItems(const void* base, size_t count,
                                                       const Datatype& type, const char* call_name) {
   size_t bytes = 0;
-  if (__builtin_mul_overflow(count, type.size(), &bytes) || bytes > kMostBytes) {
+  if (__builtin_mul_overflow(count, type.size(), &bytes) || bytes > kMaxBytes) {
     return HugeCount(call_name, count);
   }
   // A type with absolute addresses goes with a null buffer.

@@ -14,9 +14,9 @@ class ProgressSource {
   // Does a bounded amount of work, and says whether there was any. Never blocks.
   virtual bool Poll() = 0;
 
-  // Nothing has moved for `held_up`: the moment to wake an absent peer or to do its share. Called
+  // Nothing has moved for `stalled`: the moment to wake an absent peer or to do its share. Called
   // at doubling intervals, from a microsecond on.
-  virtual void Nudge(Duration /*held_up*/) {}
+  virtual void OnStall(Duration /*stalled*/) {}
 
   // Before a sleep. Returns a descriptor that becomes readable when there is work, -1 if the
   // scheduler's doorbell serves, or nothing if there is work already.
@@ -25,12 +25,12 @@ class ProgressSource {
 
 // Housekeeping, such as looking for dead peers. Runs a few times a second, on whichever thread
 // drives the engine and whether or not operations are pending.
-class Chore {
+class PeriodicTask {
  public:
-  virtual void RunChore(Instant now) = 0;
+  virtual void RunPeriodicTask(Instant now) = 0;
 
  protected:
-  ~Chore() = default;
+  ~PeriodicTask() = default;
 };
 
 }  // namespace tutti::core

@@ -15,15 +15,15 @@ using namespace std::chrono_literals;
 
 constexpr unsigned kSpinsBetweenPauses = 32;
 constexpr size_t kEmergencyBytes = 1 << 20;  // Never touched, so it takes no pages.
-constexpr Duration kFirstNudge = 1us;
-constexpr Duration kLongestNudgeInterval = 1ms;
-constexpr Duration kChoreInterval = 100ms;
+constexpr Duration kFirstStallReport = 1us;
+constexpr Duration kMaxStallReportInterval = 1ms;
+constexpr Duration kPeriodicTaskInterval = 100ms;
 constexpr Duration kWakeGrace = 2us;
 // A wake-up costs some 50 us, so a rank with a core of its own spins for long. But not for a whole
 // time slice: two ranks that share their cores with other work could then keep missing each other.
 constexpr Duration kSpinBeforeSleep = 1ms;
 constexpr Duration kCrowdedSpinBeforeSleep = 2ms;
-// The host MPI may yield the core too, and each turn that a rank loses holds up all the others.
+// The native MPI may yield the core too, and each turn that a rank loses holds up all the others.
 constexpr Duration kCrowdedSpinBeforeHook = 250us;
 // Short, because other threads' requests ring no doorbell.
 constexpr Duration kCallerNap = 1ms;
@@ -31,7 +31,7 @@ constexpr Duration kCallerNap = 1ms;
 }  // namespace
 
 Scheduler::Scheduler(Threading threading, bool crowded)
-    : gate_(threading),
+    : lock_(threading),
       crowded_(crowded),
       passes_between_pauses_(crowded ? 1 : kSpinsBetweenPauses) {}
 
@@ -50,17 +50,17 @@ void Scheduler::PublishPresenceAt(Presence& shared) {
 bool Scheduler::Advance() {
   const bool moved = PollForApplication();
   if (moved) {
-    test_patience_.moved = true;
+    test_stall_.moved = true;
   } else {
     // The time that the program spent elsewhere between two tests counts as waiting too.
-    NoteIdleness(test_patience_);
+    NoteIdleness(test_stall_);
   }
   return moved;
 }
 
 void Scheduler::Test() {
   if (Advance() || !crowded_) return;
-  const Excursion outside(*this);
+  const ScopedUnlock unlocked(*this);
   sched_yield();
 }
 
@@ -81,56 +81,56 @@ void Scheduler::FailPendingRequests() {
 void Scheduler::RunApplicationJob() {
   ApplicationJob& job = application_jobs_.PopFront();
   {
-    const Excursion outside(*this);
+    const ScopedUnlock unlocked(*this);
     job.Run();
   }
   job.AfterRun();
 }
 
 // What a waiter does when spinning has not helped: all that is too slow for the way of a small
-// message. Leaves the gate, so that the hook may call back and other threads get their turn.
-void Scheduler::Pause(Patience& patience) {
-  const Duration held_up = NoteIdleness(patience);
+// message. Leaves the lock, so that the hook may call back and other threads get their turn.
+void Scheduler::Pause(Stall& stall) {
+  const Duration stalled = NoteIdleness(stall);
   // The native MPI cannot wake us, and its transfers crawl while we sleep.
   const bool sleepy =
-      !idle_hook_ && held_up > (crowded_ ? kCrowdedSpinBeforeSleep : kSpinBeforeSleep);
+      !idle_hook_ && stalled > (crowded_ ? kCrowdedSpinBeforeSleep : kSpinBeforeSleep);
   Descriptors descriptors;
   if (sleepy && !PrepareToSleep(kCaller, descriptors)) {
-    patience.moved = true;
+    stall.moved = true;
     return;
   }
-  const Excursion outside(*this);
-  if (idle_hook_ && held_up > (crowded_ ? kCrowdedSpinBeforeHook : Duration::zero())) idle_hook_();
+  const ScopedUnlock unlocked(*this);
+  if (idle_hook_ && stalled > (crowded_ ? kCrowdedSpinBeforeHook : Duration::zero())) idle_hook_();
   if (sleepy) {
     Sleep(kCaller, descriptors, kCallerNap);
-  } else if (crowded_ || held_up > kSpinBeforeSleep || gate_.contended()) {
+  } else if (crowded_ || stalled > kSpinBeforeSleep || lock_.contended()) {
     sched_yield();
   }
 }
 
 // Returns how long nothing has moved, and does what is due by then.
-Duration Scheduler::NoteIdleness(Patience& patience) {
+Duration Scheduler::NoteIdleness(Stall& stall) {
   const Instant now = Clock::now();
-  if (std::exchange(patience.moved, false)) {
-    patience.idle_since = now;
-    patience.next_nudge = kFirstNudge;
+  if (std::exchange(stall.moved, false)) {
+    stall.idle_since = now;
+    stall.next_report = kFirstStallReport;
   }
-  const Duration held_up = now - patience.idle_since;
-  if (held_up >= patience.next_nudge) {
-    patience.next_nudge = held_up + std::min(held_up, kLongestNudgeInterval);
+  const Duration stalled = now - stall.idle_since;
+  if (stalled >= stall.next_report) {
+    stall.next_report = stalled + std::min(stalled, kMaxStallReportInterval);
     Attempt([&] {
-      for (ProgressSource* source : sources_) source->Nudge(held_up);
+      for (ProgressSource* source : sources_) source->OnStall(stalled);
     });
   }
-  RunChoresIfDue(now);
-  return held_up;
+  RunPeriodicTasksIfDue(now);
+  return stalled;
 }
 
-void Scheduler::RunChoresIfDue(Instant now) {
-  if (now < next_chores_) return;
-  next_chores_ = now + kChoreInterval;
+void Scheduler::RunPeriodicTasksIfDue(Instant now) {
+  if (now < next_periodic_tasks_) return;
+  next_periodic_tasks_ = now + kPeriodicTaskInterval;
   Attempt([&] {
-    for (Chore* chore : chores_) chore->RunChore(now);
+    for (PeriodicTask* periodic_task : periodic_tasks_) periodic_task->RunPeriodicTask(now);
   });
 }
 
@@ -168,13 +168,13 @@ void Scheduler::Wake(Presence& peer) const {
   }
 }
 
-void Scheduler::SummonBackgroundThread(const Presence& peer) const {
+void Scheduler::WakeProgressThreadOf(const Presence& peer) const {
   doorbells_[kCaller].Ring(peer.doorbells[kBackground]);
 }
 
-void Scheduler::WakeBackgroundThread() {
+void Scheduler::WakeProgressThread() {
   background_in_deep_sleep_.store(false, std::memory_order_relaxed);
-  SummonBackgroundThread(*presence_);
+  WakeProgressThreadOf(*presence_);
 }
 
 }  // namespace tutti::core

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <array>
+#include <cassert>
 #include <coroutine>
 #include <functional>
 #include <memory>
@@ -15,7 +16,7 @@
 #include "base/clock.h"
 #include "base/intrusive_list.h"
 #include "base/processor.h"
-#include "coll/sched/gate.h"
+#include "coll/sched/engine_lock.h"
 #include "coll/sched/presence.h"
 #include "coll/sched/progress_source.h"
 
@@ -33,11 +34,11 @@ struct Resumable : ListNode<Resumable> {
 };
 
 // The user's code. It may need Python's lock or call MPI, so it runs on an application thread, in
-// a test or wait call, outside the gate.
+// a test or wait call, without the engine lock.
 class ApplicationJob : public ListNode<ApplicationJob> {
  public:
   virtual void Run() = 0;
-  virtual void AfterRun() = 0;  // Back inside the gate.
+  virtual void AfterRun() = 0;  // Back under the engine lock.
 
  protected:
   ~ApplicationJob() = default;
@@ -50,15 +51,17 @@ class Scheduler {
   Scheduler(const Scheduler&) = delete;
   Scheduler& operator=(const Scheduler&) = delete;
 
-  // Set-up, before the background thread starts.
+  // Set-up, before the progress thread starts.
   void AddSource(ProgressSource& source) { sources_.push_back(&source); }
   void OpenDoorbells();
   void PublishPresenceAt(Presence& shared);
 
-  void AddChore(Chore& chore) { chores_.push_back(&chore); }
-  void RemoveChore(Chore& chore) { std::erase(chores_, &chore); }
+  void AddPeriodicTask(PeriodicTask& periodic_task) { periodic_tasks_.push_back(&periodic_task); }
+  void RemovePeriodicTask(PeriodicTask& periodic_task) {
+    std::erase(periodic_tasks_, &periodic_task);
+  }
 
-  // Called up to once a microsecond while a caller waits in vain, outside the gate.
+  // Called up to once a microsecond while a caller waits in vain, without the engine lock.
   void SetIdleHook(std::function<void()> hook) { idle_hook_ = std::move(hook); }
 
   void MakeReady(Resumable& step) { ready_.PushBack(step); }
@@ -93,15 +96,15 @@ class Scheduler {
   template <class Predicate>
   void WaitUntil(const Predicate& done) {
     if (done()) return;
-    Patience patience;
+    Stall stall;
     unsigned idle_passes = 0;
     do {
       if (PollForApplication()) {
         idle_passes = 0;
-        patience.moved = true;
+        stall.moved = true;
       } else if (++idle_passes == passes_between_pauses_) {
         idle_passes = 0;
-        Pause(patience);
+        Pause(stall);
       } else {
         RelaxProcessor();
       }
@@ -114,7 +117,7 @@ class Scheduler {
       Wake(peer);
     }
   }
-  void SummonBackgroundThread(const Presence& peer) const;
+  void WakeProgressThreadOf(const Presence& peer) const;
 
   BlockPool& blocks() { return blocks_; }
   unsigned passes_between_pauses() const { return passes_between_pauses_; }
@@ -122,20 +125,23 @@ class Scheduler {
   const IntrusiveList<ScheduledRequest, Scheduler>& pending() const { return pending_; }
   bool idle() const { return pending_.empty(); }
 
+  bool locked() const { return lock_.held(); }  // For assertions.
+
  private:
-  friend class BackgroundThread;
-  friend class Excursion;
+  friend class ProgressThread;
+  friend class ScopedUnlock;
   friend class ScheduledRequest;
-  friend class Visit;
+  friend class EngineGuard;
 
   // How long nothing has moved.
-  struct Patience {
-    bool moved = true;  // Since the last look at the clock.
+  struct Stall {
+    bool moved = true;  // Since the clock was last read.
     Instant idle_since;
-    Duration next_nudge{};
+    Duration next_report{};
   };
 
   bool Poll() {
+    assert(locked());
     bool moved = false;
     Attempt([&] {
       for (ProgressSource* source : sources_) moved |= source->Poll();
@@ -158,30 +164,30 @@ class Scheduler {
 
   [[gnu::cold]] void FailPendingRequests();
   void RunApplicationJob();
-  void Pause(Patience& patience);
-  Duration NoteIdleness(Patience& patience);
-  void RunChoresIfDue(Instant now);
+  void Pause(Stall& stall);
+  Duration NoteIdleness(Stall& stall);
+  void RunPeriodicTasksIfDue(Instant now);
   bool PrepareToSleep(Sleeper sleeper, Descriptors& descriptors);
   void Sleep(Sleeper sleeper, const Descriptors& descriptors, Duration limit);
   void Wake(Presence& peer) const;
-  void WakeBackgroundThread();
+  void WakeProgressThread();
 
-  Gate gate_;
+  EngineLock lock_;
   Presence* presence_ = &private_presence_;
   std::atomic<bool> background_in_deep_sleep_ = false;
   bool out_of_memory_ = false;
   const bool crowded_;
   const unsigned passes_between_pauses_;
-  std::atomic<uint32_t> unattended_departures_ = 0;  // Read by the background thread.
+  std::atomic<uint32_t> unattended_departures_ = 0;  // Read by the progress thread.
   IntrusiveList<Resumable, Resumable> ready_;
   IntrusiveList<ApplicationJob, ApplicationJob> application_jobs_;
   IntrusiveList<ScheduledRequest, Scheduler> pending_;
   std::vector<ProgressSource*> sources_;
   BlockPool blocks_;
 
-  Patience test_patience_;
-  std::vector<Chore*> chores_;
-  Instant next_chores_;
+  Stall test_stall_;
+  std::vector<PeriodicTask*> periodic_tasks_;
+  Instant next_periodic_tasks_;
   std::function<void()> idle_hook_;
   std::function<absl::Status()> out_of_memory_handler_;
   std::unique_ptr<std::byte[]> emergency_memory_;
@@ -189,40 +195,40 @@ class Scheduler {
   Presence private_presence_;
 };
 
-// The application's stay in the engine. Every call into the engine is made during one. Visits do
-// not nest, so nothing that may call back (the host MPI, the user's code) runs during one.
-class Visit {
+// Holds the engine lock for the application, as every call into the engine must. The lock is not
+// recursive, so nothing that may call back (the native MPI, the user's code) runs under it.
+class EngineGuard {
  public:
-  explicit Visit(Scheduler& scheduler) : scheduler_(scheduler) {
-    scheduler_.gate_.Enter();
+  explicit EngineGuard(Scheduler& scheduler) : scheduler_(scheduler) {
+    scheduler_.lock_.Enter();
     scheduler_.presence_->unattended.store(false, std::memory_order_relaxed);
   }
-  Visit(const Visit&) = delete;
-  Visit& operator=(const Visit&) = delete;
+  EngineGuard(const EngineGuard&) = delete;
+  EngineGuard& operator=(const EngineGuard&) = delete;
 
-  ~Visit() {
+  ~EngineGuard() {
     if (!scheduler_.idle()) {
       scheduler_.presence_->unattended.store(true, std::memory_order_relaxed);
       auto& departures = scheduler_.unattended_departures_;
       departures.store(departures.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
       if (scheduler_.background_in_deep_sleep_.load(std::memory_order_relaxed)) [[unlikely]] {
-        scheduler_.WakeBackgroundThread();
+        scheduler_.WakeProgressThread();
       }
     }
-    scheduler_.gate_.Leave();
+    scheduler_.lock_.Leave();
   }
 
  private:
   Scheduler& scheduler_;
 };
 
-// A short step outside the gate, in the middle of a Visit.
-class Excursion {
+// Lets go of the engine lock for a moment, inside an EngineGuard.
+class ScopedUnlock {
  public:
-  explicit Excursion(Scheduler& scheduler) : scheduler_(scheduler) { scheduler_.gate_.Leave(); }
-  Excursion(const Excursion&) = delete;
-  Excursion& operator=(const Excursion&) = delete;
-  ~Excursion() { scheduler_.gate_.Enter(); }
+  explicit ScopedUnlock(Scheduler& scheduler) : scheduler_(scheduler) { scheduler_.lock_.Leave(); }
+  ScopedUnlock(const ScopedUnlock&) = delete;
+  ScopedUnlock& operator=(const ScopedUnlock&) = delete;
+  ~ScopedUnlock() { scheduler_.lock_.Enter(); }
 
  private:
   Scheduler& scheduler_;

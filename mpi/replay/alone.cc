@@ -1,5 +1,6 @@
-// A rank that is replayed alone runs on a host job of one. The host would answer any call for that
-// job, so the program's imports of calls that the log does not stand in for lead to a stop.
+// A rank that is replayed alone runs on a native job of one. The native MPI would answer any call
+// for that job, so the program's imports of calls that the log does not stand in for lead to a
+// stop.
 
 #include <algorithm>
 #include <array>
@@ -11,7 +12,7 @@
 
 #include "base/loaded_object.h"
 #include "mpi/replay/state.h"
-#include "request/replay/stop.h"
+#include "replay/stop.h"
 
 namespace tutti::core::mpi {
 namespace {
@@ -33,8 +34,8 @@ constexpr std::array kLocalSuffixes = std::to_array<std::string_view>({
 constexpr std::array<std::string_view, 5> kNativeParts = {"libmpi.", "libmpich.", "libmca_", "mca_",
                                                           "libtutti_"};
 
-// More than any host has functions.
-constexpr size_t kMostBarred = 1024;
+// More than any MPI has functions.
+constexpr size_t kMaxBarred = 1024;
 
 std::vector<std::string>& BarredNames() {
   static std::vector<std::string> names;
@@ -52,8 +53,8 @@ void Barred() {
 }
 
 constexpr auto kStops = []<size_t... kIndices>(std::index_sequence<kIndices...>) {
-  return std::array<AnyFunction, kMostBarred>{Barred<kIndices>...};
-}(std::make_index_sequence<kMostBarred>());
+  return std::array<AnyFunction, kMaxBarred>{Barred<kIndices>...};
+}(std::make_index_sequence<kMaxBarred>());
 
 bool IsAllowed(std::string_view name) {
   const auto* entry = std::ranges::find(kEntryNames, name);

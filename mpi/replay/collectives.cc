@@ -1,12 +1,12 @@
 // The collectives, while the run is recorded or replayed. The translations say what each delivers.
 
-#include "api/replay/collectives.h"
+#include "replay/collectives.h"
 
 #include <optional>
 #include <utility>
 
 #include "absl/functional/function_ref.h"
-#include "mpi/forms.h"
+#include "mpi/calls/forms.h"
 #include "mpi/replay/state.h"
 
 namespace tutti::core::mpi {
@@ -27,15 +27,16 @@ std::optional<Membership> MembershipOf(MPI_Comm comm) {
 // A call on an intercommunicator or with bad arguments is only stamped.
 template <auto kTranslate, class... Arguments>
 [[gnu::noinline]] Activity Describe(Entry entry, MPI_Comm comm, Arguments... arguments) {
-  Activity activity = {.step = {.action = Action::kOther}};
+  Activity activity = {.call = {.action = Action::kOther}};
   const std::optional<Membership> own = MembershipOf(comm);
   if (!own) return activity;
-  const Visit visit(session->scheduler);
+  const EngineGuard guard(session->scheduler);
   CallBuilder builder(*session, own->rank, own->size, NameOf(entry));
   const Call call = kTranslate(builder, arguments...);
   if (!builder.error().ok()) return activity;
-  activity.step = replay::StepOf(call, replaying->NumberOf(comm));
-  if (TheJournal().has_payloads()) activity.landing = replay::LandingOf(call, own->rank, own->size);
+  activity.call = replay::CallEventOf(call, replaying->NumberOf(comm));
+  if (TheJournal().has_payloads())
+    activity.receive_area = replay::ReceiveAreaOf(call, own->rank, own->size);
   return activity;
 }
 
@@ -72,7 +73,7 @@ template <class... Arguments, Call (*kTranslate)(CallBuilder&, Arguments...), bo
           template <class> class Passed>
 struct Functions<kTranslate, kOrdinary, Passed> {
   static Activity ActivityOf(Entry entry, MPI_Comm comm, Passed<Arguments>... arguments) {
-    if (!kOrdinary) return {.step = {.action = Action::kOther}};
+    if (!kOrdinary) return {.call = {.action = Action::kOther}};
     return Describe<kTranslate, Arguments...>(entry, comm, arguments...);
   }
 

@@ -102,8 +102,8 @@ struct OneAnswer {
   }
 };
 
-int CartShift(Entry entry, MPI_Comm comm, int direction, int step, int* source, int* destination) {
-  return Ask({Answer(source), Answer(destination)}, entry, comm, direction, step, source,
+int CartShift(Entry entry, MPI_Comm comm, int direction, int call, int* source, int* destination) {
+  return Ask({Answer(source), Answer(destination)}, entry, comm, direction, call, source,
              destination);
 }
 

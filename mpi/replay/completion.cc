@@ -78,7 +78,7 @@ class Batch {
   Array<TrackedRequest*> tracked_;
 };
 
-// Such a call is left for the host to refuse.
+// Such a call is left for the native MPI to refuse.
 template <class... Results>
 bool IsBad(int count, const MPI_Request* handles, Results*... results) {
   return count < 0 || (count > 0 && handles == nullptr) || ((results == nullptr) || ...);
@@ -86,13 +86,13 @@ bool IsBad(int count, const MPI_Request* handles, Results*... results) {
 
 // `poll` takes a flag.
 template <class Poll, class Wait>
-bool DecideFlag(const replay::Step& step, const Poll& poll, const Wait& wait) {
+bool DecideFlag(const replay::CallEvent& call, const Poll& poll, const Wait& wait) {
   const auto live = [&] {
     int done = 0;
     poll(&done);
     return done != 0 ? 0 : kNoneComplete;
   };
-  return TheJournal().Decide(step, {}, live, [&](int) { wait(); }) != kNoneComplete;
+  return TheJournal().Decide(call, {}, live, [&](int) { wait(); }) != kNoneComplete;
 }
 
 int Wait(Entry entry, MPI_Request* handle, MPI_Status* wanted) {

@@ -11,7 +11,7 @@ namespace {
 
 static_assert(MPI_ANY_TAG == replay::kAny);
 
-replay::Step StepOf(Action action, int peer, int tag, MPI_Comm comm) {
+replay::CallEvent CallEventOf(Action action, int peer, int tag, MPI_Comm comm) {
   return {action, LoggedPeer(peer), tag, replaying->NumberOf(comm)};
 }
 
@@ -19,25 +19,26 @@ int Reachable(int peer) { return TheJournal().alone() ? MPI_PROC_NULL : peer; }
 
 // Returns the destination to send to.
 int BeginSend(int destination, int tag, MPI_Comm comm) {
-  TheJournal().Stamp(StepOf(Action::kSend, destination, tag, comm));
+  TheJournal().Stamp(CallEventOf(Action::kSend, destination, tag, comm));
   return Reachable(destination);
 }
 
 // Returns the source to post it with.
-int Begin(Activity& receive) { return HostPeer(TheJournal().Begin(receive)); }
+int Begin(Activity& receive) { return NativePeer(TheJournal().Begin(receive)); }
 
-// A bad buffer is left for the host to refuse.
-[[gnu::noinline]] void AddLanding(Activity& receive, void* buffer, MPI_Count count,
-                                  MPI_Datatype handle) {
-  const Visit visit(session->scheduler);
+// A bad buffer is left for the native MPI to refuse.
+[[gnu::noinline]] void AddReceiveArea(Activity& receive, void* buffer, MPI_Count count,
+                                      MPI_Datatype handle) {
+  const EngineGuard guard(session->scheduler);
   const Datatype* type = session->datatypes.Find(handle);
   if (type == nullptr) type = session->datatypes.Learn(handle).value_or(nullptr);
-  if (type != nullptr) receive.landing.Add({buffer, static_cast<size_t>(count), *type}, type);
+  if (type != nullptr) receive.receive_area.Add({buffer, static_cast<size_t>(count), *type}, type);
 }
 
-Activity ReceiveInto(void* buffer, MPI_Count count, MPI_Datatype handle, const replay::Step& step) {
-  Activity receive = {.step = step};
-  if (TheJournal().has_payloads() && count > 0) AddLanding(receive, buffer, count, handle);
+Activity ReceiveInto(void* buffer, MPI_Count count, MPI_Datatype handle,
+                     const replay::CallEvent& call) {
+  Activity receive = {.call = call};
+  if (TheJournal().has_payloads() && count > 0) AddReceiveArea(receive, buffer, count, handle);
   return receive;
 }
 
@@ -92,7 +93,8 @@ int SendInit(Entry entry, const void* buffer, Count count, MPI_Datatype type, in
 template <class Count>
 [[gnu::noinline]] int RecvAfresh(void* buffer, Count count, MPI_Datatype type, int source, int tag,
                                  MPI_Comm comm, MPI_Status& status, Entry entry) {
-  Activity receive = ReceiveInto(buffer, count, type, StepOf(Action::kReceive, source, tag, comm));
+  Activity receive =
+      ReceiveInto(buffer, count, type, CallEventOf(Action::kReceive, source, tag, comm));
   return Conclude(receive, Below(entry, buffer, count, type, Begin(receive), tag, comm, &status),
                   status);
 }
@@ -104,8 +106,8 @@ template <class Count>
   replay::Journal& journal = TheJournal();
   const StatusSlot slot(wanted);
   MPI_Status& status = *slot.get();
-  const replay::Step step = StepOf(Action::kReceive, source, tag, comm);
-  if (journal.has_payloads() || !journal.TryStampAgain(step)) {
+  const replay::CallEvent call = CallEventOf(Action::kReceive, source, tag, comm);
+  if (journal.has_payloads() || !journal.TryStampAgain(call)) {
     return RecvAfresh(buffer, count, type, source, tag, comm, status, entry);
   }
   const replay::Tick clock = journal.clock();
@@ -113,13 +115,14 @@ template <class Count>
   if (code == MPI_SUCCESS && journal.TryConcludeAgain(clock, OutcomeOf(status))) [[likely]] {
     return MPI_SUCCESS;
   }
-  return Conclude({.step = step, .clock = clock}, code, status);
+  return Conclude({.call = call, .clock = clock}, code, status);
 }
 
 template <class Count>
 int Irecv(Entry entry, void* buffer, Count count, MPI_Datatype type, int source, int tag,
           MPI_Comm comm, MPI_Request* handle) {
-  Activity receive = ReceiveInto(buffer, count, type, StepOf(Action::kReceive, source, tag, comm));
+  Activity receive =
+      ReceiveInto(buffer, count, type, CallEventOf(Action::kReceive, source, tag, comm));
   return Track(receive, handle, [&](MPI_Request* running) {
     return Below(entry, buffer, count, type, Begin(receive), tag, comm, running);
   });
@@ -131,7 +134,7 @@ int RecvInit(Entry entry, void* buffer, Count count, MPI_Datatype type, int sour
   const int code = Below(entry, buffer, count, type, Reachable(source), tag, comm, handle);
   if (code != MPI_SUCCESS) return code;
   *handle = replaying->requests.IssuePersistent(
-      ReceiveInto(buffer, count, type, StepOf(Action::kReceive, source, tag, comm)), *handle,
+      ReceiveInto(buffer, count, type, CallEventOf(Action::kReceive, source, tag, comm)), *handle,
       [=, kept = Keep(type)](int logged, MPI_Request* running) {
         return Below(kIrecv, buffer, count, *kept, logged, tag, comm, running);
       });
@@ -143,7 +146,8 @@ int Sendrecv(Entry entry, const void* input, Count send_count, MPI_Datatype send
              int destination, int send_tag, void* output, Count count, MPI_Datatype type,
              int source, int tag, MPI_Comm comm, MPI_Status* wanted) {
   destination = BeginSend(destination, send_tag, comm);
-  Activity receive = ReceiveInto(output, count, type, StepOf(Action::kReceive, source, tag, comm));
+  Activity receive =
+      ReceiveInto(output, count, type, CallEventOf(Action::kReceive, source, tag, comm));
   const StatusSlot status(wanted);
   const int code = Below(entry, input, send_count, send_type, destination, send_tag, output, count,
                          type, Begin(receive), tag, comm, status.get());
@@ -154,7 +158,8 @@ template <class Count>
 int SendrecvReplace(Entry entry, void* buffer, Count count, MPI_Datatype type, int destination,
                     int send_tag, int source, int tag, MPI_Comm comm, MPI_Status* wanted) {
   destination = BeginSend(destination, send_tag, comm);
-  Activity receive = ReceiveInto(buffer, count, type, StepOf(Action::kReceive, source, tag, comm));
+  Activity receive =
+      ReceiveInto(buffer, count, type, CallEventOf(Action::kReceive, source, tag, comm));
   const StatusSlot status(wanted);
   const int code = Below(entry, buffer, count, type, destination, send_tag, Begin(receive), tag,
                          comm, status.get());
@@ -198,13 +203,13 @@ int Imrecv(Entry entry, void* buffer, Count count, MPI_Datatype type, MPI_Messag
 
 // Waits for the message of a probe, whose source the log has given.
 int AwaitMessage(const Activity& probe, int source, MPI_Comm comm, MPI_Status* status) {
-  return Below(Entry::MPI_Probe, source, probe.step.tag, comm, status);
+  return Below(Entry::MPI_Probe, source, probe.call.tag, comm, status);
 }
 
 int AwaitMessage(const Activity& probe, int source, MPI_Comm comm, MPI_Message* message,
                  MPI_Status* status) {
-  if (!TheJournal().alone() || probe.step.peer == replay::kNoPeer) {
-    return Below(Entry::MPI_Mprobe, source, probe.step.tag, comm, message, status);
+  if (!TheJournal().alone() || probe.call.peer == replay::kNoPeer) {
+    return Below(Entry::MPI_Mprobe, source, probe.call.tag, comm, message, status);
   }
   static MPI_Message stand_in = NewMessage();
   *message = stand_in;
@@ -215,7 +220,7 @@ template <Action kAction, class... Message>
 struct Probes {
   static int Blocking(Entry /*entry*/, int source, int tag, MPI_Comm comm, Message... message,
                       MPI_Status* wanted) {
-    Activity probe = {.step = StepOf(kAction, source, tag, comm)};
+    Activity probe = {.call = CallEventOf(kAction, source, tag, comm)};
     const StatusSlot status(wanted);
     const int code = AwaitMessage(probe, Begin(probe), comm, message..., status.get());
     return Conclude(probe, code, *status.get());
@@ -224,7 +229,7 @@ struct Probes {
   static int Polling(Entry entry, int source, int tag, MPI_Comm comm, int* found,
                      Message... message, MPI_Status* wanted) {
     if (found == nullptr) return Below(entry, source, tag, comm, found, message..., wanted);
-    Activity probe = {.step = StepOf(kAction, source, tag, comm)};
+    Activity probe = {.call = CallEventOf(kAction, source, tag, comm)};
     const StatusSlot status(wanted);
     int code = MPI_SUCCESS;
     const auto poll = [&] {
@@ -232,7 +237,7 @@ struct Probes {
       return code == MPI_SUCCESS && *found != 0;
     };
     const auto await = [&](int logged) {
-      code = AwaitMessage(probe, HostPeer(logged), comm, message..., status.get());
+      code = AwaitMessage(probe, NativePeer(logged), comm, message..., status.get());
     };
     *found = TheJournal().TryProbe(probe, poll, await) ? 1 : 0;
     return *found != 0 ? Conclude(probe, code, *status.get()) : code;

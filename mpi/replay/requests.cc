@@ -8,7 +8,7 @@ namespace tutti::core::mpi {
 namespace {
 
 bool Receives(const TrackedRequest& request) {
-  return request.activity.step.action == Action::kReceive;
+  return request.activity.call.action == Action::kReceive;
 }
 
 auto PeekAt(const TrackedRequest& request) {
@@ -39,9 +39,9 @@ int StartRequest(Entry entry, MPI_Request* handle) {
     return Raise(MPI_COMM_WORLD, Error(Fault::kRequest, "MPI_Start: the request is active"));
   }
   const int source = TheJournal().Begin(request->activity);
-  const bool as_planned = source == request->activity.step.peer && !TheJournal().alone();
+  const bool as_planned = source == request->activity.call.peer && !TheJournal().alone();
   const int code = as_planned ? Below(entry, &request->plan)
-                              : request->improvise(HostPeer(source), &request->running);
+                              : request->improvise(NativePeer(source), &request->running);
   if (code != MPI_SUCCESS) return code;
   if (as_planned) request->running = request->plan;
   Watch(*request);
@@ -103,7 +103,7 @@ void TrackedRequests::EndRun(TrackedRequest& request, MPI_Request& handle) {
 
 int TrackedRequests::Free(TrackedRequest& request, MPI_Request& handle) {
   const bool active = request.running != MPI_REQUEST_NULL;
-  if (active && Receives(request) && request.activity.step.peer == replay::kAny) {
+  if (active && Receives(request) && request.activity.call.peer == replay::kAny) {
     handle = MPI_REQUEST_NULL;  // The rest stays, since the journal may yet ask whom it matched.
     return MPI_SUCCESS;
   }

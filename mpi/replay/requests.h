@@ -8,9 +8,9 @@
 #include <functional>
 
 #include "base/object_pool.h"
-#include "mpi/handle_map.h"
+#include "mpi/handles/handle_map.h"
 #include "mpi/native.h"
-#include "request/replay/activity.h"
+#include "replay/activity.h"
 
 namespace tutti::core::mpi {
 

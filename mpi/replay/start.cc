@@ -3,9 +3,9 @@
 #include <string>
 #include <utility>
 
-#include "api/replay/open_journal.h"
 #include "mpi/replay/state.h"
-#include "request/replay/stop.h"
+#include "replay/open_journal.h"
+#include "replay/stop.h"
 
 namespace tutti::core::mpi {
 namespace {

@@ -3,7 +3,7 @@
 #include <string>
 #include <utility>
 
-#include "request/replay/stop.h"
+#include "replay/stop.h"
 
 namespace tutti::core::mpi {
 
@@ -22,7 +22,7 @@ int Replay::LookUp(MPI_Comm comm) {
   return entry->second;
 }
 
-bool Turn::Take(Entry entry) {
+bool ExclusiveCall::Take(Entry entry) {
   const std::thread::id self = std::this_thread::get_id();
   std::thread::id holder;
   if (replaying->caller.compare_exchange_strong(holder, self)) return true;
@@ -35,7 +35,7 @@ replay::Outcome OutcomeOf(const Activity& activity, int code, const MPI_Status& 
   replay::Outcome outcome;
   if (code != MPI_SUCCESS) PMPI_Error_class(code, &outcome.error);
   const bool has_status = outcome.error == MPI_SUCCESS || outcome.error == MPI_ERR_TRUNCATE;
-  if (!has_status || activity.step.action > Action::kMatchedReceive) return outcome;
+  if (!has_status || activity.call.action > Action::kMatchedReceive) return outcome;
   int cancelled = 0;
   if (activity.cancelling) PMPI_Test_cancelled(&status, &cancelled);
   outcome.cancelled = cancelled != 0;
@@ -49,7 +49,7 @@ int Conclude(const Activity& activity, int code, MPI_Status& status) {
   replay::Journal& journal = TheJournal();
   const replay::Outcome outcome = journal.Conclude(activity, OutcomeOf(activity, code, status));
   if (!journal.alone() && !activity.withdrawn) return code;
-  status.MPI_SOURCE = HostPeer(outcome.source);
+  status.MPI_SOURCE = NativePeer(outcome.source);
   status.MPI_TAG = outcome.tag;
   PMPI_Status_set_elements_x(&status, MPI_BYTE, static_cast<MPI_Count>(outcome.bytes));
   PMPI_Status_set_cancelled(&status, outcome.cancelled ? 1 : 0);

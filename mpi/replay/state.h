@@ -1,5 +1,6 @@
 // Recording and replay of an MPI program. The files of this folder put a function of their own in
-// front of each one in the stub's table, and only when a setting asks. They run outside a Visit.
+// front of each one in the stub's table, and only when a setting asks. They run without the engine
+// lock.
 #pragma once
 
 #include <atomic>
@@ -10,7 +11,7 @@
 
 #include "mpi/native.h"
 #include "mpi/replay/requests.h"
-#include "request/replay/journal.h"
+#include "replay/journal.h"
 
 namespace tutti::core::mpi {
 
@@ -32,7 +33,7 @@ struct Replay {
   FunctionTable below{};  // The stub's table as it was.
   std::bitset<kEntryCount> interposed;
   bool multithreaded = false;
-  std::atomic<std::thread::id> caller;  // See Turn.
+  std::atomic<std::thread::id> caller;  // See ExclusiveCall.
   TrackedRequests requests;
   std::map<MPI_Comm, int> numbers;
   int last_number = 0;
@@ -66,12 +67,12 @@ int Below(Entry entry, Arguments... arguments) {
 }
 
 // One thread's call, with those that its callbacks make. Stops the process if two overlap.
-class Turn {
+class ExclusiveCall {
  public:
-  explicit Turn(Entry entry) : outermost_(Take(entry)) {}
-  Turn(const Turn&) = delete;
-  Turn& operator=(const Turn&) = delete;
-  ~Turn() {
+  explicit ExclusiveCall(Entry entry) : outermost_(Take(entry)) {}
+  ExclusiveCall(const ExclusiveCall&) = delete;
+  ExclusiveCall& operator=(const ExclusiveCall&) = delete;
+  ~ExclusiveCall() {
     if (outermost_) replaying->caller.store({}, std::memory_order_release);
   }
 
@@ -87,8 +88,8 @@ template <Entry kEntry, auto kFunction, class... Arguments>
 }
 
 template <Entry kEntry, auto kFunction, class... Arguments>
-int InTurn(Arguments... arguments) {
-  const Turn turn(kEntry);
+int Exclusively(Arguments... arguments) {
+  const ExclusiveCall turn(kEntry);
   return AsEntry<kEntry, kFunction>(arguments...);
 }
 
@@ -96,27 +97,27 @@ int InTurn(Arguments... arguments) {
 template <auto kFunction, Entry... kEntries>
 void Interpose() {
   []<class... Arguments>(int (*)(Entry, Arguments...)) {
-    (SetTarget(kEntries, replaying->multithreaded ? InTurn<kEntries, kFunction, Arguments...>
+    (SetTarget(kEntries, replaying->multithreaded ? Exclusively<kEntries, kFunction, Arguments...>
                                                   : AsEntry<kEntries, kFunction, Arguments...>),
      ...);
   }(kFunction);
   (replaying->interposed.set(static_cast<size_t>(kEntries)), ...);
 }
 
-// From the host's special ranks to the log's, and back.
+// From the native MPI's special ranks to the log's, and back.
 inline int LoggedPeer(int peer) {
   if (peer == MPI_ANY_SOURCE) return replay::kAny;
   return peer == MPI_PROC_NULL ? replay::kNoPeer : peer;
 }
-inline int HostPeer(int peer) {
+inline int NativePeer(int peer) {
   if (peer == replay::kAny) return MPI_ANY_SOURCE;
   return peer == replay::kNoPeer ? MPI_PROC_NULL : peer;
 }
 
-// `code` is what the host returned for the activity.
+// `code` is what the native MPI returned for the activity.
 replay::Outcome OutcomeOf(const Activity& activity, int code, const MPI_Status& status);
 
-// What the host's own MPI_Get_count reads, at several times the cost.
+// What the native MPI's own MPI_Get_count reads, at several times the cost.
 inline uint64_t BytesIn(const MPI_Status& status) {
 #ifdef OPEN_MPI
   return status._ucount;
@@ -130,11 +131,11 @@ inline replay::Outcome OutcomeOf(const MPI_Status& status) {
   return {.source = LoggedPeer(status.MPI_SOURCE), .tag = status.MPI_TAG, .bytes = BytesIn(status)};
 }
 
-// Ends the activity's run, and returns the code for the program. `status` is the host's, and is
-// corrected where the log stood in for the host.
+// Ends the activity's run, and returns the code for the program. `status` is the native MPI's, and
+// is corrected where the log stood in for the native MPI.
 int Conclude(const Activity& activity, int code, MPI_Status& status);
 
-// Where the host is to put a status that the program may not want.
+// Where the native MPI is to put a status that the program may not want.
 class StatusSlot {
  public:
   explicit StatusSlot(MPI_Status* wanted) : status_(wanted == MPI_STATUS_IGNORE ? own_ : *wanted) {}

@@ -1,5 +1,5 @@
 load("//bazel:rules.bzl", "UNOPTIMISED", "tutti_binary", "tutti_library", "tutti_test")
-load("//tests/engine:job_test.bzl", "job_test")
+load("//tests/coll/ml:job_test.bzl", "job_test")
 
 package(default_testonly = True)
 
@@ -82,19 +82,6 @@ job_test(
 )
 
 tutti_binary(
-    name = "uncached_rank",
-    srcs = ["uncached_test.cc"],
-    copts = _COPTS,
-    deps = [":rank"],
-)
-
-job_test(
-    name = "uncached",
-    program = ":uncached_rank",
-    ranks = 2,
-)
-
-tutti_binary(
     name = "endings",
     srcs = ["endings.cc"],
     deps = ["//api"],
@@ -156,7 +143,7 @@ tutti_binary(
             "exclusive",
             "manual",
         ],
-        visibility = ["//tests/engine:__pkg__"],
+        visibility = ["//tests/coll/ml:__pkg__"],
     )
     for name, env in {
         "single_copy": {},

@@ -124,18 +124,18 @@ TEST_F(Progress, ARankThatHasPostedAndSleepsHoldsNobodyUp) {
 }
 
 TEST_F(Progress, AUserOperationWaitsForTheProgramsThread) {
-  std::atomic<int> strays = 0;
+  std::atomic<int> spair_buffers = 0;
   const Operation<int> add(
       [&, thread = std::this_thread::get_id()](const int* left, int* right, size_t count) {
-        if (std::this_thread::get_id() != thread) ++strays;
+        if (std::this_thread::get_id() != thread) ++spair_buffers;
         for (size_t i = 0; i < count; ++i) right[i] += left[i];
       });
   Ints data(50000, rank_);
   Request request = world_.Start(Allreduce(kInPlace, data, add));
-  // Time for the background thread to take the work, if it would.
+  // Time for the progress thread to take the work, if it would.
   std::this_thread::sleep_for(std::chrono::milliseconds(30));
   request.Wait();
-  EXPECT_EQ(strays, 0);
+  EXPECT_EQ(spair_buffers, 0);
   EXPECT_TRUE(data == Ints(50000, rank_sum_));
 }
 

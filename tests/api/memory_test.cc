@@ -55,8 +55,8 @@ class Memory : public RankTest {
     while (std::chrono::steady_clock::now() < end) world_.TryProbe(kAnySource, kAnyTag);
   }
 
-  // The connection that watches a neighbour advances only with the chores, every 100 ms. On its
-  // first packet UCX makes a pool of 4 MiB, which must not pass for the growth under test.
+  // The connection that watches a neighbour advances only with the periodic tasks, every 100 ms. On
+  // its first packet UCX makes a pool of 4 MiB, which must not pass for the growth under test.
   void FinishConnecting() {
     for (int step = 0; step < 3; ++step) {
       PollFor(110ms);

@@ -42,8 +42,8 @@ void RankTest::Signal(const std::string& event) const {
 }
 
 bool RankTest::AwaitSignal(const std::string& event, int from) const {
-  constexpr int kMostMilliseconds = 15000;
-  for (int waited = 0; waited < kMostMilliseconds; ++waited) {
+  constexpr int kMaxMilliseconds = 15000;
+  for (int waited = 0; waited < kMaxMilliseconds; ++waited) {
     if (access(PathOf(event, from).c_str(), F_OK) == 0) return true;
     usleep(1000);
   }

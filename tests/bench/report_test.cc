@@ -9,7 +9,7 @@
 #include "bench/json.h"
 #include "bench/plots.h"
 #include "bench/tune.h"
-#include "comm/tuning/rule_file.h"
+#include "coll/ml/tuning/rule_file.h"
 
 namespace tutti::core {
 namespace {
@@ -85,8 +85,8 @@ TEST_F(Tune, NeighboursWithOneWinnerShareARule) {
   const std::vector<Rule> rules = ParseRules(file, "t").value();
   ASSERT_EQ(rules.size(), 1);
   EXPECT_STREQ(rules[0].algorithm->name, "halving_doubling");
-  EXPECT_EQ(std::tuple(rules[0].bytes.least, rules[0].bytes.most), std::tuple(33, 256));
-  EXPECT_EQ(std::tuple(rules[0].ranks.most, rules[0].hosts.least), std::tuple(8, 2));
+  EXPECT_EQ(std::tuple(rules[0].bytes.min, rules[0].bytes.max), std::tuple(33, 256));
+  EXPECT_EQ(std::tuple(rules[0].ranks.max, rules[0].hosts.min), std::tuple(8, 2));
 }
 
 TEST_F(Tune, NoRuleForNoiseAWrongResultOrALossElsewhere) {

@@ -4,8 +4,8 @@
 #include "absl/strings/str_replace.h"
 #include "base/error.h"
 #include "base/read_file.h"
-#include "comm/tuning/rule_file.h"
-#include "comm/tuning/words.h"
+#include "coll/ml/tuning/rule_file.h"
+#include "coll/ml/tuning/spelling.h"
 
 namespace tutti::core {
 namespace {
@@ -38,8 +38,8 @@ TEST(TuningFile, Version1StaysReadable) {
   ASSERT_EQ(rules.size(), 2);
   const Rule& rule = rules[0];
   EXPECT_EQ(rule.origin, "t:4");
-  EXPECT_EQ(std::tuple(rule.bytes.least, rule.bytes.most), std::tuple(64 << 10, 2 << 20));
-  EXPECT_EQ(std::tuple(rule.ranks.least, rule.ranks.most, rule.hosts.most), std::tuple(2, 64, 4));
+  EXPECT_EQ(std::tuple(rule.bytes.min, rule.bytes.max), std::tuple(64 << 10, 2 << 20));
+  EXPECT_EQ(std::tuple(rule.ranks.min, rule.ranks.max, rule.hosts.max), std::tuple(2, 64, 4));
   EXPECT_EQ(rule.algorithm, FindAlgorithm(Collective::kAllreduce, "halving_doubling"));
   EXPECT_TRUE(rule.hierarchy == Hierarchy::kFlat && rule.fragment_bytes == 32768 && !rule.route);
   EXPECT_TRUE(rules[1].crowded == false && rules[1].route == Route::kSingleCopy);

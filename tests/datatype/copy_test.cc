@@ -4,13 +4,10 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
-#include <fstream>
 #include <random>
-#include <string>
 #include <vector>
 
 #include "base/processor.h"
-#include "datatype/string_copy.h"
 
 namespace tutti::core {
 namespace {
@@ -33,28 +30,15 @@ void CheckCopy(CopyFunction& copy, size_t bytes, size_t alignments) {
 }
 
 TEST(Copies, MoveTheirBytesAndNoOthers) {
-  for (CopyFunction* copy : {CopyBytes, FetchBulk, StreamBulk, StringCopy}) {
+  for (CopyFunction* copy : {CopyBytes, FetchBulk, StreamBulk}) {
     for (const size_t extra : {0, 1, 63, 64, 127, 129, 30'000}) {
-      CheckCopy(*copy, kLeastBulkBytes + extra, kCacheLine);
+      CheckCopy(*copy, kMinBulkBytes + extra, kCacheLine);
     }
   }
-  for (const size_t bytes : {size_t{0}, sizeof(double), kLeastBulkBytes - 1}) {
+  for (const size_t bytes : {size_t{0}, sizeof(double), kMinBulkBytes - 1}) {
     CheckCopy(CopyBytes, bytes, kCacheLine);
   }
-  CheckCopy(CopyBytes, kLeastUncachedBytes + 3, 1);
-}
-
-std::string ProcessorFact(const std::string& name) {
-  std::ifstream facts("/proc/cpuinfo");
-  for (std::string line; std::getline(facts, line);) {
-    if (line.starts_with(name)) return line.substr(line.find(':') + 2);
-  }
-  return "";
-}
-
-TEST(Copies, KnowTheProcessorAsTheKernelDoes) {
-  EXPECT_EQ(StringCopyIsFastest(), ProcessorFact("vendor_id") == "AuthenticAMD" &&
-                                       std::stoi(ProcessorFact("cpu family")) >= 26);
+  CheckCopy(CopyBytes, (size_t{32} << 20) + 3, 1);
 }
 
 }  // namespace

@@ -25,7 +25,7 @@ using Bytes = std::vector<std::byte>;
 using enum Element;
 using enum Operator;
 
-constexpr size_t kElements = kLeastBulkBytes + 75;  // Even bytes stream, and have a tail.
+constexpr size_t kElements = 587;  // Many vectors, and a tail.
 
 template <class T>
 void Append(Bytes& bytes, T value) {
@@ -49,7 +49,7 @@ void Append(Bytes& bytes, std::pair<Value, Index> pair) {
 
 // The output is each input in turn, then a third buffer. All start `offset` bytes into a line.
 void CheckKernel(Kernel kernel, const Bytes& left, const Bytes& right, const Bytes& expected,
-                 size_t bytes, size_t offset, Stores stores) {
+                 size_t bytes, size_t offset) {
   for (size_t output = 0; output < 3; ++output) {
     std::array<Bytes, 3> buffers;
     std::array<std::byte*, 3> starts{};
@@ -62,7 +62,7 @@ void CheckKernel(Kernel kernel, const Bytes& left, const Bytes& right, const Byt
     std::copy_n(right.begin(), bytes, starts[1]);
     Bytes wanted = buffers[output];
     std::copy_n(expected.begin(), bytes, &wanted[starts[output] - buffers[output].data()]);
-    kernel(starts[0], starts[1], starts[output], bytes, stores);
+    kernel(starts[0], starts[1], starts[output], bytes);
     ASSERT_TRUE(buffers[output] == wanted)
         << bytes << " bytes at offset " << offset << " into buffer " << output;
   }
@@ -80,11 +80,9 @@ void CheckOnEveryTarget(Operator kind, Element element, const Bytes& left, const
     ASSERT_NE(kernel, nullptr);
     for (const size_t offset : {0, 1, 8, 48}) {
       for (const size_t count : {0, 1, 4, 19, 64}) {
-        CheckKernel(kernel, left, right, expected, count * unit, offset, Stores::kStreaming);
+        CheckKernel(kernel, left, right, expected, count * unit, offset);
       }
-      for (const Stores stores : {Stores::kCached, Stores::kStreaming}) {
-        CheckKernel(kernel, left, right, expected, expected.size(), offset, stores);
-      }
+      CheckKernel(kernel, left, right, expected, expected.size(), offset);
     }
   }
 }

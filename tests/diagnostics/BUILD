@@ -18,8 +18,8 @@ tutti_test(
         "//tools/gdb",
     ] + if_mpich([":mpi_rank_mpich"]) + if_openmpi([":mpi_rank_openmpi"]),
     deps = [
-        "//comm/diagnostics",
+        "//diagnostics",
         "//tests/faults:running_job",
-        "//tests/sim:simulated_job",
+        "//tests/transport/sim:simulated_job",
     ],
 )

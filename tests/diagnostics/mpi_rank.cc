@@ -1,5 +1,5 @@
 // An MPI program with a fault. With an argument, rank 1 makes the blocking form of the others'
-// nonblocking call. Without, it waits inside the host MPI for a message that never comes.
+// nonblocking call. Without, it waits inside the native MPI for a message that never comes.
 #include <mpi.h>
 #include <sys/prctl.h>
 #include <unistd.h>

@@ -1,4 +1,4 @@
-// The diagnostics in an unmodified MPI program, on each host MPI that is installed.
+// The diagnostics in an unmodified MPI program, on each native MPI that is installed.
 #include <filesystem>
 
 #include "tests/diagnostics/inspect.h"

@@ -1,11 +1,11 @@
-#include "comm/diagnostics/watchdog.h"
+#include "diagnostics/watchdog/watchdog.h"
 
 #include <csignal>
 #include <deque>
 #include <set>
 
 #include "tests/faults/expect.h"
-#include "tests/sim/simulated_job.h"
+#include "tests/transport/sim/simulated_job.h"
 
 namespace tutti::test {
 namespace {
@@ -81,7 +81,7 @@ class WatchdogAtScale : public testing::Test {
     }
   }
 
-  // The reports of that time, during which the ranks below `first_awake` run no chore.
+  // The reports of that time, during which the ranks below `first_awake` run no periodic task.
   std::vector<std::string> Pass(core::Duration time, int first_awake = 0) {
     std::vector<std::string> reports;
     for (const core::Instant end = now_ + time; now_ < end; now_ += 2s) {
@@ -95,7 +95,7 @@ class WatchdogAtScale : public testing::Test {
   }
 
   core::SimulatedJob job_{core::Cluster({.hosts = 32, .cores = 8}), core::DefaultSettings(), 1};
-  std::deque<core::Ages> ages_;
+  std::deque<core::RequestAges> ages_;
   std::deque<core::Watchdog> watchdogs_;
   std::vector<core::Request*> requests_;
   std::set<int> missing_;

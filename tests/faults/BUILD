@@ -34,6 +34,6 @@ tutti_test(
     tags = ["no-sandbox"],  # The sandbox has only one user.
     deps = [
         ":running_job",
-        "//comm/diagnostics:status",
+        "//diagnostics:status",
     ],
 )

@@ -8,7 +8,7 @@
 #include <filesystem>
 
 #include "base/error.h"
-#include "comm/diagnostics/status_client.h"
+#include "diagnostics/status/status_client.h"
 #include "tests/faults/expect.h"
 
 namespace tutti::test {

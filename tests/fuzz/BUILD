@@ -7,9 +7,9 @@ load("//bazel:rules.bzl", "tutti_library")
     srcs = [name + "_fuzzer.cc"],
     deps = [parser],
 ) for name, parser in {
-    "log": "//request/replay",
-    "note": "//comm/diagnostics:note",
+    "log": "//replay:log",
+    "control_message": "//diagnostics:control_message",
     "packet": "//transport/net:packet",
-    "pmi": "//comm/bootstrap:pmi_client",
+    "pmi": "//bootstrap:pmi_client",
     "settings": "//base",
 }.items()]

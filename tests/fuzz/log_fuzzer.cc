@@ -6,7 +6,7 @@
 #include <cstring>
 #include <vector>
 
-#include "request/replay/reader.h"
+#include "replay/reader.h"
 
 namespace tutti::core::replay {
 namespace {
@@ -25,10 +25,11 @@ void MendChecksums(std::span<std::byte> bytes) {
   std::memcpy(&header, bytes.data(), sizeof(header));
   header.checksum = ChecksumOf(header);
   std::memcpy(bytes.data(), &header, sizeof(header));
-  for (size_t start = kBlockBytes; start + sizeof(Seal) <= bytes.size(); start += kBlockBytes) {
-    Seal seal;
+  for (size_t start = kBlockBytes; start + sizeof(BlockHeader) <= bytes.size();
+       start += kBlockBytes) {
+    BlockHeader seal;
     std::memcpy(&seal, &bytes[start], sizeof(seal));
-    const std::span events = bytes.subspan(start + sizeof(Seal));
+    const std::span events = bytes.subspan(start + sizeof(BlockHeader));
     seal.checksum = ExtendChecksum(start / kBlockBytes,
                                    events.first(std::min<size_t>(seal.checked, events.size())));
     std::memcpy(&bytes[start], &seal, sizeof(seal));

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <cstdlib>
 
-#include "comm/bootstrap/pmi_client.h"
+#include "bootstrap/pmi_client.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   namespace core = tutti::core;

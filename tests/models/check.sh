@@ -26,5 +26,5 @@ done
 expect 0 wake -DNO_TIME_LIMIT
 expect 0 wake -DNO_GRACE
 expect 1 wake -DNO_GRACE -DNO_TIME_LIMIT
-expect 0 gate
-expect 1 gate -DNO_MEMBARRIER
+expect 0 engine_lock
+expect 1 engine_lock -DNO_MEMBARRIER

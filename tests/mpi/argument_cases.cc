@@ -21,8 +21,8 @@ MPI_Datatype Make(Constructor constructor, Arguments... arguments) {
 }
 
 // `count` items of `type` must select the ints at `positions`, in that order, both when sent and
-// when received. The other side describes them as plain ints. Frees the type, whose handle the host
-// is then likely to give to the next.
+// when received. The other side describes them as plain ints. Frees the type, whose handle the
+// native MPI is then likely to give to the next.
 void CheckSelects(MPI_Datatype type, int count, const Ints& positions) {
   constexpr int kOrigin = 50;
   const int length = static_cast<int>(positions.size());

@@ -36,7 +36,7 @@ tutti_test(
         "//tests/request:manual_request.h",
     ],
     tags = ["asan"],
-    deps = ["//request/replay"],
+    deps = ["//replay:log"],
 )
 
 tutti_test(

@@ -6,7 +6,7 @@
 #include <random>
 
 #include "base/error.h"
-#include "request/replay/layer.h"
+#include "replay/layer.h"
 #include "tests/replay/scratch.h"
 #include "tests/request/manual_request.h"
 
@@ -75,9 +75,12 @@ TEST_F(Log, HasEachRepeatedEventAtOnceAndInLittleSpace) {
     }
   };
   for (Tick clock = 1; clock < 5000; ++clock) {
-    const auto stray = [&] { return static_cast<int>(random() % 200 == 0 ? random() % 70 : 0); };
-    append(Step{Action::kSend, stray(), stray(), stray()});
-    append(Outcome{clock + stray(), stray() - 1, stray(), 8U + stray(), stray() != 0, stray()});
+    const auto spair_buffer = [&] {
+      return static_cast<int>(random() % 200 == 0 ? random() % 70 : 0);
+    };
+    append(CallEvent{Action::kSend, spair_buffer(), spair_buffer(), spair_buffer()});
+    append(Outcome{clock + spair_buffer(), spair_buffer() - 1, spair_buffer(), 8U + spair_buffer(),
+                   spair_buffer() != 0, spair_buffer()});
   }
   writer.Finish();
   written.push_back(Describe(End{}));
@@ -117,7 +120,7 @@ TEST_F(Log, OfANewerVersionIsRefusedByName) {
   std::string bytes = Bytes();
   bytes[offsetof(Header, version)] = 3;
   EXPECT_EQ(MessageOf(Parse(bytes).status()),
-            "has format version 3, but this release reads only up to version 2");
+            "has format version 3, but this release reads only version 2");
 }
 
 TEST_F(Log, ThatCannotGrowStopsTheRunAndStaysSound) {

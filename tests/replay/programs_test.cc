@@ -157,11 +157,11 @@ TEST_F(Folder, ThatDoesNotFitIsRefused) {
   EXPECT_TRUE(Ended(Race(2, "--replay", log_), 1, "come from different runs"));
 }
 
-class Fixture : public Folder, public testing::WithParamInterface<int> {};
+class Fixture : public Folder {};
 
-// Each is a recording of `racer_api FOLDER 16` on three ranks. They never change.
-TEST_P(Fixture, StillReplays) {
-  const std::string fixture = "tests/replay/format_" + std::to_string(GetParam());
+// A released recording of `racer_api FOLDER 16` on three ranks. It never changes.
+TEST_F(Fixture, StillReplays) {
+  const std::string fixture = "tests/replay/format_2";
   const Command alone = {
       {kTutti, "run", "--replay", fixture, "--rank", "1", kRacer, transcripts_, "16"}};
   EXPECT_TRUE(Ended(RunCommand(alone), 0));
@@ -170,9 +170,6 @@ TEST_P(Fixture, StillReplays) {
   EXPECT_TRUE(Ended(printed, 0));
   EXPECT_EQ(printed.out, ContentOf(fixture + "/events.txt"));
 }
-
-INSTANTIATE_TEST_SUITE_P(OfFormatVersion, Fixture, testing::Values(1, 2),
-                         testing::PrintToStringParamName());
 
 }  // namespace
 }  // namespace tutti::test

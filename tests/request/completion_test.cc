@@ -54,7 +54,7 @@ class EightCalls : public testing::Test {
 
   Script script_;
   Scheduler scheduler_{Threading::kSerialized, false};
-  Visit visit_{scheduler_};
+  EngineGuard guard_{scheduler_};
   ScheduledCompletion base_{scheduler_};
   Completion completion_{base_};
   CompletionLayer plain_{completion_};

@@ -7,7 +7,7 @@ tutti_binary(
     srcs = ["soak.cc"],
     data = [":soak_rank"],
     deps = [
-        "//tests/engine:cases",
+        "//tests/coll/ml:cases",
         "//tests/faults:running_job",
     ],
 )
@@ -16,8 +16,8 @@ tutti_binary(
     name = "soak_rank",
     srcs = ["soak_rank.cc"],
     deps = [
-        "//comm/bootstrap",
-        "//tests/engine:cases",
+        "//bootstrap",
+        "//tests/coll/ml:cases",
     ],
 )
 

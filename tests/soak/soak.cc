@@ -15,7 +15,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "tests/engine/content.h"
+#include "tests/coll/ml/content.h"
 #include "tests/faults/running_job.h"
 
 namespace tutti::test {
@@ -24,7 +24,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr char kRankProgram[] = "tests/soak/soak_rank";
-constexpr size_t kMostRanks = 6;
+constexpr size_t kMaxRanks = 6;
 constexpr auto kJobTime = 1s;
 constexpr size_t kCallsPerCommunicator = 10;
 
@@ -60,7 +60,7 @@ bool KillAndJudge(RunningJob& job, int ranks, int victim) {
 }
 
 bool RunRandomJob(Dice& dice, bool kills) {
-  const int ranks = 2 + static_cast<int>(dice.Below(kMostRanks - 1));
+  const int ranks = 2 + static_cast<int>(dice.Below(kMaxRanks - 1));
   const std::chrono::milliseconds time = kills ? 1h : kJobTime;
   const Command command = Under(
       Launcher::kTutti, ranks,

@@ -14,9 +14,9 @@
 
 #include "absl/strings/str_cat.h"
 #include "base/error.h"
-#include "comm/bootstrap/launcher.h"
-#include "comm/startup.h"
-#include "tests/engine/trial.h"
+#include "bootstrap/launcher.h"
+#include "bootstrap/startup.h"
+#include "tests/coll/ml/trial.h"
 
 namespace tutti::test {
 namespace {
@@ -91,7 +91,7 @@ class Soaker {
   }
 
   void DropCommunicator() {
-    const core::Visit visit(engine_.scheduler());
+    const core::EngineGuard guard(engine_.scheduler());
     communicator_.reset();
   }
 
@@ -115,7 +115,7 @@ class Soaker {
     if (!status.ok()) Quit("fails: " + core::MessageOf(status));
   }
 
-  // During a Visit.
+  // Under the engine lock.
   void Await(core::Request& request) {
     engine_.completion()->Wait(request);
     Require(request.status());
@@ -123,7 +123,7 @@ class Soaker {
   }
 
   bool AnyRank(bool mine) {
-    const core::Visit visit(engine_.scheduler());
+    const core::EngineGuard guard(engine_.scheduler());
     Require(engine_.world().Run({.collective = core::Collective::kAllreduce,
                                  .in_place = true,
                                  .receive = {&mine, 1, &core::Datatype::Of(core::Element::kBool)},
@@ -134,7 +134,7 @@ class Soaker {
 
   void ReplaceCommunicator() {
     DropCommunicator();
-    const core::Visit visit(engine_.scheduler());
+    const core::EngineGuard guard(engine_.scheduler());
     Communicator& world = engine_.world();
     if (shared_.OneIn(2)) return Await(world.Duplicate(communicator_));
     const int color = own_.OneIn(4) ? 1 : 0;
@@ -142,22 +142,22 @@ class Soaker {
   }
 
   // The halves of a split differ in size, so each call draws from dice of its own.
-  Started Start(size_t most_elements) {
+  Started Start(size_t max_elements) {
     Dice dice(shared_.Next());
     const auto collective = static_cast<core::Collective>(dice.Below(core::kCollectiveCount));
     Case test_case = RandomCase(collective, communicator_->size(), dice);
-    test_case.elements = dice.Below(most_elements + 1);
+    test_case.elements = dice.Below(max_elements + 1);
     auto trial = std::make_unique<Trial>(test_case, communicator_->rank(), communicator_->size(),
                                          engine_.shared_heap().get());
     trial->Refill();
-    const core::Visit visit(engine_.scheduler());
+    const core::EngineGuard guard(engine_.scheduler());
     core::Request* request = communicator_->Start(trial->call()).value();
     return {test_case, std::move(trial), request};
   }
 
   void Finish(const Started& call) {
     {
-      const core::Visit visit(engine_.scheduler());
+      const core::EngineGuard guard(engine_.scheduler());
       Await(*call.request);
     }
     const std::string problem = call.trial->Verdict();
@@ -185,7 +185,7 @@ int Main(const std::string& mode, uint64_t first, uint64_t second) {
 }  // namespace tutti::test
 
 int main(int /*argc*/, char** argv) {
-  // Or glibc would map 64 MiB whenever the background thread first allocates.
+  // Or glibc would map 64 MiB whenever the progress thread first allocates.
   mallopt(M_ARENA_MAX, 1);
   return tutti::test::Main(argv[1], std::stoull(argv[2]), std::stoull(argv[3]));
 }

@@ -17,6 +17,6 @@ tutti_library(
     ],
     deps = [
         "//base",
-        "//comm/bootstrap:processes",
+        "//bootstrap:processes",
     ],
 )

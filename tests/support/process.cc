@@ -12,7 +12,7 @@
 #include <cstdlib>
 #include <ostream>
 
-#include "comm/bootstrap/processes.h"
+#include "bootstrap/processes.h"
 
 namespace tutti::test {
 namespace {

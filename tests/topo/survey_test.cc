@@ -9,24 +9,24 @@
 
 #include "base/error.h"
 #include "topo/hardware.h"
-#include "topo/whereabouts.h"
+#include "topo/locality.h"
 
 namespace tutti::core {
 namespace {
 
 using Numbers = std::vector<int>;
 
-Whereabouts On(const std::string& machine, CpuList cpus = {0}, std::vector<CpuQuota> quotas = {}) {
+Locality On(const std::string& machine, CpuList cpus = {0}, std::vector<CpuQuota> quotas = {}) {
   return {machine, "boot of " + machine, "1", {}, std::move(cpus), std::move(quotas)};
 }
 
-absl::StatusOr<Layout> Lay(const std::vector<Whereabouts>& ranks, const std::string& topology = "",
+absl::StatusOr<Layout> Lay(const std::vector<Locality>& ranks, const std::string& topology = "",
                            const Numbers& node_map = {}) {
   Settings settings = DefaultSettings();
   settings.topology = topology;
   settings.node_map = node_map;
   std::vector<std::string> surveys;
-  for (const Whereabouts& rank : ranks) surveys.push_back(Encode(rank));
+  for (const Locality& rank : ranks) surveys.push_back(Encode(rank));
   return LayOut(settings, surveys);
 }
 
@@ -44,7 +44,7 @@ std::string Write(const std::string& name, const std::string& text) {
 }
 
 TEST(Survey, TellsHostsApartByNameBootAndNetworkNamespace) {
-  std::vector<Whereabouts> ranks = {On("elm"), On("ash"), On("elm"), On("elm"), On("elm")};
+  std::vector<Locality> ranks = {On("elm"), On("ash"), On("elm"), On("elm"), On("elm")};
   ranks[3].boot_id = "another";
   ranks[4].network_namespace = "2";
   EXPECT_EQ(Column(Lay(ranks), &Place::host), Numbers({0, 1, 0, 2, 3}));
@@ -52,7 +52,7 @@ TEST(Survey, TellsHostsApartByNameBootAndNetworkNamespace) {
 }
 
 TEST(Survey, NodeMapSplitsHostsAndNeverJoinsThem) {
-  const std::vector<Whereabouts> ranks = {On("elm"), On("elm"), On("elm"), On("ash")};
+  const std::vector<Locality> ranks = {On("elm"), On("elm"), On("elm"), On("ash")};
   EXPECT_EQ(Column(Lay(ranks, "", {7, 0, 7, 7}), &Place::host), Numbers({0, 1, 0, 2}));
   EXPECT_EQ(FaultOf(Lay(ranks, "", {0, 1}).status()), Fault::kSetting);
 }
@@ -103,20 +103,6 @@ TEST(Survey, ABindingIsSpreadOverWhatItDoesNotFitInto) {
   EXPECT_EQ(place.cache, Place::kSpread);
   EXPECT_EQ(hardware.PlaceOf({3, 4}).numa, Place::kSpread);
   EXPECT_EQ(hardware.CoresAmong({1, 4, 5}), std::vector<CpuList>({{1}, {4, 5}}));
-}
-
-TEST(Survey, SharesACacheAmongTheRanksUnderIt) {
-  constexpr size_t kMiB = 1 << 20;
-  const Hardware hardware = Hardware::Pretend("package:1 l3:2(size=6291456) core:3 pu:1").value();
-  std::vector<Whereabouts> ranks = {On("elm", {0}), On("elm", {1}),    On("elm", {2}),
-                                    On("elm", {3}), On("ash", {0, 5}), On("ash", {1, 4})};
-  for (Whereabouts& rank : ranks) {
-    rank.place = hardware.PlaceOf(rank.cpus);
-    rank.cache_bytes = hardware.CacheBytesOf(rank.cpus);
-  }
-  EXPECT_EQ(Lay(ranks)->cache_shares,
-            std::vector({2 * kMiB, 2 * kMiB, 2 * kMiB, 6 * kMiB, 6 * kMiB, 6 * kMiB}));
-  EXPECT_EQ(Hardware::Pretend("core:2 pu:1")->CacheBytesOf({0}), 0);
 }
 
 TEST(Survey, RefusesCutOrDamagedSurveys) {

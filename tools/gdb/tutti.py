@@ -2,7 +2,7 @@
 
     gdb -batch -x PREFIX/share/tutti/tutti.py -ex tutti-status -p PID
 
-It only reads memory, and needs no symbols. comm/diagnostics/snapshot_page.h gives the layout.
+It only reads memory, and needs no symbols. diagnostics/status/snapshot_page.h gives the layout.
 """
 
 import re

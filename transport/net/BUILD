@@ -12,16 +12,16 @@ tutti_library(
 tutti_library(
     name = "net",
     srcs = [
-        "courier.cc",
+        "send_queue.cc",
         "net_transport.cc",
-        "receiving.cc",
-        "sending.cc",
+        "receive_state.cc",
+        "send_state.cc",
     ],
     hdrs = [
-        "courier.h",
+        "send_queue.h",
         "net_transport.h",
-        "receiving.h",
-        "sending.h",
+        "receive_state.h",
+        "send_state.h",
         "wire.h",
     ],
     deps = [

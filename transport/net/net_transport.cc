@@ -12,15 +12,15 @@ namespace {
 using namespace std::chrono_literals;
 
 // A peer may need an answer that we do not know of, for instance to connect.
-constexpr Duration kSweepWhenHeldUp = 250us;
+constexpr Duration kSweepWhenStalled = 250us;
 // A peer that vanishes may only have given up because of another. Then a notice is on its way that
 // names the true cause.
 constexpr Duration kWaitForNotice = 200ms;
 
 template <class T>
-T* Numbered(const IntrusiveList<T>& passages, uint64_t number) {
-  for (T& passage : passages) {
-    if (passage.number() == number) return &passage;
+T* Numbered(const IntrusiveList<T>& states, uint64_t number) {
+  for (T& state : states) {
+    if (state.number() == number) return &state;
   }
   return nullptr;
 }
@@ -30,7 +30,7 @@ absl::Status CauseIn(const Header& notice, std::span<const std::byte> text) {
                {reinterpret_cast<const char*>(text.data()), text.size()});
 }
 
-absl::Status Garbled(const std::string& sender) {
+absl::Status ProtocolError(const std::string& sender) {
   return Error(Fault::kPeerFailed, sender + " sent a packet that breaks the network protocol");
 }
 
@@ -38,13 +38,13 @@ absl::Status Garbled(const std::string& sender) {
 
 NetTransport::NetTransport(Messenger& messenger, std::unique_ptr<Wire> wire)
     : messenger_(messenger),
-      courier_(std::move(wire), messenger.scheduler().blocks(), messenger.rank()) {
-  courier_.wire().Listen(*this);
-  messenger_.scheduler().AddChore(*this);
+      send_queue_(std::move(wire), messenger.scheduler().blocks(), messenger.rank()) {
+  send_queue_.wire().Listen(*this);
+  messenger_.scheduler().AddPeriodicTask(*this);
 }
 
 NetTransport::~NetTransport() {
-  messenger_.scheduler().RemoveChore(*this);
+  messenger_.scheduler().RemovePeriodicTask(*this);
   departed_ = true;
   if (!abandoned()) Abandon(Error(Fault::kRequest, "the engine has stopped"));
 }
@@ -59,7 +59,7 @@ void NetTransport::Send(Outgoing& message) {
   Link& link = LinkTo(message.peer);
   link.connected = true;
   const bool synchronous = !HasCredit(link);
-  Sending& sending = sendings_.Take(courier_, sendings_);
+  SendState& sending = sendings_.Take(send_queue_, sendings_);
   link.sendings.PushBack(sending);
   link.charged_out += BacklogOf(sending.Start(message, link.messages_out++, synchronous));
   if (!link.sendings.empty()) Watch(link.peer);
@@ -77,15 +77,15 @@ void NetTransport::OnBacklog(int peer, size_t bytes) {
   const uint64_t released = link.charged_in - bytes;
   if (released < link.credited_in + kMaxBacklogBytes / 2) return;
   link.credited_in = released;
-  courier_.Post(peer, nullptr, {.kind = PacketKind::kCredit, .amount = released});
+  send_queue_.Post(peer, nullptr, {.kind = PacketKind::kCredit, .amount = released});
 }
 
-void NetTransport::Accept(Offer& offer, Incoming& receive) {
+void NetTransport::StartReceive(Rendezvous& rendezvous, Incoming& receive) {
   Link& link = LinkTo(receive.peer);
   link.connected = true;
-  auto& receiving = static_cast<Receiving&>(offer);
+  auto& receiving = static_cast<ReceiveState&>(rendezvous);
   link.receivings.PushBack(receiving);
-  receiving.Accept(receive);
+  receiving.StartReceive(receive);
   if (!link.receivings.empty()) Watch(link.peer);
 }
 
@@ -106,49 +106,50 @@ bool NetTransport::ExpectsTraffic() {
     watched_.back()->watched = false;
     watched_.pop_back();
   }
-  return !watched_.empty() || !courier_.idle() || messenger_.expects_any_peer();
+  return !watched_.empty() || !send_queue_.idle() || messenger_.expects_any_peer();
 }
 
 bool NetTransport::Poll() {
   if (abandoned()) return false;
   const bool woken = std::exchange(armed_, false);
-  const bool moved = (woken || ExpectsTraffic()) && courier_.wire().Poll();
-  if (verdict_.ok()) return moved;
-  messenger_.Fail(verdict_);
+  const bool moved = (woken || ExpectsTraffic()) && send_queue_.wire().Poll();
+  if (failure_to_report_.ok()) return moved;
+  messenger_.Fail(failure_to_report_);
   return true;
 }
 
 void NetTransport::Sweep() {
-  constexpr int kMostPasses = 64;
-  for (int pass = 0; pass < kMostPasses && !abandoned(); ++pass) {
-    if (!courier_.wire().Poll()) return;
+  constexpr int kMaxPasses = 64;
+  for (int pass = 0; pass < kMaxPasses && !abandoned(); ++pass) {
+    if (!send_queue_.wire().Poll()) return;
   }
 }
 
-void NetTransport::Nudge(Duration held_up) {
-  if (held_up >= kSweepWhenHeldUp && !ExpectsTraffic()) Sweep();
+void NetTransport::OnStall(Duration stalled) {
+  if (stalled >= kSweepWhenStalled && !ExpectsTraffic()) Sweep();
 }
 
 std::optional<int> NetTransport::Arm() {
   if (abandoned()) return -1;
   armed_ = true;
-  if (courier_.wire().Poll() || !verdict_.ok()) return std::nullopt;
-  return courier_.wire().Arm();
+  if (send_queue_.wire().Poll() || !failure_to_report_.ok()) return std::nullopt;
+  return send_queue_.wire().Arm();
 }
 
 // Packets.
 
 void NetTransport::OnPacket(std::span<const std::byte> bytes, std::span<const std::byte> payload) {
   const std::optional<Header> header = DecodeHeader(bytes, payload.size(), messenger_.ranks());
-  if (!header || header->sender == messenger_.rank()) return verdict_.Update(Garbled("a peer"));
+  if (!header || header->sender == messenger_.rank())
+    return failure_to_report_.Update(ProtocolError("a peer"));
   Link& link = LinkTo(header->sender);
   if (header->kind == PacketKind::kFailure) {
     link.gone = true;
-    verdict_.Update(CauseIn(*header, payload));
+    failure_to_report_.Update(CauseIn(*header, payload));
   } else if (abandoned()) {
     Tell(link);
   } else if (!Handle(link, *header, payload)) {
-    verdict_.Update(Garbled("rank " + std::to_string(link.peer)));
+    failure_to_report_.Update(ProtocolError("rank " + std::to_string(link.peer)));
   }
 }
 
@@ -159,12 +160,13 @@ bool NetTransport::Handle(Link& link, const Header& header, std::span<const std:
     link.credited_out = std::max(link.credited_out, header.amount);
     return header.amount <= link.charged_out;
   }
-  if (header.kind == PacketKind::kAccept || header.kind == PacketKind::kFetched) {
-    Sending* sending = Numbered(link.sendings, header.number);
+  if (header.kind == PacketKind::kClearToSend || header.kind == PacketKind::kFetched) {
+    SendState* sending = Numbered(link.sendings, header.number);
     if (sending == nullptr) return false;
-    return header.kind == PacketKind::kAccept ? sending->OnAccept(payload) : sending->OnFetched();
+    return header.kind == PacketKind::kClearToSend ? sending->OnClearToSend(payload)
+                                                   : sending->OnFetched();
   }
-  Receiving* receiving = Numbered(link.receivings, header.number);
+  ReceiveState* receiving = Numbered(link.receivings, header.number);
   if (receiving == nullptr) return false;
   return header.kind == PacketKind::kData ? receiving->OnData(header.amount, payload)
                                           : receiving->OnWritten();
@@ -174,7 +176,7 @@ bool NetTransport::TakeInOrder(Link& link, const Header& header,
                                std::span<const std::byte> payload) {
   const auto number = [](const EarlyPacket& packet) { return packet.header.number; };
   if (header.number > link.messages_in) {
-    link.early.push_back({header, courier_.Keep(payload)});
+    link.early.push_back({header, send_queue_.Keep(payload)});
     std::ranges::push_heap(link.early, std::greater(), number);
     return true;
   }
@@ -193,12 +195,13 @@ bool NetTransport::TakeInOrder(Link& link, const Header& header,
 void NetTransport::OpenMessage(Link& link, const Header& header,
                                std::span<const std::byte> payload) {
   link.charged_in += BacklogOf(payload.size());
-  if (header.kind == PacketKind::kWhole) {
-    messenger_.DeliverWhole(link.peer, header.label, payload);
+  if (header.kind == PacketKind::kEager) {
+    messenger_.DeliverEager(link.peer, header.match_key, payload);
   } else {
-    Receiving& receiving = receivings_.Take(courier_, receivings_);
+    ReceiveState& receiving = receivings_.Take(send_queue_, receivings_);
     receiving.Open(header, payload);
-    messenger_.DeliverOffer(link.peer, header.label, header.amount, payload.size(), receiving);
+    messenger_.DeliverReadyToSend(link.peer, header.match_key, header.amount, payload.size(),
+                                  receiving);
     receiving.KeepIfUnmatched();
   }
   OnBacklog(link.peer, messenger_.mailbox(link.peer)->backlog);
@@ -206,19 +209,19 @@ void NetTransport::OpenMessage(Link& link, const Header& header,
 
 // Failures.
 
-void NetTransport::RunChore(Instant now) {
+void NetTransport::RunPeriodicTask(Instant now) {
   if (abandoned()) return;
   Sweep();
-  courier_.wire().Patrol();
+  send_queue_.wire().CheckPeers();
   ProbeAwaitedPeers();
   JudgeLosses(now);
-  if (!verdict_.ok()) messenger_.Fail(verdict_);
+  if (!failure_to_report_.ok()) messenger_.Fail(failure_to_report_);
 }
 
 void NetTransport::ProbeAwaitedPeers() {
   for (Link* link : watched_) {
     if (!Awaits(*link) || std::exchange(link->connected, true)) continue;
-    courier_.Post(link->peer, nullptr, {.kind = PacketKind::kProbe});
+    send_queue_.Post(link->peer, nullptr, {.kind = PacketKind::kProbe});
   }
 }
 
@@ -231,7 +234,7 @@ void NetTransport::JudgeLosses(Instant now) {
   for (Loss& loss : losses_) {
     if (!loss.noticed) loss.noticed = now;
     if (now - *loss.noticed < kWaitForNotice) return;
-    if (!departed_ || Awaits(*loss.link)) verdict_.Update(loss.cause);
+    if (!departed_ || Awaits(*loss.link)) failure_to_report_.Update(loss.cause);
   }
 }
 
@@ -240,20 +243,20 @@ void NetTransport::Tell(Link& link) {
   const auto text = cause_.message();
   const Header notice = {.kind = PacketKind::kFailure,
                          .amount = static_cast<uint64_t>(FaultOf(cause_))};
-  courier_.Post(link.peer, nullptr, notice,
-                {text.data(), std::min(text.size(), courier_.traits().packet_bytes)});
+  send_queue_.Post(link.peer, nullptr, notice,
+                   {text.data(), std::min(text.size(), send_queue_.traits().packet_bytes)});
 }
 
 void NetTransport::Abandon(const absl::Status& cause) {
   cause_ = cause;
-  courier_.Halt();
+  send_queue_.Halt();
   // Telling both neighbours too carries the news to ranks that nobody has talked to.
   const int ranks = messenger_.ranks();
   for (const int step : {1, ranks - 1}) LinkTo((messenger_.rank() + step) % ranks);
   for (auto& [peer, link] : links_) Tell(link);
   // A peer that has our notice gives up too, and either says so or closes its wire.
   const auto answered = [](const auto& entry) { return !entry.second.told || entry.second.gone; };
-  courier_.wire().Close([&] { return std::ranges::all_of(links_, answered); });
+  send_queue_.wire().Close([&] { return std::ranges::all_of(links_, answered); });
   for (auto& [peer, link] : links_) {
     while (!link.sendings.empty()) link.sendings.front().End(cause);
     while (!link.receivings.empty()) link.receivings.front().End(cause);

@@ -8,23 +8,23 @@
 #include <vector>
 
 #include "transport/messenger.h"
-#include "transport/net/courier.h"
-#include "transport/net/receiving.h"
-#include "transport/net/sending.h"
+#include "transport/net/receive_state.h"
+#include "transport/net/send_queue.h"
+#include "transport/net/send_state.h"
 #include "transport/transport.h"
 
 namespace tutti::core {
 
-class NetTransport final : public Transport, public Chore, private WireListener {
+class NetTransport final : public Transport, public PeriodicTask, private WireListener {
  public:
   NetTransport(Messenger& messenger, std::unique_ptr<Wire> wire);
   ~NetTransport() override;
 
   bool Reaches(int) const override { return true; }
   // A wire cannot promise beforehand that a packet will leave at once. If it does, Send finishes.
-  bool TrySend(int, const Label&, const Convertor&) override { return false; }
+  bool TrySend(int, const MatchKey&, const Convertor&) override { return false; }
   void Send(Outgoing& message) override;
-  void Accept(Offer& offer, Incoming& receive) override;
+  void StartReceive(Rendezvous& rendezvous, Incoming& receive) override;
   void OnBacklog(int peer, size_t bytes) override;
   void Watch(int peer) override;
   void Sweep() override;
@@ -32,9 +32,9 @@ class NetTransport final : public Transport, public Chore, private WireListener 
   void Depart() override { departed_ = true; }
 
   bool Poll() override;
-  void Nudge(Duration held_up) override;
+  void OnStall(Duration stalled) override;
   std::optional<int> Arm() override;
-  void RunChore(Instant now) override;
+  void RunPeriodicTask(Instant now) override;
 
  private:
   struct EarlyPacket {
@@ -53,8 +53,8 @@ class NetTransport final : public Transport, public Chore, private WireListener 
     uint64_t charged_in = 0;
     uint64_t credited_in = 0;
     std::vector<EarlyPacket> early;  // A heap, with the lowest number on top.
-    IntrusiveList<Sending> sendings;
-    IntrusiveList<Receiving> receivings;  // Those that a receive has matched.
+    IntrusiveList<SendState> sendings;
+    IntrusiveList<ReceiveState> receivings;  // Those that a receive has matched.
     bool watched = false;
     bool connected = false;  // We have sent to it, so the wire reports its loss.
     bool told = false;       // It has been sent our failure notice.
@@ -68,7 +68,9 @@ class NetTransport final : public Transport, public Chore, private WireListener 
   };
 
   void OnPacket(std::span<const std::byte> header, std::span<const std::byte> payload) override;
-  void OnErrandDone(Errand& errand) override { courier_.OnErrandDone(errand); }
+  void OnOperationDone(WireOperation& operation) override {
+    send_queue_.OnOperationDone(operation);
+  }
   void OnLost(int peer, const absl::Status& cause) override;
 
   Link& LinkTo(int peer);
@@ -84,16 +86,16 @@ class NetTransport final : public Transport, public Chore, private WireListener 
   bool abandoned() const { return !cause_.ok(); }
 
   Messenger& messenger_;
-  Courier courier_;
-  ObjectPool<Sending> sendings_;
-  ObjectPool<Receiving> receivings_;
+  SendQueue send_queue_;
+  ObjectPool<SendState> sendings_;
+  ObjectPool<ReceiveState> receivings_;
   std::unordered_map<int, Link> links_;
   std::vector<Link*> watched_;  // Every link that is awaited, and some that no longer are.
   bool armed_ = false;
   bool departed_ = false;
   std::vector<Loss> losses_;
-  absl::Status verdict_;  // A failure that the messenger is yet to hear of.
-  absl::Status cause_;    // Abandon's.
+  absl::Status failure_to_report_;  // A failure that the messenger is yet to hear of.
+  absl::Status cause_;              // Abandon's.
 };
 
 }  // namespace tutti::core

@@ -12,19 +12,19 @@ namespace {
 static_assert(std::has_unique_object_representations_v<Header>, "padding would go on the wire");
 
 // Beyond any address space, and low enough that a position plus a size cannot overflow.
-constexpr uint64_t kLargestAmount = uint64_t{1} << 62;
+constexpr uint64_t kMaxAmount = uint64_t{1} << 62;
 
 bool Fits(const Header& header, size_t payload_bytes) {
   switch (header.kind) {
-    case PacketKind::kWhole:
+    case PacketKind::kEager:
       return true;
-    case PacketKind::kOffer:
+    case PacketKind::kReadyToSend:
       return payload_bytes == header.amount ||
              (payload_bytes < header.amount && payload_bytes % kCutAlignment == 0);
-    case PacketKind::kOfferRegion:
-      return payload_bytes != 0 && payload_bytes <= kLongestKey;
-    case PacketKind::kAccept:
-      return payload_bytes <= kLongestKey;
+    case PacketKind::kReadyToGet:
+      return payload_bytes != 0 && payload_bytes <= kMaxKeyBytes;
+    case PacketKind::kClearToSend:
+      return payload_bytes <= kMaxKeyBytes;
     case PacketKind::kData:
       return payload_bytes != 0 && header.amount % kCutAlignment == 0;
     case PacketKind::kFetched:
@@ -49,7 +49,7 @@ std::optional<Header> DecodeHeader(std::span<const std::byte> bytes, size_t payl
   if (bytes.size() != sizeof header) return std::nullopt;
   std::memcpy(&header, bytes.data(), sizeof header);
   if (header.sender < 0 || header.sender >= ranks) return std::nullopt;
-  if (header.amount > kLargestAmount || !Fits(header, payload_bytes)) return std::nullopt;
+  if (header.amount > kMaxAmount || !Fits(header, payload_bytes)) return std::nullopt;
   return header;
 }
 

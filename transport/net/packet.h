@@ -1,12 +1,13 @@
 // The packets of the network protocol. A message takes one of four ways:
 //
-//   small                 kWhole ->
-//   large or synchronous  kOffer ->         <- kAccept        kData ... ->
-//   RDMA get              kOfferRegion ->   <- get ...        <- kFetched
-//   RDMA put              kOffer ->         <- kAccept (key)  put ... ->      kWritten ->
+//   small                 kEager ->
+//   large or synchronous  kReadyToSend ->         <- kClearToSend        kData ... ->
+//   RDMA get              kReadyToGet ->   <- get ...        <- kFetched
+//   RDMA put              kReadyToSend ->         <- kClearToSend (key)  put ... ->      kWritten
+//   ->
 //
-// An offer carries the head of its message. A sender that is out of credit sends a synchronous one,
-// with no head, whatever the size.
+// A ready-to-send carries the head of its message. A sender that is out of credit sends a
+// synchronous one, with no head, whatever the size.
 #pragma once
 
 #include <array>
@@ -20,10 +21,10 @@
 namespace tutti::core {
 
 enum class PacketKind : uint32_t {  // NOLINT(performance-enum-size): it leaves Header no padding.
-  kWhole,                           // Payload: the message.
-  kOffer,                           // Payload: the head of the message. Amount: its whole size.
-  kOfferRegion,                     // Payload: the key to the sender's buffer. Amount: its size.
-  kAccept,                          // Payload: the key to the receiver's buffer, or nothing.
+  kEager,                           // Payload: the message.
+  kReadyToSend,                     // Payload: the head of the message. Amount: its whole size.
+  kReadyToGet,                      // Payload: the key to the sender's buffer. Amount: its size.
+  kClearToSend,                     // Payload: the key to the receiver's buffer, or nothing.
   kData,                            // Payload: a piece. Amount: its position.
   kFetched,
   kWritten,
@@ -33,21 +34,21 @@ enum class PacketKind : uint32_t {  // NOLINT(performance-enum-size): it leaves 
 };
 
 // These are matched with receives, so they are taken in the order sent.
-constexpr bool OpensMessage(PacketKind kind) { return kind <= PacketKind::kOfferRegion; }
+constexpr bool OpensMessage(PacketKind kind) { return kind <= PacketKind::kReadyToGet; }
 
 // It travels as it lies in memory: like the data, it needs hosts of one byte order.
 struct Header {
-  PacketKind kind = PacketKind::kWhole;
+  PacketKind kind = PacketKind::kEager;
   int32_t sender = 0;
   // Counts the messages from one rank to another, and so names them. 64 bits never wrap.
   uint64_t number = 0;
-  Label label;
+  MatchKey match_key;
   uint64_t amount = 0;
 };
 
 using HeaderBytes = std::array<std::byte, sizeof(Header)>;
 
-inline constexpr size_t kLongestKey = 4096;
+inline constexpr size_t kMaxKeyBytes = 4096;
 
 HeaderBytes EncodeHeader(const Header& header);
 

@@ -1,8 +1,8 @@
 // Divides the copying of one message: its sender claims from the front, its receiver from the back.
 //
 // Ordering: the word guards no data. It only has to give each byte to one side, which any atomic
-// read-modify-write does, so all accesses are relaxed. Reset comes before the release of the offer
-// in the ring, and the bytes are handed over by the packets that report them.
+// read-modify-write does, so all accesses are relaxed. Reset comes before the release of the
+// ready-to-send in the ring, and the bytes are handed over by the packets that report them.
 #pragma once
 
 #include <algorithm>
@@ -19,16 +19,17 @@ struct ByteRange {
 
 class Claims {
  public:
-  // Tells the uses of one word apart: a receiver may come to an offer after its sender is done.
+  // Tells the uses of one word apart: a receiver may come to a ready-to-send after its sender is
+  // done.
   struct Key {
-    uint32_t offer;
+    uint32_t id;
     size_t message_bytes;
   };
 
   void Reset(const Key& key) {
     const size_t grain = Grain(key);
     const auto grains = static_cast<uint16_t>((key.message_bytes + grain - 1) / grain);
-    word_.store({key.offer, 0, grains}, std::memory_order_relaxed);
+    word_.store({key.id, 0, grains}, std::memory_order_relaxed);
   }
 
   // About `bytes` if that much is left, and an empty range if nothing is.
@@ -40,15 +41,15 @@ class Claims {
     const size_t grain = Grain(key);
     const auto back = static_cast<uint16_t>((range.position + range.bytes + grain - 1) / grain);
     Word old = word_.load(std::memory_order_relaxed);
-    while (!word_.compare_exchange_weak(old, {old.offer, old.front, back},
-                                        std::memory_order_relaxed)) {
+    while (
+        !word_.compare_exchange_weak(old, {old.id, old.front, back}, std::memory_order_relaxed)) {
     }
   }
 
  private:
   // Grains [front, back) are unclaimed.
   struct alignas(uint64_t) Word {
-    uint32_t offer;
+    uint32_t id;
     uint16_t front;
     uint16_t back;
   };
@@ -62,7 +63,7 @@ class Claims {
     const size_t grain = Grain(key);
     Word old = word_.load(std::memory_order_relaxed);
     for (;;) {
-      if (old.offer != key.offer || old.front >= old.back) return {};
+      if (old.id != key.id || old.front >= old.back) return {};
       const auto grains = static_cast<uint16_t>(
           std::clamp<size_t>((bytes + grain - 1) / grain, 1, old.back - old.front));
       Word next = old;

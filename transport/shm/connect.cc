@@ -9,14 +9,14 @@
 #include <vector>
 
 #include "base/file_limit.h"
-#include "transport/shm/file_courier.h"
+#include "transport/shm/file_passing.h"
 #include "transport/shm/shm_transport.h"
 
 namespace tutti::core {
 namespace {
 
 FileDescriptor CreateFile(const char* name, size_t bytes) {
-  if (bytes > MostFileBytes()) return {};
+  if (bytes > MaxFileBytes()) return {};
   FileDescriptor file(memfd_create(name, MFD_CLOEXEC));
   if (!file || fchmod(file.get(), S_IRUSR | S_IWUSR) != 0 ||
       ftruncate(file.get(), static_cast<off_t>(bytes)) != 0) {
@@ -59,10 +59,10 @@ class Connector {
 
     const bool joined = Vote(segment != nullptr).on_host;
     const bool has_heap = Vote(heap != nullptr).on_host;
-    const bool single_copy = settings.single_copy && AgreeOnSingleCopy(joined ? &*memory : nullptr);
+    const bool single_copy = settings.single_copy && AgreeOnCma(joined ? &*memory : nullptr);
     if (!status_.ok()) return status_;
     if (!joined) return SharedMemory{};
-    if (single_copy) memory->EnableSingleCopy();
+    if (single_copy) memory->EnableCma();
     if (has_heap) memory->EnableSharedHeap(heap);
     return SharedMemory{std::make_unique<shm::ShmTransport>(messenger, neighbours_,
                                                             std::move(segment), *std::move(memory)),
@@ -98,25 +98,25 @@ class Connector {
 
   // The host's first rank makes the files and hands them to the others.
   std::vector<FileDescriptor> ShareFiles() {
-    const shm::FileCourier courier;
+    const shm::FilePassing passing;
     const bool makes_files = local_rank_ == 0;
     std::vector<FileDescriptor> files;
     if (makes_files && ranks() > 1) files = CreateFiles(ranks());
     const std::vector<std::string> addresses =
-        Exchange(makes_files && files.empty() ? "" : courier.address());
+        Exchange(makes_files && files.empty() ? "" : passing.address());
     if (!AllNeighboursAnswered(addresses)) return {};
-    if (!makes_files) return courier.Receive();
-    for (int i = 1; i < ranks(); ++i) courier.Send(addresses[neighbours_[i]], files);
+    if (!makes_files) return passing.Receive();
+    for (int i = 1; i < ranks(); ++i) passing.Send(addresses[neighbours_[i]], files);
     return files;
   }
 
   // `memory` is null where the host shares nothing.
-  bool AgreeOnSingleCopy(const shm::PeerMemory* memory) {
-    const auto probe = [&] { return Vote(memory == nullptr || memory->ProbeSingleCopy()); };
+  bool AgreeOnCma(const shm::PeerMemory* memory) {
+    const auto probe = [&] { return Vote(memory == nullptr || memory->ProbeCma()); };
     const Tally first = probe();
     if (first.in_job) return true;
     // Yama admits only ancestors unless told otherwise. Naming the launcher admits its descendants.
-    // This comes second because it would narrow a wider grant that the host MPI has made.
+    // This comes second because it would narrow a wider grant that the native MPI has made.
     if (!first.on_host) prctl(PR_SET_PTRACER, getppid());
     Exchange("");
     return probe().on_host;

@@ -12,14 +12,12 @@
 #include <cstddef>
 
 #include "base/clock.h"
-#include "datatype/string_copy.h"
 
 namespace tutti::core::shm {
 
 class Distance {
  public:
   bool far() const { return votes_ > 0; }
-  bool favours_streaming() const { return far() && !StringCopyIsFastest(); }
 
   // Whether it is time for another load.
   bool due() const { return untimed_bytes_ >= kBytesBetweenLoads; }
@@ -30,14 +28,14 @@ class Distance {
   // A majority of the last few decides, because any one may meet an interrupt.
   void Note(Duration load) {
     untimed_bytes_ = 0;
-    votes_ = std::clamp(votes_ + (load >= kLeastFarLoad ? 1 : -1), 1 - kLongestLead, kLongestLead);
+    votes_ = std::clamp(votes_ + (load >= kMinFarLoad ? 1 : -1), 1 - kMaxLead, kMaxLead);
   }
 
  private:
   // A shared cache answers in 15 to 50 ns, and memory in 80 or more.
-  static constexpr Duration kLeastFarLoad = std::chrono::nanoseconds(65);
+  static constexpr Duration kMinFarLoad = std::chrono::nanoseconds(65);
   static constexpr size_t kBytesBetweenLoads = 512 << 10;
-  static constexpr int kLongestLead = 3;
+  static constexpr int kMaxLead = 3;
 
   size_t untimed_bytes_ = kBytesBetweenLoads;
   int votes_ = 0;

@@ -17,10 +17,10 @@ namespace {
 using namespace std::chrono_literals;
 
 // A peer that is stopped in the middle of a copy must not hold up the report of a failure.
-constexpr Duration kLongestCopy = 2s;
+constexpr Duration kMaxCopy = 2s;
 
-bool KernelCopy(decltype(process_vm_readv)* call, pid_t pid, void* local, uint64_t remote,
-                size_t bytes) {
+bool CmaCopy(decltype(process_vm_readv)* call, pid_t pid, void* local, uint64_t remote,
+             size_t bytes) {
   const iovec here{local, bytes};
   const iovec there{reinterpret_cast<void*>(remote), bytes};
   return call(pid, &here, 1, &there, 1, 0) == static_cast<ssize_t>(bytes);
@@ -55,16 +55,16 @@ PeerMemory::PeerMemory(const Segment& segment, BlockPool& blocks)
   mine.probe_value = *probe_word_;
 }
 
-bool PeerMemory::ProbeSingleCopy() const {
+bool PeerMemory::ProbeCma() const {
   const ino_t my_namespace = segment_.mine().pid_namespace;
   for (int rank = 0; rank < segment_.ranks(); ++rank) {
     const Arena& peer = segment_.arena(rank);
     // In another namespace the same number is another process.
     if (my_namespace == 0 || peer.pid_namespace != my_namespace) return false;
     uint64_t word = 0;
-    if (!KernelCopy(process_vm_readv, peer.pid, &word, peer.probe_address, sizeof word) ||
+    if (!CmaCopy(process_vm_readv, peer.pid, &word, peer.probe_address, sizeof word) ||
         word != peer.probe_value ||
-        !KernelCopy(process_vm_writev, peer.pid, &word, peer.probe_address, sizeof word)) {
+        !CmaCopy(process_vm_writev, peer.pid, &word, peer.probe_address, sizeof word)) {
       return false;
     }
   }
@@ -76,7 +76,7 @@ bool PeerMemory::ProbeSingleCopy() const {
   if (heap_ != nullptr && heap_->Owns(buffer.data())) {
     return {heap_->OffsetOf(buffer.data()), RemoteAddress::kSharedHeap};
   }
-  if (!single_copy_) return {};
+  if (!cma_) return {};
   return {reinterpret_cast<uint64_t>(buffer.data()), RemoteAddress::kProcess};
 }
 
@@ -89,19 +89,19 @@ std::byte* PeerMemory::InHeap(int peer, const RemoteAddress& address,
   return start;
 }
 
-bool PeerMemory::Pull(int peer, const OfferPayload& offer, const ByteRange& range,
+bool PeerMemory::Pull(int peer, const ReadyToSend& rts, const ByteRange& range,
                       const Incoming& receive) const {
   const Access access(segment_, peer);
   if (!access.granted()) return false;
-  const RemoteAddress& source = offer.source;
+  const RemoteAddress& source = rts.source;
   if (source.space == RemoteAddress::kSharedHeap) {
     const std::byte* bytes = InHeap(peer, source, range);
-    if (bytes != nullptr) receive.Deliver(range.position, {bytes, range.bytes}, offer.near);
+    if (bytes != nullptr) receive.Deliver(range.position, {bytes, range.bytes}, rts.near);
     return bytes != nullptr;
   }
   const auto read_to = [&](std::byte* local) {
-    return single_copy_ && KernelCopy(process_vm_readv, access.pid(), local,
-                                      source.value + range.position, range.bytes);
+    return cma_ && CmaCopy(process_vm_readv, access.pid(), local, source.value + range.position,
+                           range.bytes);
   };
   if (receive.takes_raw_bytes()) return read_to(receive.data.data() + range.position);
   const PooledBytes bounce(blocks_, range.bytes);
@@ -110,44 +110,23 @@ bool PeerMemory::Pull(int peer, const OfferPayload& offer, const ByteRange& rang
   return true;
 }
 
-bool PeerMemory::Push(int peer, const Destination& destination, const ByteRange& range,
-                      const Outgoing& message, Stores stores) const {
+bool PeerMemory::Push(int peer, const RemoteAddress& destination, const ByteRange& range,
+                      const Convertor& data, Stores stores) const {
   const Access access(segment_, peer);
   if (!access.granted()) return false;
-  if (destination.data.space == RemoteAddress::kSharedHeap) {
-    return PushInHeap(peer, destination, range, message, stores);
+  if (destination.space == RemoteAddress::kSharedHeap) {
+    std::byte* to = InHeap(peer, destination, range);
+    if (to != nullptr) PackWith(stores, data.Slice(range.position, range.bytes), to);
+    return to != nullptr;
   }
-  return single_copy_ && message.data.contiguous() && !destination.combines() &&
-         KernelCopy(process_vm_writev, access.pid(), message.data.data() + range.position,
-                    destination.data.value + range.position, range.bytes);
-}
-
-bool PeerMemory::PushInHeap(int peer, const Destination& destination, const ByteRange& range,
-                            const Outgoing& message, Stores stores) const {
-  // Mapping the operand later could move the destination.
-  if (destination.combines() && InHeap(peer, destination.operand, range) == nullptr) return false;
-  std::byte* to = InHeap(peer, destination.data, range);
-  if (to == nullptr) return false;
-  const Convertor part = message.data.Slice(range.position, range.bytes);
-  if (!destination.combines()) {
-    if (stores == Stores::kStreaming && part.contiguous() && range.bytes >= kLeastBulkBytes) {
-      StreamBulk(to, part.data(), range.bytes);
-    } else {
-      part.Pack(0, {to, range.bytes});
-    }
-    return true;
-  }
-  const std::byte* theirs = InHeap(peer, destination.operand, range);
-  if (message.combiner == nullptr || !part.contiguous()) return false;
-  (*message.combiner)(destination.operand_first ? theirs : part.data(),
-                      destination.operand_first ? part.data() : theirs, to, range.bytes,
-                      destination.stores);
-  return true;
+  return cma_ && data.contiguous() &&
+         CmaCopy(process_vm_writev, access.pid(), data.data() + range.position,
+                 destination.value + range.position, range.bytes);
 }
 
 void PeerMemory::Close() const {
   segment_.mine().closed.store(true);
-  const Instant deadline = Clock::now() + kLongestCopy;
+  const Instant deadline = Clock::now() + kMaxCopy;
   for (int peer = 0; peer < segment_.ranks(); ++peer) {
     while (segment_.arena(peer).copying_with.load() == segment_.rank() && segment_.IsAlive(peer) &&
            Clock::now() < deadline) {

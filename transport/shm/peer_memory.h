@@ -1,5 +1,5 @@
-// Copies straight between two ranks' own buffers: through the kernel, or by plain loads and stores
-// where the buffer lies in the shared heap.
+// Copies straight between two ranks' own buffers: by CMA (process_vm_readv), or by plain loads and
+// stores where the buffer lies in the shared heap.
 //
 // A rank that gives up must know that no peer still touches its buffers. A copier stores
 // `copying_with` and then loads the peer's `closed`; the peer stores `closed` and then loads
@@ -23,20 +23,20 @@ class PeerMemory {
   PeerMemory(const Segment& segment, BlockPool& blocks);
 
   // Whether the kernel really lets this rank read and write every other.
-  bool ProbeSingleCopy() const;
+  bool ProbeCma() const;
 
   // Call these only if they hold on all ranks of the host.
-  void EnableSingleCopy() { single_copy_ = true; }
+  void EnableCma() { cma_ = true; }
   void EnableSharedHeap(std::shared_ptr<SharedHeap> heap) { heap_ = std::move(heap); }
 
   // How a peer can get at a buffer of this rank.
   RemoteAddress Locate(const Convertor& buffer) const;
 
   // False if the kernel refused or the peer has closed. `receive` then has not been combined into.
-  bool Pull(int peer, const OfferPayload& offer, const ByteRange& range,
+  bool Pull(int peer, const ReadyToSend& rts, const ByteRange& range,
             const Incoming& receive) const;
-  bool Push(int peer, const Destination& destination, const ByteRange& range,
-            const Outgoing& message, Stores stores) const;
+  bool Push(int peer, const RemoteAddress& destination, const ByteRange& range,
+            const Convertor& data, Stores stores) const;
 
   // Keeps peers out of this rank's buffers from now on.
   void Close() const;
@@ -45,13 +45,11 @@ class PeerMemory {
   class Access;
 
   std::byte* InHeap(int peer, const RemoteAddress& address, const ByteRange& range) const;
-  bool PushInHeap(int peer, const Destination& destination, const ByteRange& range,
-                  const Outgoing& message, Stores stores) const;
 
   const Segment& segment_;
   BlockPool& blocks_;
   std::shared_ptr<SharedHeap> heap_;
-  bool single_copy_ = false;
+  bool cma_ = false;
   std::unique_ptr<uint64_t> probe_word_;
 };
 

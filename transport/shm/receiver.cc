@@ -7,29 +7,17 @@
 namespace tutti::core::shm {
 namespace {
 
-constexpr size_t kLargestPull = 1 << 20;
+constexpr size_t kMaxPull = 1 << 20;
 // What cannot land in place goes through a buffer, which should stay in the cache.
-constexpr size_t kLargestBouncedPull = 128 << 10;
-// A sender that helps to combine has to fetch the receiver's operand, which pays only once the
-// operands outgrow a core's own cache.
-constexpr size_t kLeastSharedCombiningBytes = 256 << 10;
+constexpr size_t kMaxBouncedPull = 128 << 10;
 
 }  // namespace
 
-bool Receiver::AwaitsChunks() const {
-  for (const Receiving& receiving : matched_) {
-    const bool staged =
-        receiving.offer.staged && !receiving.pulling && !receiving.destination.reachable();
-    if (staged && receiving.arrived != receiving.offer.bytes) return true;
-  }
-  return false;
-}
-
-Receiving* Receiver::OnOffer(const OfferPayload& offer) {
-  const bool pullable = offer.ticket != kNoTicket;
-  if (pullable ? offer.ticket >= kTickets : !offer.staged) return nullptr;
-  Receiving& receiving = pool_.Take();
-  receiving.offer = offer;
+ReceiveState* Receiver::OnReadyToSend(const ReadyToSend& rts) {
+  const bool pullable = rts.ticket != kNoTicket;
+  if (pullable ? rts.ticket >= kTickets : !rts.staged) return nullptr;
+  ReceiveState& receiving = pool_.Take();
+  receiving.rts = rts;
   receiving.receive = nullptr;
   receiving.arrived = 0;
   receiving.spent = {};
@@ -37,58 +25,57 @@ Receiving* Receiver::OnOffer(const OfferPayload& offer) {
   return &receiving;
 }
 
-bool Receiver::OnData(const Piece& piece, std::span<const std::byte> payload) {
-  Receiving* receiving = Find(piece, payload.size());
+bool Receiver::OnData(const Chunk& chunk, std::span<const std::byte> payload) {
+  ReceiveState* receiving = Find(chunk, payload.size());
   if (receiving == nullptr) return false;
   if (receiving->receive != nullptr) {
-    const Stopwatch stopwatch(receiving->offer.timed, receiving->spent);
-    receiving->receive->Deliver(piece.position, payload, receiving->offer.near);
+    const Stopwatch stopwatch(receiving->rts.timed, receiving->spent);
+    receiving->receive->Deliver(chunk.position, payload, receiving->rts.near);
   } else {
     // The last chunk may start just below the limit.
-    const size_t capacity = std::min(receiving->offer.bytes, kUnaskedBytes + kStagingBufferBytes);
-    if (piece.position != receiving->arrived || piece.position + payload.size() > capacity) {
+    const size_t capacity = std::min(receiving->rts.bytes, kUnaskedBytes + kStagingBufferBytes);
+    if (chunk.position != receiving->arrived || chunk.position + payload.size() > capacity) {
       return false;
     }
     if (receiving->early.data() == nullptr) receiving->early = PooledBytes(blocks_, capacity);
-    const Stopwatch stopwatch(receiving->offer.timed, receiving->spent);
-    CopyBytes(receiving->early.data() + piece.position, payload.data(), payload.size());
+    const Stopwatch stopwatch(receiving->rts.timed, receiving->spent);
+    CopyBytes(receiving->early.data() + chunk.position, payload.data(), payload.size());
   }
   receiving->arrived += payload.size();
   FinishIfDone(*receiving);
   return true;
 }
 
-bool Receiver::OnPushed(const Piece& piece) {
-  Receiving* receiving = Find(piece, piece.bytes);
+bool Receiver::OnPushed(const Chunk& chunk) {
+  ReceiveState* receiving = Find(chunk, chunk.bytes);
   if (receiving == nullptr || receiving->receive == nullptr) return false;
   const Convertor& data = receiving->receive->data;
-  if (data.contiguous()) MarkWrittenByPeer(data.data() + piece.position, piece.bytes);
-  receiving->arrived += piece.bytes;
+  if (data.contiguous()) MarkWrittenByPeer(data.data() + chunk.position, chunk.bytes);
+  receiving->arrived += chunk.bytes;
   FinishIfDone(*receiving);
   return true;
 }
 
-void Receiver::Accept(Receiving& receiving, Incoming& receive) {
-  const OfferPayload& offer = receiving.offer;
+void Receiver::StartReceive(ReceiveState& receiving, Incoming& receive) {
+  const ReadyToSend& rts = receiving.rts;
   receiving.Unlink();
   matched_.PushBack(receiving);
   receiving.receive = &receive;
-  receiving.destination = DestinationFor(offer, receive);
+  receiving.destination = DestinationFor(rts, receive);
   const bool reachable = receiving.destination.reachable();
-  receiving.pulling = !offer.staged && !(reachable && offer.copier == Copier::kSender);
+  receiving.pulling = !rts.staged;
   receiving.wants_staging = false;
-  receiving.owes_accept =
-      offer.staged ? offer.synchronous || offer.bytes > kUnaskedBytes : reachable;
-  if (receiving.owes_accept) SendAccept(receiving);
+  receiving.owes_cts = rts.staged ? rts.synchronous || rts.bytes > kUnaskedBytes : reachable;
+  if (receiving.owes_cts) SendClearToSend(receiving);
   const PooledBytes early = std::move(receiving.early);
   if (early.data() != nullptr) receive.Deliver(0, {early.data(), receiving.arrived});
   FinishIfDone(receiving);
 }
 
 bool Receiver::Advance() {
-  for (Receiving& receiving : matched_) {
-    if (receiving.owes_accept) {
-      if (!SendAccept(receiving)) return false;
+  for (ReceiveState& receiving : matched_) {
+    if (receiving.owes_cts) {
+      if (!SendClearToSend(receiving)) return false;
       FinishIfDone(receiving);
       return true;
     }
@@ -98,45 +85,34 @@ bool Receiver::Advance() {
 }
 
 void Receiver::TakeOver() {
-  for (Receiving& receiving : matched_) {
-    receiving.pulling = receiving.offer.ticket != kNoTicket && !receiving.wants_staging;
+  for (ReceiveState& receiving : matched_) {
+    receiving.pulling = receiving.rts.ticket != kNoTicket && !receiving.wants_staging;
   }
 }
 
-Destination Receiver::DestinationFor(const OfferPayload& offer, const Incoming& receive) const {
-  if (receive.message_bytes > receive.data.size()) return {};
-  // A sender that stages from the heap has decided against a single copy.
-  if (offer.staged && offer.source.space == RemoteAddress::kSharedHeap) return {};
-  if (!offer.staged && offer.copier == Copier::kReceiver) return {};
-  const RemoteAddress data = memory_.Locate(receive.data);
-  const bool in_heap = data.space == RemoteAddress::kSharedHeap;
-  const bool shares_work = !offer.staged && offer.copier == Copier::kBoth;
-  if (receive.combiner == nullptr)
-    return in_heap || shares_work ? Destination{data} : Destination{};
-  if (!in_heap || !shares_work || offer.bytes < kLeastSharedCombiningBytes) return {};
-  const RemoteAddress operand = memory_.Locate({receive.operand, offer.bytes});
-  if (operand.space != RemoteAddress::kSharedHeap) return {};
-  return {data, operand, receive.operand_first, receive.stores};
+RemoteAddress Receiver::DestinationFor(const ReadyToSend& rts, const Incoming& receive) const {
+  const bool sender_pushes = !rts.staged && rts.both_copy && receive.takes_raw_bytes();
+  return sender_pushes ? memory_.Locate(receive.data) : RemoteAddress{};
 }
 
-bool Receiver::SendAccept(Receiving& receiving) {
-  const OfferPayload& offer = receiving.offer;
-  const AcceptPayload accept{receiving.destination, receiving.wants_staging};
-  receiving.owes_accept =
-      !outlet_.Write({.kind = PacketKind::kAccept, .piece = {0, 0, offer.offer}}, accept);
-  return !receiving.owes_accept;
+bool Receiver::SendClearToSend(ReceiveState& receiving) {
+  const ReadyToSend& rts = receiving.rts;
+  const ClearToSend cts{receiving.destination, receiving.wants_staging};
+  receiving.owes_cts =
+      !send_channel_.Write({.kind = PacketKind::kClearToSend, .chunk = {0, 0, rts.id}}, cts);
+  return !receiving.owes_cts;
 }
 
-bool Receiver::Pull(Receiving& receiving) {
-  if (!outlet_.HasRoom()) return false;
-  const OfferPayload& offer = receiving.offer;
+bool Receiver::Pull(ReceiveState& receiving) {
+  if (!send_channel_.HasRoom()) return false;
+  const ReadyToSend& rts = receiving.rts;
   const bool in_place =
-      receiving.receive->takes_raw_bytes() || offer.source.space == RemoteAddress::kSharedHeap;
-  const size_t share = receiving.destination.reachable() ? offer.ShareOfOneSide() : offer.bytes;
-  Claims& claims = theirs_.tickets[offer.ticket];
-  const Claims::Key key{offer.offer, offer.bytes};
+      receiving.receive->takes_raw_bytes() || rts.source.space == RemoteAddress::kSharedHeap;
+  const size_t share = receiving.destination.reachable() ? rts.ShareOfOneSide() : rts.bytes;
+  Claims& claims = theirs_.tickets[rts.ticket];
+  const Claims::Key key{rts.id, rts.bytes};
   const ByteRange range =
-      claims.ClaimBack(key, std::min(share, in_place ? kLargestPull : kLargestBouncedPull));
+      claims.ClaimBack(key, std::min(share, in_place ? kMaxPull : kMaxBouncedPull));
   if (range.bytes == 0) {
     receiving.pulling = false;
     return false;
@@ -146,40 +122,40 @@ bool Receiver::Pull(Receiving& receiving) {
     claims.ReturnBack(key, range);
     receiving.pulling = false;
     receiving.destination = {};
-    receiving.wants_staging = receiving.owes_accept = true;
+    receiving.wants_staging = receiving.owes_cts = true;
     return true;
   }
-  outlet_.Write({.kind = PacketKind::kPulled,
-                 .piece = {range.position, static_cast<uint32_t>(range.bytes), offer.offer}});
+  send_channel_.Write({.kind = PacketKind::kPulled,
+                       .chunk = {range.position, static_cast<uint32_t>(range.bytes), rts.id}});
   receiving.arrived += range.bytes;
   FinishIfDone(receiving);
   return true;
 }
 
-bool Receiver::Copy(Receiving& receiving, const ByteRange& range) const {
-  const Stopwatch stopwatch(receiving.offer.timed, receiving.spent);
-  return memory_.Pull(peer_, receiving.offer, range, *receiving.receive);
+bool Receiver::Copy(ReceiveState& receiving, const ByteRange& range) const {
+  const Stopwatch stopwatch(receiving.rts.timed, receiving.spent);
+  return memory_.Pull(peer_, receiving.rts, range, *receiving.receive);
 }
 
-// The offer that `bytes` at the piece's position belong to, if they fit it.
-Receiving* Receiver::Find(const Piece& piece, size_t bytes) const {
+// The message that `bytes` at the chunk's position belong to, if they fit it.
+ReceiveState* Receiver::Find(const Chunk& chunk, size_t bytes) const {
   for (const auto* list : {&matched_, &unmatched_}) {
-    for (Receiving& receiving : *list) {
-      if (receiving.offer.offer != piece.offer) continue;
-      const size_t size = receiving.offer.bytes;
-      const bool fits = bytes <= size - receiving.arrived && piece.position <= size - bytes;
+    for (ReceiveState& receiving : *list) {
+      if (receiving.rts.id != chunk.id) continue;
+      const size_t size = receiving.rts.bytes;
+      const bool fits = bytes <= size - receiving.arrived && chunk.position <= size - bytes;
       return fits ? &receiving : nullptr;
     }
   }
   return nullptr;
 }
 
-bool Receiver::FinishIfDone(Receiving& receiving) {
-  const OfferPayload& offer = receiving.offer;
-  if (receiving.receive == nullptr || receiving.arrived != offer.bytes) return false;
-  if (receiving.owes_accept && offer.synchronous) return false;
-  if (offer.timed && !outlet_.Write({.kind = PacketKind::kReport, .piece = {0, 0, offer.offer}},
-                                    receiving.spent)) {
+bool Receiver::FinishIfDone(ReceiveState& receiving) {
+  const ReadyToSend& rts = receiving.rts;
+  if (receiving.receive == nullptr || receiving.arrived != rts.bytes) return false;
+  if (receiving.owes_cts && rts.synchronous) return false;
+  if (rts.timed && !send_channel_.Write({.kind = PacketKind::kReport, .chunk = {0, 0, rts.id}},
+                                        receiving.spent)) {
     return false;
   }
   receiving.Unlink();

@@ -1,33 +1,33 @@
-// The messages that one peer of this host has offered to this rank. packet.h has the protocol.
+// The messages that one peer of this host is sending to this rank. packet.h has the protocol.
 #pragma once
 
 #include <span>
 
 #include "base/object_pool.h"
-#include "transport/shm/outlet.h"
 #include "transport/shm/peer_memory.h"
 #include "transport/shm/route_gauge.h"
+#include "transport/shm/send_channel.h"
 #include "transport/transport.h"
 
 namespace tutti::core::shm {
 
-struct Receiving : Offer, ListNode<Receiving> {
-  OfferPayload offer{};
+struct ReceiveState : Rendezvous, ListNode<ReceiveState> {
+  ReadyToSend rts{};
   Incoming* receive = nullptr;  // Null until matched.
   size_t arrived = 0;
-  PooledBytes early;        // What was staged before the match.
-  Duration spent{};         // Only if the offer is timed.
-  Destination destination;  // For the sender.
+  PooledBytes early;          // What was staged before the match.
+  Duration spent{};           // Only if the message is timed.
+  RemoteAddress destination;  // For the sender.
   bool pulling = false;
-  bool owes_accept = false;
+  bool owes_cts = false;
   bool wants_staging = false;
 };
 
 class Receiver {
  public:
-  Receiver(int peer, Arena& theirs, Outlet& outlet, ObjectPool<Receiving>& pool,
+  Receiver(int peer, Arena& theirs, SendChannel& send_channel, ObjectPool<ReceiveState>& pool,
            const PeerMemory& memory, BlockPool& blocks)
-      : outlet_(outlet),
+      : send_channel_(send_channel),
         theirs_(theirs),
         pool_(pool),
         memory_(memory),
@@ -36,15 +36,12 @@ class Receiver {
 
   bool busy() const { return !matched_.empty(); }
 
-  // Whether the peer has more to stage for a receive that is waiting.
-  bool AwaitsChunks() const;
-
   // Null or false if the packet makes no sense.
-  Receiving* OnOffer(const OfferPayload& offer);
-  bool OnData(const Piece& piece, std::span<const std::byte> payload);
-  bool OnPushed(const Piece& piece);
+  ReceiveState* OnReadyToSend(const ReadyToSend& rts);
+  bool OnData(const Chunk& chunk, std::span<const std::byte> payload);
+  bool OnPushed(const Chunk& chunk);
 
-  void Accept(Receiving& receiving, Incoming& receive);
+  void StartReceive(ReceiveState& receiving, Incoming& receive);
 
   // Answers or pulls once, if it can.
   bool Advance();
@@ -55,18 +52,18 @@ class Receiver {
   void Abandon(const absl::Status& cause);
 
  private:
-  Destination DestinationFor(const OfferPayload& offer, const Incoming& receive) const;
-  bool SendAccept(Receiving& receiving);
-  bool Pull(Receiving& receiving);
-  Receiving* Find(const Piece& piece, size_t bytes) const;
-  bool Copy(Receiving& receiving, const ByteRange& range) const;
-  bool FinishIfDone(Receiving& receiving);
+  RemoteAddress DestinationFor(const ReadyToSend& rts, const Incoming& receive) const;
+  bool SendClearToSend(ReceiveState& receiving);
+  bool Pull(ReceiveState& receiving);
+  ReceiveState* Find(const Chunk& chunk, size_t bytes) const;
+  bool Copy(ReceiveState& receiving, const ByteRange& range) const;
+  bool FinishIfDone(ReceiveState& receiving);
 
-  IntrusiveList<Receiving, Receiving> matched_;
-  IntrusiveList<Receiving, Receiving> unmatched_;
-  Outlet& outlet_;
+  IntrusiveList<ReceiveState, ReceiveState> matched_;
+  IntrusiveList<ReceiveState, ReceiveState> unmatched_;
+  SendChannel& send_channel_;
   Arena& theirs_;
-  ObjectPool<Receiving>& pool_;
+  ObjectPool<ReceiveState>& pool_;
   const PeerMemory& memory_;
   BlockPool& blocks_;
   int peer_;

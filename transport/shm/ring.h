@@ -10,6 +10,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <cassert>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -34,12 +35,13 @@ struct Slot {
     return reinterpret_cast<const std::byte*>(this) + PayloadOffset(bytes);
   }
 
-  PacketHeader header() const { return {kind, buffer, payload_bytes, {label_or_piece}}; }
-  void SetHeader(PacketKind its_kind, uint8_t its_buffer, size_t its_bytes, const Label& label) {
+  PacketHeader header() const { return {kind, buffer, payload_bytes, {key_or_chunk}}; }
+  void SetHeader(PacketKind its_kind, uint8_t its_buffer, size_t its_bytes,
+                 const MatchKey& match_key) {
     kind = its_kind;
     buffer = its_buffer;
     payload_bytes = static_cast<uint16_t>(its_bytes);
-    label_or_piece = label;
+    key_or_chunk = match_key;
   }
 
   // The header's fields, with the stamp in what would be its padding.
@@ -47,7 +49,7 @@ struct Slot {
   PacketKind kind;
   uint8_t buffer;
   uint16_t payload_bytes;
-  Label label_or_piece;
+  MatchKey key_or_chunk;
 };
 static_assert(sizeof(Slot) == 24);
 
@@ -67,12 +69,12 @@ struct Ring {
 
   std::byte* slots;
   ConsumedCount* consumed;
-  uint32_t length;  // A power of two, at most kLongestRing.
+  uint32_t length;  // A power of two, at most kMaxRingSlots.
   uint32_t slot_bytes;
 };
 
 // No longer than the way from kFirstCount to 0, so a zeroed slot is never taken for a packet.
-inline constexpr uint32_t kLongestRing = 32;
+inline constexpr uint32_t kMaxRingSlots = 32;
 
 class RingWriter {
  public:
@@ -88,6 +90,7 @@ class RingWriter {
   // Only if not full.
   Slot& next() const { return *next_; }
   void Publish() {
+    assert(!full());
     const uint32_t written = ++written_;
     std::exchange(next_, &ring_.at(written))->stamp.store(written, std::memory_order_release);
   }

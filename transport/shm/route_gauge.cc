@@ -4,27 +4,26 @@
 #include <bit>
 #include <limits>
 
-#include "datatype/copy.h"
-
 namespace tutti::core::shm {
 namespace {
 
 // A route's first message finds the caches as the other left them, and any may meet an interrupt.
 constexpr uint32_t kMessagesPerTurn = 3;
-constexpr uint32_t kShortestRest = 64;
-constexpr uint32_t kLongestRest = 2048;
+constexpr uint32_t kMinRest = 64;
+constexpr uint32_t kMaxRest = 2048;
 
 }  // namespace
 
-[[gnu::hot]] RouteGauge::Record& RouteGauge::For(uint8_t purpose, size_t bytes, bool far) {
-  const uint32_t key = static_cast<uint32_t>(std::bit_width(bytes)) << 9 | purpose << 1 | far;
+[[gnu::hot]] RouteGauge::Record& RouteGauge::For(const Outgoing& message, bool far) {
+  const uint32_t key = static_cast<uint32_t>(std::bit_width(message.data.size())) << 3 |
+                       message.one_way << 2 | message.is_operand << 1 | far;
   for (Record& record : records_) {
     if (record.key_ == key) return record;
   }
   Record& record = records_[oldest_++ % records_.size()];
   record.key_ = key;
   record.usually_staged_ = true;
-  record.rest_ = kShortestRest;
+  record.rest_ = kMinRest;
   record.StartTrial();
   return record;
 }
@@ -40,8 +39,7 @@ void RouteGauge::Record::Report(bool staged, Duration spent, size_t bytes) {
   least = std::min(least, static_cast<float>(spent.count()) / static_cast<float>(bytes));
   if (--messages_left_ != 0) return;
 
-  // What no cache can hold gains nothing by a second try, and a try is dear.
-  messages_left_ = bytes >= kLeastUncachedBytes ? 1 : kMessagesPerTurn;
+  messages_left_ = kMessagesPerTurn;
   const bool other_leads = other_cost_ < usual_cost_;
   if (phase_ == Phase::kTimingUsual) {
     phase_ = Phase::kTimingOther;
@@ -51,9 +49,9 @@ void RouteGauge::Record::Report(bool staged, Duration spent, size_t bytes) {
     usually_staged_ ^= other_leads;
     phase_ = Phase::kResting;
     // A single copy stops paying as soon as the program writes its buffer, and then loses by much.
-    if (!usually_staged_) rest_ = kShortestRest;
+    if (!usually_staged_) rest_ = kMinRest;
     messages_left_ = rest_;
-    rest_ = std::min(2 * rest_, kLongestRest);
+    rest_ = std::min(2 * rest_, kMaxRest);
   }
 }
 

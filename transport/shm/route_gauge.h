@@ -2,7 +2,7 @@
 //
 // Neither wins by size alone. A single copy is the quicker when the receiver's cache still has the
 // bytes, or one that the cores share does; staging is when the sender has just written them, or
-// where pinning pages is dear. The sender decides and the offer tells, so the ranks always agree.
+// where pinning pages is dear. The sender decides and tells the receiver.
 #pragma once
 
 #include <array>
@@ -10,6 +10,7 @@
 #include <cstdint>
 
 #include "base/clock.h"
+#include "transport/transfer.h"
 
 namespace tutti::core::shm {
 
@@ -33,7 +34,7 @@ class Stopwatch {
 
 class RouteGauge {
  public:
-  // What is known about messages of one purpose and about one size, at one distance.
+  // What is known about messages of one kind and about one size, at one distance.
   class Record {
    public:
     struct Plan {
@@ -64,7 +65,7 @@ class RouteGauge {
   };
 
   // A record may be taken over for other messages at any time. That costs only a wrong guess.
-  Record& For(uint8_t purpose, size_t bytes, bool far);
+  Record& For(const Outgoing& message, bool far);
 
  private:
   std::array<Record, 16> records_;

@@ -17,30 +17,30 @@ constexpr size_t kPage = 64 << 10;  // The largest that Linux uses.
 // What an arena holds for each peer.
 struct PeerShape {
   size_t ring_bytes() const { return sizeof(ConsumedCount) + size_t{slots} * slot_bytes; }
-  size_t rack_bytes() const { return size_t{trays} * tray_bytes; }
+  size_t area_bytes() const { return size_t{pair_buffers} * pair_buffer_bytes; }
 
-  uint32_t slots = kLongestRing;
+  uint32_t slots = kMaxRingSlots;
   uint32_t slot_bytes = 512;
-  uint8_t trays = kMostTraysEach;
-  uint32_t tray_bytes = kStagingBufferBytes;
+  uint8_t pair_buffers = kMaxPairBuffersEach;
+  uint32_t pair_buffer_bytes = kStagingBufferBytes;
 };
 
 size_t ArenaBytes(const PeerShape& shape, int ranks) {
-  const size_t bytes = sizeof(Arena) + ranks * (shape.rack_bytes() + shape.ring_bytes());
+  const size_t bytes = sizeof(Arena) + ranks * (shape.area_bytes() + shape.ring_bytes());
   return (bytes + kPage - 1) / kPage * kPage;
 }
 
-// Trays get fewer and smaller from about 14 ranks on, and go at about 240. Rings get shorter from
-// about a hundred ranks on, and narrower from about a thousand.
+// Pair buffers get fewer and smaller from about 14 ranks on, and go at about 240. Rings get shorter
+// from about a hundred ranks on, and narrower from about a thousand.
 PeerShape ShapeFor(int ranks) {
-  constexpr uint32_t kSmallestTray = 4 << 10;
-  constexpr uint32_t kShortestRingWithTrays = 8;
+  constexpr uint32_t kSmallestPairBuffer = 4 << 10;
+  constexpr uint32_t kShortestRingWithPairBuffers = 8;
   PeerShape shape;
   const auto too_large = [&] { return ArenaBytes(shape, ranks) > kArenaBudget; };
-  while (too_large() && shape.trays > 1) --shape.trays;
-  while (too_large() && shape.tray_bytes > kSmallestTray) shape.tray_bytes /= 2;
-  while (too_large() && shape.slots > kShortestRingWithTrays) shape.slots /= 2;
-  if (too_large()) shape.trays = 0;
+  while (too_large() && shape.pair_buffers > 1) --shape.pair_buffers;
+  while (too_large() && shape.pair_buffer_bytes > kSmallestPairBuffer) shape.pair_buffer_bytes /= 2;
+  while (too_large() && shape.slots > kShortestRingWithPairBuffers) shape.slots /= 2;
+  if (too_large()) shape.pair_buffers = 0;
   while (too_large() && shape.slots > 4) shape.slots /= 2;
   while (too_large() && shape.slot_bytes > 128) shape.slot_bytes /= 2;
   return shape;
@@ -99,27 +99,28 @@ Segment::~Segment() { munmap(base_, arena_bytes_ * ranks_); }
 Ring Segment::RingBetween(int writer, int reader) const {
   const PeerShape shape = ShapeFor(ranks_);
   std::byte* start =
-      EndOf(arena(reader)) + ranks_ * shape.rack_bytes() + writer * shape.ring_bytes();
+      EndOf(arena(reader)) + ranks_ * shape.area_bytes() + writer * shape.ring_bytes();
   return {.slots = start + sizeof(ConsumedCount),
           .consumed = reinterpret_cast<ConsumedCount*>(start),
           .length = shape.slots,
           .slot_bytes = shape.slot_bytes};
 }
 
-TrayRacks Segment::TraysWith(int peer) const {
+PairBufferAreas Segment::PairBuffersWith(int peer) const {
   const PeerShape shape = ShapeFor(ranks_);
   const auto [lower, upper] = std::minmax(rank_, peer);
-  return {.racks = {EndOf(arena(lower)) + upper * shape.rack_bytes(),
-                    EndOf(arena(upper)) + lower * shape.rack_bytes()},
-          .count = shape.trays,
-          .tray_bytes = shape.tray_bytes};
+  return {.areas = {EndOf(arena(lower)) + upper * shape.area_bytes(),
+                    EndOf(arena(upper)) + lower * shape.area_bytes()},
+          .count = shape.pair_buffers,
+          .pair_buffer_bytes = shape.pair_buffer_bytes};
 }
 
 void Segment::MapWayTo(int peer) const {
-  const TrayRacks trays = TraysWith(peer);
+  const PairBufferAreas pair_buffers = PairBuffersWith(peer);
   const Ring ring = RingBetween(rank_, peer);
   MapNow(std::as_writable_bytes(std::span(arena(peer).staging)), MADV_POPULATE_READ);
-  MapNow({trays.racks[peer < rank_ ? 0 : 1], size_t{trays.count} * trays.tray_bytes},
+  MapNow({pair_buffers.areas[peer < rank_ ? 0 : 1],
+          size_t{pair_buffers.count} * pair_buffers.pair_buffer_bytes},
          MADV_POPULATE_WRITE);
   MapNow({ring.slots, size_t{ring.length} * ring.slot_bytes}, MADV_POPULATE_WRITE);
 }

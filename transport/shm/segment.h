@@ -15,19 +15,19 @@
 #include "base/file_descriptor.h"
 #include "coll/sched/presence.h"
 #include "transport/shm/claims.h"
+#include "transport/shm/pair_buffers.h"
 #include "transport/shm/ring.h"
-#include "transport/shm/trays.h"
 
 namespace tutti::core::shm {
 
 inline constexpr size_t kStagingBuffers = 64;
 inline constexpr size_t kStagingBufferBytes = 32 << 10;
 inline constexpr size_t kTickets = 256;
-static_assert(kStagingBuffers <= kFirstTray);
+static_assert(kStagingBuffers <= kFirstPairBuffer);
 
 struct alignas(kCacheLine) Ticket : Claims {};
 
-// The part of an arena whose size is fixed. The rank's trays and inbound rings follow it.
+// The part of an arena whose size is fixed. The rank's pair buffers and inbound rings follow it.
 struct Arena {
   Presence presence;
 
@@ -67,7 +67,7 @@ class Segment {
   Arena& arena(int rank) const { return *reinterpret_cast<Arena*>(base_ + rank * arena_bytes_); }
   Arena& mine() const { return arena(rank_); }
   Ring RingBetween(int writer, int reader) const;
-  TrayRacks TraysWith(int peer) const;
+  PairBufferAreas PairBuffersWith(int peer) const;
 
   // Maps what large messages use of the peer's arena, in one go. Chunks take the staging buffers in
   // turn, so the first dozens would otherwise spend as long on page faults as on copying.

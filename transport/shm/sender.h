@@ -4,23 +4,24 @@
 #include <vector>
 
 #include "base/object_pool.h"
-#include "transport/shm/outlet.h"
 #include "transport/shm/peer_memory.h"
 #include "transport/shm/route_gauge.h"
+#include "transport/shm/send_channel.h"
 
 namespace tutti::core::shm {
 
-struct Sending : ListNode<Sending> {
-  Claims::Key key() const { return {offer.offer, offer.bytes}; }
+struct SendState : ListNode<SendState> {
+  Claims::Key key() const { return {rts.id, rts.bytes}; }
 
   Outgoing* message = nullptr;
-  OfferPayload offer{};
+  CopyPlan plan{};
+  ReadyToSend rts{};
   Claims* claims = nullptr;  // A ticket's, or the private ones if the receiver cannot pull.
   Claims private_claims;
   ByteRange claimed;  // And not moved yet.
   size_t moved = 0;   // By either side.
-  Destination destination;
-  bool accepted = false;
+  RemoteAddress destination;
+  bool cleared = false;
   RouteGauge::Record* record = nullptr;  // Only while the report of a timed message is due.
   Duration spent{};
 };
@@ -31,51 +32,50 @@ struct SenderPools {
 
   Arena& arena;
   std::vector<uint16_t> idle_tickets;
-  ObjectPool<Sending> sendings;
-  uint32_t next_offer = 0;
+  ObjectPool<SendState> sendings;
+  uint32_t next_id = 0;
 };
 
 class Sender {
  public:
-  Sender(int peer, Outlet& outlet, SenderPools& pools, const PeerMemory& memory)
-      : outlet_(outlet), pools_(pools), memory_(memory), peer_(peer) {}
+  Sender(int peer, SendChannel& send_channel, SenderPools& pools, const PeerMemory& memory)
+      : send_channel_(send_channel), pools_(pools), memory_(memory), peer_(peer) {}
 
   bool busy() const { return unfinished_ != 0; }
 
-  bool TrySend(const Label& label, const Convertor& data) {
-    return data.size() <= kWholeBytes && unannounced_.empty() && !outlet_.IsCongested() &&
-           outlet_.WriteWhole(label, data);
+  bool TrySend(const MatchKey& match_key, const Convertor& data) {
+    return data.size() <= kEagerBytes && unannounced_.empty() && !send_channel_.IsCongested() &&
+           send_channel_.WriteEager(match_key, data);
   }
   void Send(Outgoing& message);
 
-  // Moves one piece, if it can. `tray_due`: this rank has no tray, and the peer is about to send
-  // one.
-  bool Advance(bool tray_due);
+  // Moves one chunk, if it can.
+  bool Advance();
 
   // False if the packet makes no sense.
-  bool OnAccept(uint32_t offer, const AcceptPayload& accept);
-  bool OnPulled(const Piece& piece);
-  bool OnReport(uint32_t offer, Duration spent);
+  bool OnClearToSend(uint32_t id, const ClearToSend& cts);
+  bool OnPulled(const Chunk& chunk);
+  bool OnReport(uint32_t id, Duration spent);
 
   void Abandon(const absl::Status& cause);
 
  private:
   bool Announce();
-  void PrepareOffer(Sending& sending, bool synchronous);
-  bool ChooseStaging(Sending& sending, RemoteAddress::Space source);
-  size_t Stage(Sending& sending, const Piece& piece);
-  bool Push(Sending& sending);
-  bool Claim(Sending& sending) const;
-  bool Move(Sending& sending, bool tray_due);
-  Sending* Find(uint32_t offer) const;
-  void FinishIfDone(Sending& sending);
-  void Finish(Sending& sending, const absl::Status& status);
+  void PrepareReadyToSend(SendState& sending, bool synchronous);
+  bool ChooseStaging(SendState& sending);
+  size_t Stage(SendState& sending, const Chunk& chunk);
+  bool Push(SendState& sending);
+  bool Claim(SendState& sending) const;
+  bool Move(SendState& sending);
+  SendState* Find(uint32_t id) const;
+  void FinishIfDone(SendState& sending);
+  void Finish(SendState& sending, const absl::Status& status);
 
-  Outlet& outlet_;
+  SendChannel& send_channel_;
   size_t unfinished_ = 0;
-  IntrusiveList<Sending, Sending> unannounced_;  // In the order that they must arrive.
-  IntrusiveList<Sending, Sending> working_;
-  IntrusiveList<Sending, Sending> waiting_;  // For the receiver.
+  IntrusiveList<SendState, SendState> unannounced_;  // In the order that they must arrive.
+  IntrusiveList<SendState, SendState> working_;
+  IntrusiveList<SendState, SendState> waiting_;  // For the receiver.
   SenderPools& pools_;
   const PeerMemory& memory_;
   int peer_;

@@ -14,7 +14,7 @@ namespace {
 using namespace std::chrono_literals;
 
 // A peer between its start call and its wait is back sooner than its thread could be woken.
-constexpr Duration kSummonAfter = 12us;
+constexpr Duration kWakeThreadAfter = 12us;
 // Lets a sender get rid of messages that nothing here expects yet.
 constexpr Duration kSweepAfter = 200us;
 
@@ -29,34 +29,35 @@ std::optional<Payload> Decode(std::span<const std::byte> bytes) {
 }  // namespace
 
 ShmTransport::Channel::Channel(ShmTransport& transport, int local_rank)
-    : inlet(transport.segment_->RingBetween(local_rank, transport.segment_->rank())),
+    : inbound(transport.segment_->RingBetween(local_rank, transport.segment_->rank())),
       peer(transport.world_ranks_[local_rank]),
       local_peer(local_rank),
       theirs(transport.segment_->arena(local_rank)),
-      outlet(*transport.segment_, local_rank, transport.outlets_, transport.messenger_.scheduler()),
-      sender(local_rank, outlet, transport.sender_pools_, transport.memory_),
-      receiver(local_rank, theirs, outlet, transport.receivings_, transport.memory_,
+      send_channel(*transport.segment_, local_rank, transport.send_channels_,
+                   transport.messenger_.scheduler()),
+      sender(local_rank, send_channel, transport.sender_pools_, transport.memory_),
+      receiver(local_rank, theirs, send_channel, transport.receivings_, transport.memory_,
                transport.messenger_.scheduler().blocks()) {}
 
 const std::byte* ShmTransport::Channel::Open(const Slot& slot, uint8_t buffer, size_t bytes) {
   open_buffer = buffer;
-  inlet.ExpectNextLike(buffer == kNoBuffer ? bytes : 0);
+  inbound.ExpectNextLike(buffer == kNoBuffer ? bytes : 0);
   if (buffer != kNoBuffer) return OpenBuffer(buffer, bytes);
-  return bytes <= inlet.ring().payload_capacity() ? slot.payload(bytes) : nullptr;
+  return bytes <= inbound.ring().payload_capacity() ? slot.payload(bytes) : nullptr;
 }
 
 [[gnu::hot, gnu::noinline]] const std::byte* ShmTransport::Channel::OpenBuffer(uint8_t buffer,
                                                                                size_t bytes) {
   const std::byte* start = nullptr;
-  if (buffer >= kFirstTray) {
-    if (!outlet.trays().IsPeers(buffer, bytes)) return nullptr;
-    start = outlet.trays().data(buffer);
+  if (buffer >= kFirstPairBuffer) {
+    if (!send_channel.pair_buffers().IsPeers(buffer, bytes)) return nullptr;
+    start = send_channel.pair_buffers().data(buffer);
     MarkWrittenByPeer(start, bytes);
   } else if (buffer < kStagingBuffers && bytes <= kStagingBufferBytes) {
     start = theirs.staging[buffer].data();
   }
   // Too short for the processor to notice a stream in time.
-  if (start != nullptr && bytes <= kWholeBytes) {
+  if (start != nullptr && bytes <= kEagerBytes) {
     for (size_t at = 0; at < bytes; at += kCacheLine) __builtin_prefetch(start + at);
   }
   return start;
@@ -70,7 +71,7 @@ ShmTransport::ShmTransport(Messenger& messenger, std::vector<int> world_ranks,
       world_ranks_(std::move(world_ranks)),
       segment_(std::move(segment)),
       memory_(std::move(memory)),
-      outlets_(segment_->mine()),
+      send_channels_(segment_->mine()),
       sender_pools_(segment_->mine()) {
   for (int distance = 1; distance < segment_->ranks(); ++distance) {
     const int local_rank = (segment_->rank() + distance) % segment_->ranks();
@@ -78,32 +79,32 @@ ShmTransport::ShmTransport(Messenger& messenger, std::vector<int> world_ranks,
     channels_[channel.peer - first_rank_] = &channel;
   }
   messenger_.scheduler().PublishPresenceAt(segment_->mine().presence);
-  messenger_.scheduler().AddChore(*this);
+  messenger_.scheduler().AddPeriodicTask(*this);
 }
 
-ShmTransport::~ShmTransport() { messenger_.scheduler().RemoveChore(*this); }
+ShmTransport::~ShmTransport() { messenger_.scheduler().RemovePeriodicTask(*this); }
 
 bool ShmTransport::Reaches(int peer) const {
   return std::ranges::binary_search(world_ranks_, peer);
 }
 
-[[gnu::hot, gnu::flatten]] bool ShmTransport::TrySend(int peer, const Label& label,
+[[gnu::hot, gnu::flatten]] bool ShmTransport::TrySend(int peer, const MatchKey& match_key,
                                                       const Convertor& data) {
-  return ChannelTo(peer).sender.TrySend(label, data);
+  return ChannelTo(peer).sender.TrySend(match_key, data);
 }
 
-[[gnu::hot, gnu::flatten]] const std::byte* ShmTransport::Peek(int peer, const Label& label,
-                                                               size_t bytes, unsigned looks) {
-  if (bytes > kWholeBytes) return nullptr;
+[[gnu::hot, gnu::flatten]] const std::byte* ShmTransport::Peek(int peer, const MatchKey& match_key,
+                                                               size_t bytes, unsigned polls) {
+  if (bytes > kEagerBytes) return nullptr;
   Channel& channel = ChannelTo(peer);
   for (;; RelaxProcessor()) {
-    channel.inlet.PrefetchPayload();
-    if (const Slot* slot = channel.inlet.Peek()) {
-      const bool fits = slot->kind == PacketKind::kWhole && slot->payload_bytes == bytes &&
-                        slot->label_or_piece == label;
+    channel.inbound.PrefetchPayload();
+    if (const Slot* slot = channel.inbound.Peek()) {
+      const bool fits = slot->kind == PacketKind::kEager && slot->payload_bytes == bytes &&
+                        slot->key_or_chunk == match_key;
       return fits ? channel.Open(*slot, slot->buffer, bytes) : nullptr;
     }
-    if (--looks == 0) return nullptr;
+    if (--polls == 0) return nullptr;
   }
 }
 
@@ -116,14 +117,14 @@ bool ShmTransport::Reaches(int peer) const {
   channel.sender.Send(message);
 }
 
-void ShmTransport::Accept(Offer& offer, Incoming& receive) {
+void ShmTransport::StartReceive(Rendezvous& rendezvous, Incoming& receive) {
   Channel& channel = ChannelTo(receive.peer);
   KeepPolling(channel);
-  channel.receiver.Accept(static_cast<Receiving&>(offer), receive);
+  channel.receiver.StartReceive(static_cast<ReceiveState&>(rendezvous), receive);
 }
 
 void ShmTransport::OnBacklog(int peer, size_t bytes) {
-  ChannelTo(peer).inlet.SetCongested(bytes >= kMaxBacklogBytes);
+  ChannelTo(peer).inbound.SetCongested(bytes >= kMaxBacklogBytes);
 }
 
 [[gnu::hot]] void ShmTransport::Watch(int peer) {
@@ -138,7 +139,7 @@ void ShmTransport::OnBacklog(int peer, size_t bytes) {
     if (channel.sender.busy() || channel.receiver.busy()) {
       moved |= AdvanceTransfers(channel);
     } else if (messenger_.Expects(channel.peer)) {
-      channel.inlet.PrefetchPayload();
+      channel.inbound.PrefetchPayload();
       moved |= TakePacket(channel);
     } else {
       channel.Unlink();
@@ -150,15 +151,11 @@ void ShmTransport::OnBacklog(int peer, size_t bytes) {
 [[gnu::noinline]] bool ShmTransport::AdvanceTransfers(Channel& channel) {
   // Packets come before pulling: they may hold bytes that then need not be pulled.
   const bool received = TakePacket(channel) || channel.receiver.Advance();
-  // The peer holds the trays or has them coming, so the two never wait for each other. Crowded
-  // ranks do not wait at all: each has to make the most of its turn.
-  const bool tray_due = channel.outlet.trays().AreAllAway(kStagingBufferBytes) &&
-                        !messenger_.scheduler().crowded() && channel.receiver.AwaitsChunks();
-  return channel.sender.Advance(tray_due) || received;
+  return channel.sender.Advance() || received;
 }
 
 void ShmTransport::Sweep() {
-  for (uint32_t pass = 0; pass < kLongestRing && TakePacketFromEach(); ++pass) {
+  for (uint32_t pass = 0; pass < kMaxRingSlots && TakePacketFromEach(); ++pass) {
   }
 }
 
@@ -169,7 +166,7 @@ void ShmTransport::Sweep() {
 }
 
 bool ShmTransport::TakePacket(Channel& channel) {
-  const Slot* slot = channel.inlet.Peek();
+  const Slot* slot = channel.inbound.Peek();
   if (slot == nullptr || abandoned_) return false;
   Consume(channel, *slot);
   return true;
@@ -181,8 +178,8 @@ bool ShmTransport::TakePacket(Channel& channel) {
   const std::byte* start = channel.Open(slot, header.buffer, header.payload_bytes);
   if (start == nullptr) return Reject(channel);
   const std::span payload(start, header.payload_bytes);
-  if (header.kind == PacketKind::kWhole) {
-    messenger_.DeliverWhole(channel.peer, header.label, payload);
+  if (header.kind == PacketKind::kEager) {
+    messenger_.DeliverEager(channel.peer, header.match_key, payload);
   } else if (!Dispatch(channel, header, payload)) {
     return Reject(channel);
   }
@@ -191,8 +188,9 @@ bool ShmTransport::TakePacket(Channel& channel) {
 
 void ShmTransport::Close(Channel& channel) {
   const uint8_t buffer = channel.open_buffer;
-  if (buffer != kNoBuffer && buffer >= kFirstTray) channel.outlet.trays().Keep(buffer);
-  channel.inlet.Pop();
+  if (buffer != kNoBuffer && buffer >= kFirstPairBuffer)
+    channel.send_channel.pair_buffers().Keep(buffer);
+  channel.inbound.Pop();
   messenger_.scheduler().WakeIfAsleep(channel.theirs.presence);  // It may be waiting for room.
 }
 
@@ -201,54 +199,54 @@ void ShmTransport::Close(Channel& channel) {
                                                          " sent a damaged shared-memory packet")));
 }
 
-// The packets of an offered message. False for one that makes no sense.
+// The packets of a rendezvous message. False for one that makes no sense.
 [[gnu::noinline]] bool ShmTransport::Dispatch(Channel& channel, const PacketHeader& header,
                                               std::span<const std::byte> payload) {
   switch (header.kind) {
-    case PacketKind::kOffer: {
-      const auto offer = Decode<OfferPayload>(payload);
-      Receiving* receiving = offer ? channel.receiver.OnOffer(*offer) : nullptr;
+    case PacketKind::kReadyToSend: {
+      const auto rts = Decode<ReadyToSend>(payload);
+      ReceiveState* receiving = rts ? channel.receiver.OnReadyToSend(*rts) : nullptr;
       if (receiving == nullptr) return false;
-      MapIfLarge(channel, offer->bytes);
-      messenger_.DeliverOffer(channel.peer, header.label, offer->bytes, offer->UnaskedBytes(),
-                              *receiving);
+      MapIfLarge(channel, rts->bytes);
+      messenger_.DeliverReadyToSend(channel.peer, header.match_key, rts->bytes, rts->UnaskedBytes(),
+                                    *receiving);
       return true;
     }
     case PacketKind::kData:
-      return channel.receiver.OnData(header.piece, payload);
+      return channel.receiver.OnData(header.chunk, payload);
     case PacketKind::kPushed:
-      return channel.receiver.OnPushed(header.piece);
-    case PacketKind::kAccept: {
-      const auto accept = Decode<AcceptPayload>(payload);
-      return accept && channel.sender.OnAccept(header.piece.offer, *accept);
+      return channel.receiver.OnPushed(header.chunk);
+    case PacketKind::kClearToSend: {
+      const auto cts = Decode<ClearToSend>(payload);
+      return cts && channel.sender.OnClearToSend(header.chunk.id, *cts);
     }
     case PacketKind::kPulled:
-      return channel.sender.OnPulled(header.piece);
+      return channel.sender.OnPulled(header.chunk);
     case PacketKind::kReport: {
       const auto spent = Decode<Duration>(payload);
-      return spent && channel.sender.OnReport(header.piece.offer, *spent);
+      return spent && channel.sender.OnReport(header.chunk.id, *spent);
     }
     default:
       return false;
   }
 }
 
-void ShmTransport::Nudge(Duration held_up) {
+void ShmTransport::OnStall(Duration stalled) {
   for (Channel& channel : polled_) {
     const Presence& presence = channel.theirs.presence;
     if (!presence.unattended.load(std::memory_order_relaxed)) continue;
     channel.receiver.TakeOver();
     // A thread that sleeps on the doorbell has done all that it can.
-    if (held_up >= kSummonAfter && presence.asleep.load(std::memory_order_relaxed) == 0) {
-      messenger_.scheduler().SummonBackgroundThread(presence);
+    if (stalled >= kWakeThreadAfter && presence.asleep.load(std::memory_order_relaxed) == 0) {
+      messenger_.scheduler().WakeProgressThreadOf(presence);
     }
   }
-  if (held_up >= kSweepAfter) Sweep();
+  if (stalled >= kSweepAfter) Sweep();
 }
 
 // Each rank looks after the next one and those that it waits for, so the news of a failure spreads
 // without every rank asking the kernel about every other.
-void ShmTransport::RunChore(Instant /*now*/) {
+void ShmTransport::RunPeriodicTask(Instant /*now*/) {
   if (abandoned_) return;
   absl::Status failure;
   for (const auto& channel : all_channels_) {
@@ -272,7 +270,8 @@ absl::Status ShmTransport::Diagnose(const Channel& channel) const {
     return Error(Fault::kPeerFailed, absl::StrCat("rank ", channel.peer, " died (process ",
                                                   peer.pid, " ended without finalizing)"));
   }
-  if (!messenger_.Expects(channel.peer) || channel.inlet.Peek() != nullptr) return absl::OkStatus();
+  if (!messenger_.Expects(channel.peer) || channel.inbound.Peek() != nullptr)
+    return absl::OkStatus();
   return Error(Fault::kPeerFailed, absl::StrCat("rank ", channel.peer, " has left the job"));
 }
 

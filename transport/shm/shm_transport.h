@@ -13,7 +13,7 @@
 
 namespace tutti::core::shm {
 
-class ShmTransport final : public Transport, private Chore {
+class ShmTransport final : public Transport, private PeriodicTask {
  public:
   // world_ranks[r] is the rank whose arena is the segment's r-th. They ascend.
   ShmTransport(Messenger& messenger, std::vector<int> world_ranks, std::unique_ptr<Segment> segment,
@@ -21,36 +21,36 @@ class ShmTransport final : public Transport, private Chore {
   ~ShmTransport() override;
 
   bool Reaches(int peer) const override;
-  bool TrySend(int peer, const Label& label, const Convertor& data) override;
-  const std::byte* Peek(int peer, const Label& label, size_t bytes, unsigned looks) override;
+  bool TrySend(int peer, const MatchKey& match_key, const Convertor& data) override;
+  const std::byte* Peek(int peer, const MatchKey& match_key, size_t bytes, unsigned polls) override;
   void Pop(int peer) override;
   void Send(Outgoing& message) override;
-  void Accept(Offer& offer, Incoming& receive) override;
+  void StartReceive(Rendezvous& rendezvous, Incoming& receive) override;
   void OnBacklog(int peer, size_t bytes) override;
   void Watch(int peer) override;
   void Sweep() override;
   void Abandon(const absl::Status& cause) override;
   void Depart() override;
   bool Poll() override;
-  void Nudge(Duration held_up) override;
+  void OnStall(Duration stalled) override;
 
  private:
   // Both directions between this rank and one peer.
   struct Channel : ListNode<Channel> {
     Channel(ShmTransport& transport, int local_rank);
 
-    // The payload of the inlet's next packet. Null if that points outside the buffers that the peer
-    // may use.
+    // The payload of the inbound ring's next packet. Null if that points outside the buffers that
+    // the peer may use.
     const std::byte* Open(const Slot& slot, uint8_t buffer, size_t bytes);
     const std::byte* OpenBuffer(uint8_t buffer, size_t bytes);
 
-    RingReader inlet;
+    RingReader inbound;
     int peer;  // In the world.
     int local_peer;
     uint8_t open_buffer = kNoBuffer;
     bool mapped = false;
     Arena& theirs;
-    Outlet outlet;
+    SendChannel send_channel;
     Sender sender;
     Receiver receiver;
   };
@@ -61,7 +61,7 @@ class ShmTransport final : public Transport, private Chore {
   }
   // Not at start-up: among hundreds of ranks, most pairs never trade a large message.
   void MapIfLarge(Channel& channel, size_t message_bytes) const {
-    if (channel.mapped || message_bytes <= kWholeBytes) return;
+    if (channel.mapped || message_bytes <= kEagerBytes) return;
     channel.mapped = true;
     segment_->MapWayTo(channel.local_peer);
   }
@@ -72,7 +72,7 @@ class ShmTransport final : public Transport, private Chore {
   void Reject(const Channel& channel);
   bool TakePacketFromEach();
   bool Dispatch(Channel& channel, const PacketHeader& header, std::span<const std::byte> payload);
-  void RunChore(Instant now) override;
+  void RunPeriodicTask(Instant now) override;
   absl::Status Diagnose(const Channel& channel) const;
 
   Messenger& messenger_;
@@ -82,9 +82,9 @@ class ShmTransport final : public Transport, private Chore {
   std::vector<int> world_ranks_;
   std::unique_ptr<Segment> segment_;
   PeerMemory memory_;
-  Outlets outlets_;
+  SendChannels send_channels_;
   SenderPools sender_pools_;
-  ObjectPool<Receiving> receivings_;
+  ObjectPool<ReceiveState> receivings_;
   std::vector<std::unique_ptr<Channel>> all_channels_;  // Starting with the next rank's.
   bool abandoned_ = false;
 };

@@ -4,11 +4,11 @@
 
 namespace tutti::core::shm {
 
-Staging::Staging(Arena& mine) : arena_(mine), idle_(kStagingBuffers) {
+StagingBuffers::StagingBuffers(Arena& mine) : arena_(mine), idle_(kStagingBuffers) {
   std::iota(idle_.rbegin(), idle_.rend(), 0);
 }
 
-uint8_t Staging::Share(const Content& content) {
+uint8_t StagingBuffers::Share(const Content& content) {
   for (uint8_t buffer = 0; content.id != 0 && buffer < kStagingBuffers; ++buffer) {
     if (readers_[buffer] == 0 || contents_[buffer] != content) continue;
     ++readers_[buffer];
@@ -19,7 +19,7 @@ uint8_t Staging::Share(const Content& content) {
 
 // Lines that the reader's core still holds are slow to write, so a stream of chunks takes all the
 // buffers in turn. A whole small message does better in the one that is warmest.
-uint8_t Staging::Take(const Content& content) {
+uint8_t StagingBuffers::Take(const Content& content) {
   if (idle_.empty()) return kNoBuffer;
   const auto place = content.bytes != 0 ? idle_.begin() : idle_.end() - 1;
   const uint8_t buffer = *place;
@@ -29,7 +29,7 @@ uint8_t Staging::Take(const Content& content) {
   return buffer;
 }
 
-void Staging::Release(uint8_t buffer) {
+void StagingBuffers::Release(uint8_t buffer) {
   if (--readers_[buffer] == 0) idle_.push_back(buffer);
 }
 

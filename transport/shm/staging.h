@@ -19,9 +19,9 @@ struct Content {
   bool operator==(const Content&) const = default;
 };
 
-class Staging {
+class StagingBuffers {
  public:
-  explicit Staging(Arena& mine);
+  explicit StagingBuffers(Arena& mine);
 
   std::byte* data(uint8_t buffer) const { return arena_.staging[buffer].data(); }
 

@@ -13,9 +13,9 @@ constexpr Duration kHostLatency = 200ns;
 constexpr Duration kNetworkLatency = 2us;
 constexpr size_t kBytesPerNanosecond = 10;
 constexpr Duration kLatestStart = 10us;
-constexpr Duration kChoreInterval = 100ms;
+constexpr Duration kPeriodicTaskInterval = 100ms;
 // Enough for a probe, the loss that it finds, and the wait for a notice.
-constexpr int kQuietChoresBeforeDeadlock = 10;
+constexpr int kQuietPeriodicTasksBeforeDeadlock = 10;
 
 // Runs only when no job of the user's is ahead of it. As the pass that runs it is never idle, the
 // scheduler does not look at the real clock.
@@ -46,13 +46,13 @@ bool SimulatedNetwork::RunUntil(const std::function<bool()>& done) {
   for (int rank = 0; std::cmp_less(rank, members_.size()); ++rank) {
     Schedule(Duration(random_() % kLatestStart.count()), rank, nullptr);
   }
-  int quiet_chores = 0;
+  int quiet_periodic_tasks = 0;
   while (!done()) {
     if (!events_.empty()) {
       RunNextEvent();
-      quiet_chores = 0;
-    } else if (quiet_chores++ < kQuietChoresBeforeDeadlock) {
-      RunChores();
+      quiet_periodic_tasks = 0;
+    } else if (quiet_periodic_tasks++ < kQuietPeriodicTasksBeforeDeadlock) {
+      RunPeriodicTasks();
     } else {
       return false;
     }
@@ -102,11 +102,11 @@ void SimulatedNetwork::RunNextEvent() {
   Drive(event.rank);
 }
 
-void SimulatedNetwork::RunChores() {
-  now_ += kChoreInterval;
+void SimulatedNetwork::RunPeriodicTasks() {
+  now_ += kPeriodicTaskInterval;
   for (const Member& member : members_) {
     if (member.wire == nullptr) continue;
-    member.transport->RunChore(Instant(now_));
+    member.transport->RunPeriodicTask(Instant(now_));
     Drive(member.messenger->rank());
   }
 }
@@ -115,7 +115,7 @@ void SimulatedNetwork::RunChores() {
 void SimulatedNetwork::Drive(int rank) {
   if (members_[rank].killed) return;
   Scheduler& scheduler = members_[rank].messenger->scheduler();
-  const Visit visit(scheduler);
+  const EngineGuard guard(scheduler);
   for (int calm_passes = 0; calm_passes < 2;) {
     Marker marker;
     scheduler.Enqueue(marker);

@@ -28,7 +28,7 @@ class SimulatedNetwork {
   void Join(Messenger& messenger);
 
   // Runs each rank once, at a moment of its own, and again whenever something reaches it. `done` is
-  // asked after each. False if nothing is left to happen first. Call it outside any Visit.
+  // asked after each. False if nothing is left to happen first. Call it outside any EngineGuard.
   bool RunUntil(const std::function<bool()>& done);
 
   // The rank stops for good without a word, like a killed process.
@@ -59,7 +59,7 @@ class SimulatedNetwork {
   Duration Delay(int from, int to, size_t bytes);
   void Schedule(Duration delay, int rank, std::function<void(SimulatedWire&)> action);
   void RunNextEvent();
-  void RunChores();
+  void RunPeriodicTasks();
   void Drive(int rank);
   void Unplug(int rank);
 

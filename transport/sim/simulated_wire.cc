@@ -11,35 +11,35 @@
 namespace tutti::core {
 namespace {
 
-Header HeaderOf(const Errand& packet) { return std::bit_cast<Header>(packet.header); }
+Header HeaderOf(const WireOperation& packet) { return std::bit_cast<Header>(packet.header); }
 
 }  // namespace
 
-bool SimulatedWire::Start(Errand& errand) {
-  const int peer = errand.peer;
+bool SimulatedWire::Start(WireOperation& operation) {
+  const int peer = operation.peer;
   if (connections_.insert(peer).second && network_.members_[peer].wire == nullptr) ReportLoss(peer);
-  const Duration delay = network_.Delay(rank_, peer, errand.data.size());
-  if (errand.kind != Errand::Kind::kPacket) {
-    network_.Schedule(delay, rank_, [&errand](SimulatedWire& wire) { wire.Access(errand); });
+  const Duration delay = network_.Delay(rank_, peer, operation.data.size());
+  if (operation.kind != WireOperation::Kind::kPacket) {
+    network_.Schedule(delay, rank_, [&operation](SimulatedWire& wire) { wire.Access(operation); });
     return false;
   }
-  const Traffic::Depth depth = Count(errand);
+  const Traffic::Depth depth = Count(operation);
   if (network_.random_() % 2 == 0) {
-    Transmit(errand, depth);
+    Transmit(operation, depth);
     return true;
   }
-  leaving_.PushBack(errand);
-  network_.Schedule(delay, rank_, [&errand, depth](SimulatedWire& wire) {
-    errand.Unlink();
-    wire.Transmit(errand, depth);
-    wire.listener_->OnErrandDone(errand);
+  leaving_.PushBack(operation);
+  network_.Schedule(delay, rank_, [&operation, depth](SimulatedWire& wire) {
+    operation.Unlink();
+    wire.Transmit(operation, depth);
+    wire.listener_->OnOperationDone(operation);
   });
   return false;
 }
 
-Traffic::Depth SimulatedWire::Count(const Errand& packet) {
+Traffic::Depth SimulatedWire::Count(const WireOperation& packet) {
   const PacketKind kind = HeaderOf(packet).kind;
-  if (kind == PacketKind::kWhole || kind == PacketKind::kOffer || kind == PacketKind::kData) {
+  if (kind == PacketKind::kEager || kind == PacketKind::kReadyToSend || kind == PacketKind::kData) {
     network_.traffic_.CountBytes(rank_, packet.peer, packet.data.size());
   }
   if (!OpensMessage(kind)) return {};
@@ -52,13 +52,13 @@ void SimulatedWire::CountReceipts() {
   std::erase_if(unreceived_, [&](const Unreceived& message) {
     if (!network_.traffic_.Deepens(rank_, message.depth)) return true;
     const Header& header = message.header;
-    if (messenger.Probe(header.sender, header.label, Match::kExact) != nullptr) return false;
+    if (messenger.Probe(header.sender, header.match_key, Match::kExact) != nullptr) return false;
     network_.traffic_.CountReceipt(rank_, message.depth);
     return true;
   });
 }
 
-void SimulatedWire::Transmit(const Errand& packet, const Traffic::Depth& depth) {
+void SimulatedWire::Transmit(const WireOperation& packet, const Traffic::Depth& depth) {
   auto arrive = [header = HeaderOf(packet), depth,
                  payload =
                      std::vector(packet.data.begin(), packet.data.end())](SimulatedWire& wire) {
@@ -69,26 +69,26 @@ void SimulatedWire::Transmit(const Errand& packet, const Traffic::Depth& depth) 
   network_.Schedule(delay, packet.peer, std::move(arrive));
 }
 
-void SimulatedWire::Access(Errand& errand) {
-  if (network_.members_[errand.peer].wire == nullptr) return;
+void SimulatedWire::Access(WireOperation& operation) {
+  if (network_.members_[operation.peer].wire == nullptr) return;
   Region* region = nullptr;
-  std::memcpy(static_cast<void*>(&region), errand.key.data(), sizeof(void*));
-  if (errand.position + errand.data.size() > region->memory.size()) {
+  std::memcpy(static_cast<void*>(&region), operation.key.data(), sizeof(void*));
+  if (operation.position + operation.data.size() > region->memory.size()) {
     Notify("simulation: a get or put touches memory that is not exposed");
     std::abort();
   }
-  const std::span remote = region->memory.subspan(errand.position, errand.data.size());
-  if (errand.kind == Errand::Kind::kPut) {
-    std::ranges::copy(errand.data, remote.begin());
-    network_.traffic_.CountBytes(rank_, errand.peer, remote.size());
+  const std::span remote = region->memory.subspan(operation.position, operation.data.size());
+  if (operation.kind == WireOperation::Kind::kPut) {
+    std::ranges::copy(operation.data, remote.begin());
+    network_.traffic_.CountBytes(rank_, operation.peer, remote.size());
   } else {
-    std::ranges::copy(remote, errand.data.begin());
-    network_.traffic_.CountBytes(errand.peer, rank_, remote.size());
+    std::ranges::copy(remote, operation.data.begin());
+    network_.traffic_.CountBytes(operation.peer, rank_, remote.size());
   }
-  listener_->OnErrandDone(errand);
+  listener_->OnOperationDone(operation);
 }
 
-Exposure* SimulatedWire::Expose(std::span<std::byte> memory) {
+MemoryRegion* SimulatedWire::Register(std::span<std::byte> memory) {
   // Real registration can fail, and then the protocol must fall back on packets.
   constexpr int kRefuseOneIn = 8;
   if (network_.random_() % kRefuseOneIn == 0) return nullptr;
@@ -98,17 +98,17 @@ Exposure* SimulatedWire::Expose(std::span<std::byte> memory) {
   return &region;
 }
 
-void SimulatedWire::Conceal(Exposure& exposure) {
-  auto& region = static_cast<Region&>(exposure);
-  region.memory = {};
-  regions_.Return(region);
+void SimulatedWire::Deregister(MemoryRegion& region) {
+  auto& registered = static_cast<Region&>(region);
+  registered.memory = {};
+  regions_.Return(registered);
 }
 
 void SimulatedWire::Close(const std::function<bool()>& /*settled*/) {
   if (network_.members_[rank_].wire == nullptr) return;
   while (!leaving_.empty()) {
-    const Errand& errand = leaving_.PopFront();
-    if (HeaderOf(errand).kind == PacketKind::kFailure) Transmit(errand, {});
+    const WireOperation& operation = leaving_.PopFront();
+    if (HeaderOf(operation).kind == PacketKind::kFailure) Transmit(operation, {});
   }
   network_.Unplug(rank_);
 }

@@ -17,9 +17,9 @@ class SimulatedWire final : public Wire {
 
   WireTraits traits() const override { return network_.traits_; }
   void Listen(WireListener& listener) override { listener_ = &listener; }
-  bool Start(Errand& errand) override;
-  Exposure* Expose(std::span<std::byte> memory) override;
-  void Conceal(Exposure& exposure) override;
+  bool Start(WireOperation& operation) override;
+  MemoryRegion* Register(std::span<std::byte> memory) override;
+  void Deregister(MemoryRegion& region) override;
   bool Poll() override { return false; }  // The network calls the listener itself.
   std::optional<int> Arm() override { return -1; }
   void Close(const std::function<bool()>& settled) override;
@@ -30,7 +30,7 @@ class SimulatedWire final : public Wire {
   void ForgetArrivals() { unreceived_.clear(); }
 
  private:
-  struct Region : Exposure {
+  struct Region : MemoryRegion {
     std::span<std::byte> memory;  // Empty once concealed.
     Region* self = this;          // Its bytes are the key.
   };
@@ -41,17 +41,17 @@ class SimulatedWire final : public Wire {
     Traffic::Depth depth;
   };
 
-  Traffic::Depth Count(const Errand& packet);
+  Traffic::Depth Count(const WireOperation& packet);
   void CountReceipts();
-  void Transmit(const Errand& packet, const Traffic::Depth& depth);
-  void Access(Errand& errand);
+  void Transmit(const WireOperation& packet, const Traffic::Depth& depth);
+  void Access(WireOperation& operation);
 
   SimulatedNetwork& network_;
   const int rank_;
   WireListener* listener_ = nullptr;
   std::unordered_set<int> connections_;
   std::vector<Unreceived> unreceived_;
-  IntrusiveList<Errand, Errand> leaving_;
+  IntrusiveList<WireOperation, WireOperation> leaving_;
   ObjectPool<Region> regions_;
 };
 

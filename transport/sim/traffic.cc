@@ -25,7 +25,7 @@ Traffic::HostTally Traffic::busiest_host() const {
           std::ranges::max(hosts_, {}, &HostTally::bytes_out).bytes_out};
 }
 
-size_t Traffic::most_peers() const {
+size_t Traffic::max_peers() const {
   size_t most = 0;
   for (const auto& peers : peers_) most = std::max(most, peers.size());
   return most;

@@ -38,7 +38,7 @@ class Traffic {
 
   const Tally& in(Scope scope) const { return tallies_[static_cast<size_t>(scope)]; }
   HostTally busiest_host() const;  // The most into any host, and the most out of any.
-  size_t most_peers() const;       // That any rank has sent to or heard from.
+  size_t max_peers() const;        // That any rank has sent to or heard from.
 
   // A message takes the result along, for CountReceipt.
   Depth CountMessage(int from, int to);

@@ -15,7 +15,7 @@ struct Extent {
 
 }  // namespace
 
-Exposure* Registrations::Expose(std::span<std::byte> memory) {
+MemoryRegion* Registrations::Register(std::span<std::byte> memory) {
   const ucp_mem_map_params_t parameters = {
       .field_mask = UCP_MEM_MAP_PARAM_FIELD_ADDRESS | UCP_MEM_MAP_PARAM_FIELD_LENGTH,
       .address = memory.data(),
@@ -37,32 +37,32 @@ Exposure* Registrations::Expose(std::span<std::byte> memory) {
     ucx.ucp_rkey_buffer_release(packed);
   }
   registration.key = key;
-  if (!key.empty() && key.size() <= kLongestKey) return &registration;
-  Conceal(registration);
+  if (!key.empty() && key.size() <= kMaxKeyBytes) return &registration;
+  Deregister(registration);
   return nullptr;
 }
 
-void Registrations::Conceal(Exposure& exposure) {
-  auto& registration = static_cast<Registration&>(exposure);
+void Registrations::Deregister(MemoryRegion& region) {
+  auto& registration = static_cast<Registration&>(region);
   ucx.ucp_mem_unmap(context_, registration.handle);
   pool_.Return(registration);
 }
 
-std::optional<RemoteTarget> RemoteKeys::Resolve(ucp_ep_h endpoint, const Errand& errand) {
+std::optional<RemoteTarget> RemoteKeys::Resolve(ucp_ep_h endpoint, const WireOperation& operation) {
   Extent extent{};
-  if (errand.key.size() <= sizeof extent) return std::nullopt;
-  std::memcpy(&extent, errand.key.data(), sizeof extent);
-  if (errand.position + errand.data.size() > extent.size) return std::nullopt;
+  if (operation.key.size() <= sizeof extent) return std::nullopt;
+  std::memcpy(&extent, operation.key.data(), sizeof extent);
+  if (operation.position + operation.data.size() > extent.size) return std::nullopt;
 
-  const std::span packed = errand.key.subspan(sizeof extent);
+  const std::span packed = operation.key.subspan(sizeof extent);
   const uint64_t hash = HashText({reinterpret_cast<const char*>(packed.data()), packed.size()});
-  Entry& entry = entries_[HashCombine(hash, errand.peer) % entries_.size()];
+  Entry& entry = entries_[HashCombine(hash, operation.peer) % entries_.size()];
   if (entry.endpoint != endpoint || !std::ranges::equal(entry.packed, packed)) {
     ucp_rkey_h key = nullptr;
     if (ucx.ucp_ep_rkey_unpack(endpoint, packed.data(), &key) != UCS_OK) return std::nullopt;
     entry = {endpoint, {packed.begin(), packed.end()}, {key, ucx.ucp_rkey_destroy}};
   }
-  return RemoteTarget{extent.address + errand.position, entry.key};
+  return RemoteTarget{extent.address + operation.position, entry.key};
 }
 
 }  // namespace tutti::core

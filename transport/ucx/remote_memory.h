@@ -19,11 +19,11 @@ class Registrations {
  public:
   explicit Registrations(ucp_context_h context) : context_(context) {}
 
-  Exposure* Expose(std::span<std::byte> memory);
-  void Conceal(Exposure& exposure);
+  MemoryRegion* Register(std::span<std::byte> memory);
+  void Deregister(MemoryRegion& region);
 
  private:
-  struct Registration : Exposure {
+  struct Registration : MemoryRegion {
     ucp_mem_h handle = nullptr;
     std::vector<std::byte> key_bytes;
   };
@@ -41,8 +41,8 @@ struct RemoteTarget {
 // address comes with the key that is valid for it now.
 class RemoteKeys {
  public:
-  // Nothing if the errand's key is bad, or does not cover it.
-  std::optional<RemoteTarget> Resolve(ucp_ep_h endpoint, const Errand& errand);
+  // Nothing if the operation's key is bad, or does not cover it.
+  std::optional<RemoteTarget> Resolve(ucp_ep_h endpoint, const WireOperation& operation);
   void Clear() { entries_ = {}; }
 
  private:

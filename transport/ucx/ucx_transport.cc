@@ -20,15 +20,16 @@ absl::StatusOr<Network> ConnectUcx(Messenger& messenger, const Settings& setting
   if (!job.ok()) return job.status();
 
   absl::StatusOr<UcxWorker> worker = OpenUcxWorker(settings, *own, *job);
-  auto cards = out_of_band.AllgatherOrFail(worker.ok() ? CardOf(*worker) : worker.status());
-  if (!cards.ok()) return cards.status();
+  auto addresses =
+      out_of_band.AllgatherOrFail(worker.ok() ? WorkerAddressOf(*worker) : worker.status());
+  if (!addresses.ok()) return addresses.status();
 
-  auto wire = std::make_unique<UcxWire>(*std::move(worker), *std::move(cards));
+  auto wire = std::make_unique<UcxWire>(*std::move(worker), *std::move(addresses));
   const absl::Status opened = wire->Open((messenger.rank() + 1) % messenger.ranks());
   if (absl::Status status = out_of_band.FailTogether(opened); !status.ok()) return status;
   UcxWire& connecting = *wire;
   auto transport = std::make_unique<NetTransport>(messenger, std::move(wire));
-  connecting.Patrol();  // Sends the guard's greeting now, while the link is known to work.
+  connecting.CheckPeers();  // Sends the guard's greeting now, while the link is known to work.
   return Network{std::move(transport), job->misses_faster_device};
 }
 

@@ -16,7 +16,7 @@ using namespace std::chrono_literals;
 
 constexpr unsigned kPacketHandler = 0;
 // Parting needs the peers' help, which a stopped or unreachable one does not give.
-constexpr Duration kLongestFarewell = 1s;
+constexpr Duration kMaxShutdownTime = 1s;
 
 std::span<const std::byte> BytesAt(const void* data, size_t size) {
   return {static_cast<const std::byte*>(data), size};
@@ -24,12 +24,12 @@ std::span<const std::byte> BytesAt(const void* data, size_t size) {
 
 // A header with no payload goes as data, because only data takes the zero-copy path, whose
 // completion means that all has left.
-ucs_status_ptr_t SendPacket(ucp_ep_h endpoint, const Errand& errand,
+ucs_status_ptr_t SendPacket(ucp_ep_h endpoint, const WireOperation& operation,
                             ucp_request_param_t parameters) {
   parameters.op_attr_mask |= UCP_OP_ATTR_FIELD_FLAGS;
   parameters.flags = UCP_AM_SEND_FLAG_EAGER;
-  std::span<const std::byte> header = errand.header;
-  std::span<const std::byte> data = errand.data;
+  std::span<const std::byte> header = operation.header;
+  std::span<const std::byte> data = operation.data;
   if (data.empty()) std::swap(header, data);
   return ucx.ucp_am_send_nbx(endpoint, kPacketHandler, header.data(), header.size(), data.data(),
                              data.size(), &parameters);
@@ -48,8 +48,8 @@ ucs_status_ptr_t PutAndFlush(ucp_ep_h endpoint, std::span<const std::byte> data,
 
 void Drain(const WorkerHandle& worker) {
   const auto no_traps = ScopedFloatMode::NoTraps();
-  constexpr int kMostPasses = 1000;
-  for (int pass = 0; worker && pass < kMostPasses; ++pass) {
+  constexpr int kMaxPasses = 1000;
+  for (int pass = 0; worker && pass < kMaxPasses; ++pass) {
     if (ucx.ucp_worker_progress(worker.get()) == 0) return;
   }
 }
@@ -64,8 +64,10 @@ void Forget(ucs_status_ptr_t request) {
 
 }  // namespace
 
-UcxWire::UcxWire(UcxWorker worker, std::vector<std::string> cards)
-    : worker_(std::move(worker)), cards_(std::move(cards)), registrations_(worker_.context.get()) {}
+UcxWire::UcxWire(UcxWorker worker, std::vector<std::string> addresses)
+    : worker_(std::move(worker)),
+      addresses_(std::move(addresses)),
+      registrations_(worker_.context.get()) {}
 
 absl::Status UcxWire::Open(int next) {
   const ucp_am_handler_param_t handler = {
@@ -77,7 +79,8 @@ absl::Status UcxWire::Open(int next) {
       .arg = this};
   ucs_status_t status = ucx.ucp_worker_set_am_recv_handler(worker_.handle.get(), &handler);
   if (status != UCS_OK) return UcxError("cannot receive active messages", status);
-  status = Connect(worker_.sentry ? worker_.sentry : worker_.handle, guard_, next);
+  status = Connect(worker_.keepalive_worker ? worker_.keepalive_worker : worker_.handle,
+                   keepalive_endpoint_, next);
   if (status == UCS_OK) return absl::OkStatus();
   return UcxError("cannot reach " + NameOf(next) + "; check UCX_TLS and UCX_NET_DEVICES", status);
 }
@@ -85,7 +88,7 @@ absl::Status UcxWire::Open(int next) {
 ucs_status_t UcxWire::Connect(const WorkerHandle& worker, Endpoint& endpoint, int peer) {
   endpoint = {.wire = this, .peer = peer};
   ucp_ep_params_t parameters = {.field_mask = UCP_EP_PARAM_FIELD_REMOTE_ADDRESS,
-                                .address = AddressOn(cards_[peer])};
+                                .address = UcpAddressIn(addresses_[peer])};
   if (worker_.detects_failures) {
     parameters.field_mask |= UCP_EP_PARAM_FIELD_ERR_HANDLING_MODE | UCP_EP_PARAM_FIELD_ERR_HANDLER;
     parameters.err_mode = UCP_ERR_HANDLING_MODE_PEER;
@@ -104,49 +107,50 @@ UcxWire::Endpoint& UcxWire::EndpointTo(int peer) {
   return endpoint;
 }
 
-bool UcxWire::Start(Errand& errand) {
+bool UcxWire::Start(WireOperation& operation) {
   if (inside_ucx_) {
-    deferred_.PushBack(errand);
+    deferred_.PushBack(operation);
     return false;
   }
   const auto no_traps = ScopedFloatMode::NoTraps();
-  Endpoint& endpoint = EndpointTo(errand.peer);
+  Endpoint& endpoint = EndpointTo(operation.peer);
   if (endpoint.lost) return false;
-  Flight& flight = flights_.Take();
-  flight.endpoint = &endpoint;
-  flight.errand = &errand;
-  airborne_.PushBack(flight);
-  ucs_status_ptr_t request = Launch(flight);
+  UcxRequest& pending = requests_.Take();
+  pending.endpoint = &endpoint;
+  pending.operation = &operation;
+  in_flight_.PushBack(pending);
+  ucs_status_ptr_t request = Launch(pending);
   if (UCS_PTR_IS_PTR(request)) return false;
-  Release(flight);
+  Release(pending);
   if (request != nullptr) Lose(endpoint, UCS_PTR_STATUS(request));
   return request == nullptr;
 }
 
-ucs_status_ptr_t UcxWire::Launch(Flight& flight) {
-  const Errand& errand = *flight.errand;
-  ucp_ep_h endpoint = flight.endpoint->handle;
+ucs_status_ptr_t UcxWire::Launch(UcxRequest& pending) {
+  const WireOperation& operation = *pending.operation;
+  ucp_ep_h endpoint = pending.endpoint->handle;
   const ucp_request_param_t parameters = {.op_attr_mask = UCP_OP_ATTR_FIELD_CALLBACK |
                                                           UCP_OP_ATTR_FIELD_USER_DATA |
                                                           UCP_OP_ATTR_FIELD_MEMORY_TYPE,
                                           .cb = {.send = OnCompletion},
-                                          .user_data = &flight,
+                                          .user_data = &pending,
                                           .memory_type = UCS_MEMORY_TYPE_HOST};
-  if (errand.kind == Errand::Kind::kPacket) return SendPacket(endpoint, errand, parameters);
-  const std::optional<RemoteTarget> target = remote_keys_.Resolve(endpoint, errand);
+  if (operation.kind == WireOperation::Kind::kPacket)
+    return SendPacket(endpoint, operation, parameters);
+  const std::optional<RemoteTarget> target = remote_keys_.Resolve(endpoint, operation);
   if (!target) return UCS_STATUS_PTR(UCS_ERR_INVALID_ADDR);
-  flight.key = target->key;
-  if (errand.kind == Errand::Kind::kPut) {
-    return PutAndFlush(endpoint, errand.data, *target, parameters);
+  pending.key = target->key;
+  if (operation.kind == WireOperation::Kind::kPut) {
+    return PutAndFlush(endpoint, operation.data, *target, parameters);
   }
-  return ucx.ucp_get_nbx(endpoint, errand.data.data(), errand.data.size(), target->address,
+  return ucx.ucp_get_nbx(endpoint, operation.data.data(), operation.data.size(), target->address,
                          target->key.get(), &parameters);
 }
 
-void UcxWire::Release(Flight& flight) {
-  flight.key = nullptr;
-  flight.Unlink();
-  flights_.Return(flight);
+void UcxWire::Release(UcxRequest& pending) {
+  pending.key = nullptr;
+  pending.Unlink();
+  requests_.Return(pending);
 }
 
 ucs_status_t UcxWire::OnMessage(void* self, const void* header, size_t header_bytes, void* data,
@@ -166,14 +170,14 @@ ucs_status_t UcxWire::OnMessage(void* self, const void* header, size_t header_by
 }
 
 void UcxWire::OnCompletion(void* request, ucs_status_t status, void* user_data) {
-  Flight& flight = *static_cast<Flight*>(user_data);
-  UcxWire& wire = *flight.endpoint->wire;
+  UcxRequest& pending = *static_cast<UcxRequest*>(user_data);
+  UcxWire& wire = *pending.endpoint->wire;
   if (status == UCS_OK) {
-    wire.done_.PushBack(*flight.errand);
+    wire.done_.PushBack(*pending.operation);
   } else {
-    wire.Lose(*flight.endpoint, status);
+    wire.Lose(*pending.endpoint, status);
   }
-  wire.Release(flight);
+  wire.Release(pending);
   ucx.ucp_request_free(request);
 }
 
@@ -191,7 +195,7 @@ void UcxWire::Lose(Endpoint& endpoint, ucs_status_t status) {
 }
 
 std::string UcxWire::NameOf(int peer) const {
-  return "rank " + std::to_string(peer) + " (host " + HostOn(cards_[peer]) + ")";
+  return "rank " + std::to_string(peer) + " (host " + HostIn(addresses_[peer]) + ")";
 }
 
 bool UcxWire::Poll() {
@@ -201,10 +205,10 @@ bool UcxWire::Poll() {
   inside_ucx_ = false;
   if (std::exchange(out_of_memory_, false)) throw std::bad_alloc();
   while (!deferred_.empty()) {
-    Errand& errand = deferred_.PopFront();
-    if (Start(errand)) done_.PushBack(errand);
+    WireOperation& operation = deferred_.PopFront();
+    if (Start(operation)) done_.PushBack(operation);
   }
-  for (; !done_.empty(); moved = true) listener_->OnErrandDone(done_.PopFront());
+  for (; !done_.empty(); moved = true) listener_->OnOperationDone(done_.PopFront());
   return moved;
 }
 
@@ -214,11 +218,11 @@ std::optional<int> UcxWire::Arm() {
   return status == UCS_OK ? worker_.wakeup_descriptor : -1;
 }
 
-void UcxWire::Patrol() { Drain(worker_.sentry); }
+void UcxWire::CheckPeers() { Drain(worker_.keepalive_worker); }
 
 void UcxWire::Close(const std::function<bool()>& settled) {
   const auto no_traps = ScopedFloatMode::NoTraps();
-  const Instant deadline = Clock::now() + kLongestFarewell;
+  const Instant deadline = Clock::now() + kMaxShutdownTime;
   const auto poll_until = [&](const auto& condition) {
     while (!condition() && Clock::now() < deadline) {
       if (!Poll()) sched_yield();
@@ -243,14 +247,14 @@ void UcxWire::Disconnect() {
     const auto close = [&](const Endpoint& endpoint) {
       if (endpoint.handle != nullptr) Forget(ucx.ucp_ep_close_nbx(endpoint.handle, &at_once));
     };
-    close(guard_);
+    close(keepalive_endpoint_);
     for (const auto& [peer, endpoint] : endpoints_) close(endpoint);
     // Lets UCX cancel what was under way.
     Drain(worker_.handle);
-    Drain(worker_.sentry);
+    Drain(worker_.keepalive_worker);
   }
-  for (Flight& flight : airborne_) flight.key = nullptr;
-  worker_.sentry.reset();
+  for (UcxRequest& pending : in_flight_) pending.key = nullptr;
+  worker_.keepalive_worker.reset();
   worker_.handle.reset();
 }
 

@@ -16,7 +16,7 @@ namespace tutti::core {
 class UcxWire final : public Wire {
  public:
   // cards[r] is rank r's.
-  UcxWire(UcxWorker worker, std::vector<std::string> cards);
+  UcxWire(UcxWorker worker, std::vector<std::string> addresses);
   ~UcxWire() override { Disconnect(); }
 
   // Starts to take packets, and guards `next` through an endpoint that never sends: TCP probes only
@@ -25,12 +25,14 @@ class UcxWire final : public Wire {
 
   WireTraits traits() const override { return worker_.traits; }
   void Listen(WireListener& listener) override { listener_ = &listener; }
-  bool Start(Errand& errand) override;
-  Exposure* Expose(std::span<std::byte> memory) override { return registrations_.Expose(memory); }
-  void Conceal(Exposure& exposure) override { registrations_.Conceal(exposure); }
+  bool Start(WireOperation& operation) override;
+  MemoryRegion* Register(std::span<std::byte> memory) override {
+    return registrations_.Register(memory);
+  }
+  void Deregister(MemoryRegion& region) override { registrations_.Deregister(region); }
   bool Poll() override;
   std::optional<int> Arm() override;
-  void Patrol() override;
+  void CheckPeers() override;
   void Close(const std::function<bool()>& settled) override;
 
  private:
@@ -41,10 +43,10 @@ class UcxWire final : public Wire {
     bool lost = false;
   };
 
-  // An errand while UCX has it.
-  struct Flight : ListNode<> {
+  // An operation while UCX has it.
+  struct UcxRequest : ListNode<> {
     Endpoint* endpoint = nullptr;
-    Errand* errand = nullptr;
+    WireOperation* operation = nullptr;
     std::shared_ptr<ucp_rkey> key;
   };
 
@@ -55,27 +57,27 @@ class UcxWire final : public Wire {
 
   ucs_status_t Connect(const WorkerHandle& worker, Endpoint& endpoint, int peer);
   Endpoint& EndpointTo(int peer);
-  ucs_status_ptr_t Launch(Flight& flight);
-  void Release(Flight& flight);
+  ucs_status_ptr_t Launch(UcxRequest& pending);
+  void Release(UcxRequest& pending);
   void Lose(Endpoint& endpoint, ucs_status_t status);
   std::string NameOf(int peer) const;
   void Disconnect();
 
   UcxWorker worker_;
-  const std::vector<std::string> cards_;
+  const std::vector<std::string> addresses_;
   WireListener* listener_ = nullptr;
-  Endpoint guard_;
+  Endpoint keepalive_endpoint_;
   std::unordered_map<int, Endpoint> endpoints_;
   Registrations registrations_;
   RemoteKeys remote_keys_;
-  ObjectPool<Flight> flights_;
-  IntrusiveList<Flight> airborne_;
+  ObjectPool<UcxRequest> requests_;
+  IntrusiveList<UcxRequest> in_flight_;
 
   // UCX is never called from its own callbacks. What they cause waits here until it has returned.
   bool inside_ucx_ = false;
   bool out_of_memory_ = false;
-  IntrusiveList<Errand, Errand> deferred_;
-  IntrusiveList<Errand, Errand> done_;
+  IntrusiveList<WireOperation, WireOperation> deferred_;
+  IntrusiveList<WireOperation, WireOperation> done_;
 };
 
 }  // namespace tutti::core

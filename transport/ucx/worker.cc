@@ -36,10 +36,10 @@ struct Option {
 // not.
 void AddTcpKeepalive(double timeout_seconds, std::vector<Option>& options) {
   constexpr double kProbes = 10;
-  constexpr double kLongestInterval = 32767;  // Linux's limits.
-  constexpr double kMostProbes = 127;
-  const double interval = std::clamp(std::floor(timeout_seconds / kProbes), 1.0, kLongestInterval);
-  const double probes = std::min(std::ceil(timeout_seconds / interval), kMostProbes);
+  constexpr double kMaxInterval = 32767;  // Linux's limits.
+  constexpr double kMaxProbes = 127;
+  const double interval = std::clamp(std::floor(timeout_seconds / kProbes), 1.0, kMaxInterval);
+  const double probes = std::min(std::ceil(timeout_seconds / interval), kMaxProbes);
   const std::string seconds = std::to_string(std::lround(interval)) + "s";
   options.push_back({"TCP_KEEPIDLE", seconds});
   options.push_back({"TCP_KEEPINTVL", seconds});
@@ -176,7 +176,8 @@ absl::StatusOr<UcxWorker> OpenUcxWorker(const Settings& settings, const Fabric& 
   worker.context = *std::move(context);
 
   absl::Status made = MakeWorker(worker.context.get(), worker.handle);
-  if (made.ok() && own.tcp_alone()) made = MakeWorker(worker.context.get(), worker.sentry);
+  if (made.ok() && own.tcp_alone())
+    made = MakeWorker(worker.context.get(), worker.keepalive_worker);
   if (!made.ok()) return made;
   const ucs_status_t status =
       ucx.ucp_worker_get_efd(worker.handle.get(), &worker.wakeup_descriptor);
@@ -184,22 +185,22 @@ absl::StatusOr<UcxWorker> OpenUcxWorker(const Settings& settings, const Fabric& 
   return worker;
 }
 
-absl::StatusOr<std::string> CardOf(const UcxWorker& worker) {
+absl::StatusOr<std::string> WorkerAddressOf(const UcxWorker& worker) {
   ucp_worker_attr_t attributes = {.field_mask = UCP_WORKER_ATTR_FIELD_ADDRESS};
   const ucs_status_t status = ucx.ucp_worker_query(worker.handle.get(), &attributes);
   if (status != UCS_OK) return UcxError("cannot get the worker's address", status);
   std::array<char, HOST_NAME_MAX + 1> host{};
   gethostname(host.data(), HOST_NAME_MAX);
-  std::string card = std::string(host.data()) + '\0';
-  card.append(reinterpret_cast<const char*>(attributes.address), attributes.address_length);
+  std::string address = std::string(host.data()) + '\0';
+  address.append(reinterpret_cast<const char*>(attributes.address), attributes.address_length);
   ucx.ucp_worker_release_address(worker.handle.get(), attributes.address);
-  return card;
+  return address;
 }
 
-std::string HostOn(const std::string& card) { return card.substr(0, card.find('\0')); }
+std::string HostIn(const std::string& address) { return address.substr(0, address.find('\0')); }
 
-const ucp_address_t* AddressOn(const std::string& card) {
-  return reinterpret_cast<const ucp_address_t*>(&card[card.find('\0') + 1]);
+const ucp_address_t* UcpAddressIn(const std::string& address) {
+  return reinterpret_cast<const ucp_address_t*>(&address[address.find('\0') + 1]);
 }
 
 absl::Status UcxError(std::string_view action, ucs_status_t status) {

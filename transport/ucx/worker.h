@@ -1,5 +1,5 @@
 // A UCX context and worker of Tutti's own, set up for the fabric at hand. It changes nothing in the
-// environment, so a host MPI's use of UCX is not affected.
+// environment, so a native MPI's use of UCX is not affected.
 #pragma once
 
 #include <memory>
@@ -26,7 +26,7 @@ struct UcxWorker {
   WorkerHandle handle;
   // Only over TCP. Two workers that connect to each other share one socket, and only the side that
   // opened it probes it. Nobody connects to this worker, so its sockets are its own.
-  WorkerHandle sentry;
+  WorkerHandle keepalive_worker;
   WireTraits traits;
   // False where UCX has only shared memory, on which it refuses to watch for dead peers.
   bool detects_failures = false;
@@ -41,9 +41,9 @@ absl::StatusOr<UcxWorker> OpenUcxWorker(const Settings& settings, const Fabric& 
 absl::StatusOr<Fabric> SurveyFabric();
 
 // What others need to reach a worker and to name it: its host, a zero byte, and its address.
-absl::StatusOr<std::string> CardOf(const UcxWorker& worker);
-std::string HostOn(const std::string& card);
-const ucp_address_t* AddressOn(const std::string& card);
+absl::StatusOr<std::string> WorkerAddressOf(const UcxWorker& worker);
+std::string HostIn(const std::string& address);
+const ucp_address_t* UcpAddressIn(const std::string& address);
 
 absl::Status UcxError(std::string_view action, ucs_status_t status);
 

@@ -78,12 +78,12 @@ Task PairwiseAllgather(Fragment& fragment) {
 
 Task AggregateAllgather(Fragment& fragment) {
   const Buffer& result = fragment.descriptor().call().receive;
-  const Ladder& ladder = fragment.descriptor().ladder();
+  const LevelPath& path = fragment.descriptor().path();
   const PackedBlocks blocks(fragment, result);
-  co_await fragment.Copy(OwnBlock(fragment), blocks.At(ladder.position));
+  co_await fragment.Copy(OwnBlock(fragment), blocks.At(path.position));
   co_await AllgatherThroughLevels(Level::Innermost(fragment, kNoRoot), blocks);
   for (int rank = 0; rank < fragment.descriptor().team().size(); ++rank) {
-    fragment.Window(result.Block(rank)).CopyFrom(blocks.At(ladder.tree.position(rank)));
+    fragment.Window(result.Block(rank)).CopyFrom(blocks.At(path.tree.position(rank)));
   }
 }
 

@@ -103,15 +103,15 @@ Task PairwiseAlltoall(Fragment& fragment) {
 
 Task AggregateAlltoall(Fragment& fragment) {
   const Call& call = fragment.descriptor().call();
-  const Ladder& ladder = fragment.descriptor().ladder();
+  const LevelPath& path = fragment.descriptor().path();
   const int ranks = fragment.descriptor().team().size();
   const size_t block_bytes = fragment.piece().bytes;
-  const Tree::Node& subtree = ladder.rungs.back().members[ladder.rungs.back().member];
+  const Tree::Node& subtree = path.levels.back().members[path.levels.back().member];
   const PackedBlocks rows(fragment, {subtree.first, subtree.first + subtree.count},
                           ranks * block_bytes);
   const auto my_cell = [&](int rank) {
-    const int column = ladder.tree.position(rank);
-    return Cells(rows, ladder.position, {column, column + 1}, block_bytes);
+    const int column = path.tree.position(rank);
+    return Cells(rows, path.position, {column, column + 1}, block_bytes);
   };
   const Buffer& input = call.in_place ? call.receive : call.send;
   for (int rank = 0; rank < ranks; ++rank) {

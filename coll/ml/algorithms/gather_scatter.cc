@@ -68,35 +68,35 @@ Task LinearScatter(Fragment& fragment) {
 
 Task AggregateGather(Fragment& fragment) {
   const Call& call = fragment.descriptor().call();
-  const Ladder& ladder = fragment.descriptor().ladder();
+  const LevelPath& path = fragment.descriptor().path();
   const Team& team = fragment.descriptor().team();
   const Level level = Level::Innermost(fragment, call.root);
   const PackedBlocks blocks(fragment, Reach(level), fragment.piece().bytes);
   if (!call.in_place) {
-    co_await fragment.Copy(fragment.Window(call.send.Whole()), blocks.At(ladder.position));
+    co_await fragment.Copy(fragment.Window(call.send.Whole()), blocks.At(path.position));
   }
   co_await GatherThroughLevels(level, blocks);
   if (team.rank() != call.root) co_return;
   for (int rank = 0; rank < team.size(); ++rank) {
     if (call.in_place && rank == call.root) continue;
-    co_await fragment.Copy(blocks.At(ladder.tree.position(rank)),
+    co_await fragment.Copy(blocks.At(path.tree.position(rank)),
                            fragment.Window(call.receive.Block(rank)));
   }
 }
 
 Task AggregateScatter(Fragment& fragment) {
   const Call& call = fragment.descriptor().call();
-  const Ladder& ladder = fragment.descriptor().ladder();
+  const LevelPath& path = fragment.descriptor().path();
   const Team& team = fragment.descriptor().team();
   const Level level = Level::Innermost(fragment, call.root);
   const PackedBlocks blocks(fragment, Reach(level), fragment.piece().bytes);
   for (int rank = 0; team.rank() == call.root && rank < team.size(); ++rank) {
     co_await fragment.Copy(fragment.Window(call.send.Block(rank)),
-                           blocks.At(ladder.tree.position(rank)));
+                           blocks.At(path.tree.position(rank)));
   }
   co_await ScatterThroughLevels(level, blocks);
   if (call.in_place) co_return;
-  co_await fragment.Copy(blocks.At(ladder.position), fragment.Window(call.receive.Whole()));
+  co_await fragment.Copy(blocks.At(path.position), fragment.Window(call.receive.Whole()));
 }
 
 }  // namespace tutti::core

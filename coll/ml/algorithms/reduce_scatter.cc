@@ -46,15 +46,15 @@ Task ReduceEachBlock(Fragment& fragment) {
 Task ReduceScatterByAllreduce(Fragment& fragment) {
   const Descriptor& descriptor = fragment.descriptor();
   const Buffer input = ReductionInput(descriptor.call());
-  const Ladder& ladder = descriptor.ladder();
+  const LevelPath& path = descriptor.path();
   const int ranks = descriptor.team().size();
   const PackedBlocks blocks(fragment, input);
   for (int rank = 0; rank < ranks; ++rank) {
-    blocks.At(ladder.tree.position(rank)).CopyFrom(fragment.Window(input.Block(rank)));
+    blocks.At(path.tree.position(rank)).CopyFrom(fragment.Window(input.Block(rank)));
   }
   const Convertor all = blocks.Run({0, ranks});
   co_await AllreduceOperands<RecursiveDoubling>(fragment, {all.data(), all.data(), all.size()});
-  fragment.Window(descriptor.ReductionShare()).CopyFrom(blocks.At(ladder.position));
+  fragment.Window(descriptor.ReductionShare()).CopyFrom(blocks.At(path.position));
 }
 
 }  // namespace tutti::core

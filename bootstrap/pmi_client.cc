@@ -1,0 +1,161 @@
+// The launcher stores short texts by key. So an allgather puts this rank's bytes as pieces of
+// base64, passes a barrier, and gets every other rank's pieces.
+#include "bootstrap/pmi_client.h"
+
+#include <algorithm>
+
+#include "absl/strings/escaping.h"
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
+#include "base/error.h"
+#include "base/loaded_object.h"
+#include "bootstrap/pmi_wire.h"
+
+extern "C" [[gnu::weak, gnu::visibility("default")]] int PMPI_Init(int*, char***);
+
+namespace tutti::core {
+namespace {
+
+constexpr char kEndMark = '.';  // Ends a rank's last piece; base64 never contains it.
+
+// Some launchers read whole requests into 1,024 bytes, whatever length they allow a value.
+constexpr size_t kLongestPiece = 640;
+
+// An MPI of the MPICH family talks to the launcher over the same connection, which ends when either
+// takes leave. So beside an MPI, Tutti does that only as the process exits.
+struct {
+  int socket;
+  pid_t process;
+} parting;
+
+bool ProcessHasMpi() {
+  bool found = PMPI_Init != nullptr;  // Linked statically.
+  LoadedObject::ForEach([&](LoadedObject& object) { found |= object.NameStartsWith("libmpi"); });
+  return found;
+}
+
+void TakeLeave(int socket) {
+  if (SendLine(socket, "cmd=finalize")) LineReader().Receive(socket);
+}
+
+// After the exit handlers, one of which may finalize the MPI.
+[[gnu::destructor]] void TakeLeaveAtExit() {
+  if (parting.process == getpid()) TakeLeave(parting.socket);
+}
+
+class PmiClient final : public OutOfBand {
+ public:
+  PmiClient(FileDescriptor socket, int rank, int size)
+      : socket_(std::move(socket)), rank_(rank), size_(size) {}
+  ~PmiClient() override {
+    if (!greeted_) return;
+    if (ProcessHasMpi()) {
+      parting = {.socket = socket_.Release(), .process = getpid()};
+    } else {
+      TakeLeave(socket_.get());
+    }
+  }
+
+  absl::Status Greet();
+
+  int rank() const override { return rank_; }
+  int size() const override { return size_; }
+  absl::StatusOr<std::vector<std::string>> Allgather(const std::string& mine) override;
+
+ private:
+  absl::StatusOr<PmiMessage> Ask(std::string request, std::string_view reply_command);
+  absl::Status Publish(const std::string& bytes);
+  absl::StatusOr<std::string> Fetch(int rank);
+
+  std::string Address(int rank, size_t piece) const {
+    return absl::StrCat("kvsname=", store_, " key=tutti-", round_, "-", rank, "-", piece);
+  }
+
+  FileDescriptor socket_;
+  LineReader reader_;
+  int rank_;
+  int size_;
+  bool greeted_ = false;
+  std::string store_;
+  size_t piece_length_ = 0;
+  int round_ = 0;  // A key can be put only once.
+};
+
+absl::Status PmiClient::Greet() {
+  auto reply = Ask("cmd=init pmi_version=1 pmi_subversion=1", "response_to_init");
+  if (!reply.ok()) return reply.status();
+
+  reply = Ask("cmd=get_maxes", "maxes");
+  if (!reply.ok()) return reply.status();
+  size_t value_limit = 0;  // Counts a terminating zero.
+  if (!absl::SimpleAtoi(reply->Field("vallen_max"), &value_limit) || value_limit < 2) {
+    return Error(Fault::kSystem, "the launcher states no usable vallen_max");
+  }
+  piece_length_ = std::min(value_limit - 1, kLongestPiece);
+
+  reply = Ask("cmd=get_my_kvsname", "my_kvsname");
+  if (!reply.ok()) return reply.status();
+  store_ = reply->Field("kvsname");
+  greeted_ = true;
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::vector<std::string>> PmiClient::Allgather(const std::string& mine) {
+  ++round_;
+  if (absl::Status status = Publish(mine); !status.ok()) return status;
+  if (auto reply = Ask("cmd=barrier_in", "barrier_out"); !reply.ok()) return reply.status();
+  std::vector<std::string> all;
+  all.reserve(size_);
+  for (int r = 0; r < size_; ++r) {
+    absl::StatusOr<std::string> theirs = r == rank_ ? mine : Fetch(r);
+    if (!theirs.ok()) return theirs.status();
+    all.push_back(*std::move(theirs));
+  }
+  return all;
+}
+
+absl::StatusOr<PmiMessage> PmiClient::Ask(std::string request, std::string_view reply_command) {
+  bool connected = SendLine(socket_.get(), std::move(request));
+  for (; connected; connected = reader_.Receive(socket_.get())) {
+    if (const auto line = reader_.TakeLine()) return ParsePmiReply(*line, reply_command);
+  }
+  return Error(Fault::kSystem, "lost the connection to the launcher");
+}
+
+absl::Status PmiClient::Publish(const std::string& bytes) {
+  const std::string text = absl::WebSafeBase64Escape(bytes) + kEndMark;
+  for (size_t piece = 0; piece * piece_length_ < text.size(); ++piece) {
+    const std::string value = text.substr(piece * piece_length_, piece_length_);
+    const auto reply =
+        Ask(absl::StrCat("cmd=put ", Address(rank_, piece), " value=", value), "put_result");
+    if (!reply.ok()) return reply.status();
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::string> PmiClient::Fetch(int rank) {
+  std::string text;
+  for (size_t piece = 0; !text.ends_with(kEndMark); ++piece) {
+    const auto reply = Ask(absl::StrCat("cmd=get ", Address(rank, piece)), "get_result");
+    if (!reply.ok()) return reply.status();
+    const std::string value = reply->Field("value");
+    if (value.empty()) break;
+    text += value;
+  }
+  std::string bytes;
+  if (!text.ends_with(kEndMark) ||
+      !absl::WebSafeBase64Unescape({text.data(), text.size() - 1}, &bytes)) {
+    return Error(Fault::kSystem, absl::StrCat("the launcher garbled the data of rank ", rank));
+  }
+  return bytes;
+}
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<OutOfBand>> ConnectToPmi(FileDescriptor socket, int rank, int size) {
+  auto client = std::make_unique<PmiClient>(std::move(socket), rank, size);
+  if (absl::Status status = client->Greet(); !status.ok()) return status;
+  return client;
+}
+
+}  // namespace tutti::core

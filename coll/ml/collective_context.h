@@ -1,0 +1,52 @@
+// The calls of one communicator, or the starts of one persistent request, which all its ranks make
+// in the same order. Operations keep it alive, so a communicator can be freed under them.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "base/hash.h"
+#include "base/intrusive_list.h"
+#include "base/local_ref.h"
+#include "coll/ml/team.h"
+
+namespace tutti::core {
+
+class CollectiveContext : public LocallyCounted, public ListNode<CollectiveContext> {
+ public:
+  CollectiveContext(LocalRef<Team> team, uint64_t context_id)
+      : team_(std::move(team)), id_(context_id) {}
+  ~CollectiveContext() { Unlink(); }
+
+  Team& team() const { return *team_; }
+  uint64_t id() const { return id_; }
+
+  // Takes the place of one call. No message is needed, so no order of progress can deadlock it.
+  // Two of a rank's contexts get the same context with a chance of one in 2^64.
+  uint64_t DeriveContextId(const char* call_name = "communicator creation") {
+    last_call = call_name;
+    return HashCombine(id_, sequence++);
+  }
+
+  // For reports.
+  std::string Name() const { return inherited_name_ ? "a descendant of " + name_ : name_; }
+  void SetName(std::string name) {
+    name_ = std::move(name);
+    inherited_name_ = false;
+  }
+  void InheritName(const CollectiveContext& parent) {
+    name_ = parent.name_;
+    inherited_name_ = true;
+  }
+
+  uint64_t sequence = 0;  // The number of calls so far.
+  const char* last_call = nullptr;
+
+ private:
+  LocalRef<Team> team_;
+  uint64_t id_;
+  std::string name_ = "a communicator";
+  bool inherited_name_ = false;
+};
+
+}  // namespace tutti::core

@@ -1,0 +1,117 @@
+#include "coll/ml/tuning/default_rules.h"
+
+#include <vector>
+
+namespace tutti::core {
+namespace {
+
+using enum Collective;
+
+constexpr size_t kKiB = 1 << 10;
+constexpr size_t kMiB = 1 << 20;
+constexpr Range<int> kOne = {1, 1};
+constexpr Range<int> kTwo = {2, 2};
+
+struct Entry {
+  const char* algorithm;  // Null if the entry gives only other parts.
+  const char* why;
+  Rule rule = {};
+};
+
+struct Section {
+  std::vector<Collective> collectives;
+  std::vector<Entry> entries;  // The first that fits wins.
+};
+
+// clang-format off
+std::vector<Section> CombiningSections() {
+  return {
+    {{kBarrier, kAllreduce}, {
+      {"direct", "crowded ranks need one turn each",
+       {.bytes = {0, 256}, .ranks = {3, 16}, .hosts = kOne, .crowded = true}},
+      {"wide_tree", "least copying for crowded ranks",
+       {.ranks = {3}, .hosts = kOne, .crowded = true}},
+      {"recursive_doubling", "fewest steps", {.bytes = {0, 8 * kKiB}}}}},
+    {{kAllreduce}, {
+      {nullptr, "several ranks share the root's work",
+       {.bytes = {0, 128 * kKiB}, .ranks = {3}, .hosts = kOne, .crowded = true,
+        .fragment_bytes = 32 * kKiB}},
+      {nullptr, "a crowded rank can send a fragment without an answer",
+       {.ranks = {3}, .hosts = kOne, .crowded = true, .fragment_bytes = 128 * kKiB}},
+      {"recursive_doubling", "two ranks move as much in one step as in two",
+       {.bytes = {0, 128 * kKiB}, .ranks = kTwo}},
+      {"recursive_doubling", "two hosts move as much in one step as in two", {.hosts = kTwo}},
+      {"circulant", "fewest bytes for any number of members", {.ranks = {3}}},
+      {"halving_doubling", "few bytes in few steps"}}},
+    {{kReduce}, {
+      {"wide_tree", "few rounds for crowded ranks", {.hosts = kOne, .crowded = true}},
+      {"knomial", "few steps", {.bytes = {0, kKiB}}},
+      {"binomial", "least work for the root"}}},
+    {{kScan, kExscan}, {
+      {"chain", "fragments fill the pipeline",
+       {.bytes = {kMiB}, .ranks = {1, 64}, .fragment_bytes = 64 * kKiB}},
+      {"doubling", "few steps"}}},
+    {{kReduceScatterBlock, kReduceScatter}, {
+      {"pairwise", "few ranks need few steps", {.ranks = {1, 4}, .hosts = kOne}},
+      {"allreduce", "few steps", {.bytes = {0, 256}}},
+      {"pairwise", "fewest bytes", {.hosts = kOne}},
+      {"reduces", "each host sends each block once"}}},
+    {{kReduce, kAllreduce, kReduceScatterBlock}, {
+      {nullptr, "two ranks need no pipeline, but scratch should stay small",
+       {.ranks = kTwo, .hosts = kOne, .fragment_bytes = 4 * kMiB}}}}};
+}
+
+std::vector<Section> MovingSections() {
+  return {
+    {{kBcast}, {
+      {"wide_tree", "few rounds for crowded ranks", {.hosts = kOne, .crowded = true}},
+      {"knomial", "few steps", {.bytes = {0, 8 * kKiB}}},
+      {"wide_tree", "staged once for all children", {.hosts = kOne}},
+      {"chain", "each host sends the message once", {.bytes = {4 * kMiB}, .hosts = {3, 16}}},
+      {"binomial", "least work for the root"}}},
+    {{kGather, kScatter}, {
+      {"aggregate", "few messages at the root", {.bytes = {0, kKiB}, .ranks = {9}}},
+      {"linear", "no block is copied twice"}}},
+    {{kGatherv, kScatterv}, {
+      {"linear", "only the root knows all sizes"}}},
+    {{kAllgather, kAllgatherv}, {
+      {"pairwise", "one step", {.ranks = {1, 8}, .hosts = kOne}},
+      {"aggregate", "few messages", {.bytes = {0, 2 * kKiB}}},
+      {"pairwise", "each block is staged once", {.hosts = kOne}},
+      {"bcasts", "each block enters each host once"}}},
+    {{kAlltoall}, {
+      {"aggregate", "one message for each pair of hosts",
+       {.bytes = {0, 256}, .hosts = {2}, .hierarchy = Hierarchy::kHosts}}}},
+    {{kAlltoall, kAlltoallv}, {
+      {"pairwise", "no block is passed on"}}},
+    {{kBcast, kGather, kScatter, kAllgather, kAlltoall}, {
+      {nullptr, "two ranks need no pipeline",
+       {.ranks = kTwo, .hosts = kOne, .fragment_bytes = 64 * kMiB}}}}};
+}
+// clang-format on
+
+void AddRules(const Section& section, std::vector<Rule>& rules) {
+  for (const Collective collective : section.collectives) {
+    for (const Entry& entry : section.entries) {
+      Rule& rule = rules.emplace_back(entry.rule);
+      rule.collective = collective;
+      if (entry.algorithm != nullptr) rule.algorithm = FindAlgorithm(collective, entry.algorithm);
+      rule.origin = std::string("built in: ") + entry.why;
+    }
+  }
+}
+
+}  // namespace
+
+std::span<const Rule> DefaultRules() {
+  // Never destroyed: MPI_Finalize may run from an exit handler.
+  static const std::vector<Rule>* const rules = [] {
+    auto* all = new std::vector<Rule>;
+    for (const Section& section : CombiningSections()) AddRules(section, *all);
+    for (const Section& section : MovingSections()) AddRules(section, *all);
+    return all;
+  }();
+  return *rules;
+}
+
+}  // namespace tutti::core

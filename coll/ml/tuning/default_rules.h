@@ -1,0 +1,15 @@
+// What Tutti chooses when no tuning file says otherwise.
+#pragma once
+
+#include <span>
+
+#include "coll/ml/tuning/selection.h"
+
+namespace tutti::core {
+
+inline constexpr size_t kDefaultFragmentBytes = 256 << 10;
+
+// They give every call an algorithm, also where rank order must be kept.
+std::span<const Rule> DefaultRules();
+
+}  // namespace tutti::core

@@ -1,0 +1,74 @@
+#include "coll/ml/tuning/selection.h"
+
+#include <array>
+
+#include "coll/ml/tuning/default_rules.h"
+
+namespace tutti::core {
+namespace {
+
+bool FitsShape(const Rule& rule, const Shape& shape) {
+  return rule.ranks.Contains(shape.ranks) && rule.hosts.Contains(shape.hosts) &&
+         rule.crowded.value_or(shape.crowded) == shape.crowded;
+}
+
+// Narrows `range` around `bytes` until it lies wholly inside or outside `rule`.
+void Narrow(Range<size_t>& range, size_t bytes, const Range<size_t>& rule) {
+  if (bytes < rule.min) {
+    range.max = std::min(range.max, rule.min - 1);
+  } else if (bytes > rule.max) {
+    range.min = std::max(range.min, rule.max + 1);
+  } else {
+    range = {std::max(range.min, rule.min), std::min(range.max, rule.max)};
+  }
+}
+
+template <class Part>
+bool Fill(Part& part, const Part& offered) {
+  if (part || !offered) return false;
+  part = offered;
+  return true;
+}
+
+}  // namespace
+
+Selection Select(std::span<const Rule> tuning, Collective collective, size_t bytes,
+                 const Shape& shape, Ordering ordering) {
+  // The bits of a result depend on algorithm, hierarchy and fragments. To be reproducible, those
+  // may follow only from the size and the number of ranks.
+  const bool reproducible = ordering == Ordering::kReproducible;
+  const Shape seen = reproducible ? Shape{.ranks = shape.ranks} : shape;
+  Selection selection;
+  Rule parts;
+  if (reproducible) {
+    tuning = {};
+    parts.hierarchy = Hierarchy::kFlat;
+  }
+  for (const std::span<const Rule> rules : {tuning, DefaultRules()}) {
+    for (const Rule& rule : rules) {
+      if (rule.collective != collective || !FitsShape(rule, seen)) continue;
+      if (rule.algorithm != nullptr && !rule.algorithm->keeps_rank_order &&
+          ordering != Ordering::kAny) {
+        continue;
+      }
+      Narrow(selection.holds_for, bytes, rule.bytes);
+      if (!rule.bytes.Contains(bytes)) continue;
+      bool used = Fill(parts.algorithm, rule.algorithm);
+      used |= Fill(parts.hierarchy, rule.hierarchy);
+      used |= Fill(parts.route, rule.route);
+      used |= Fill(parts.fragment_bytes, rule.fragment_bytes);
+      if (used) selection.reasons.push_back(&rule);
+    }
+  }
+  selection.choice = {parts.algorithm, parts.hierarchy.value_or(Hierarchy::kAll),
+                      parts.route.value_or(Route::kAuto),
+                      parts.fragment_bytes.value_or(kDefaultFragmentBytes)};
+  return selection;
+}
+
+const char* NameOf(Route route) {
+  constexpr std::array kNames = {"auto", "staged", "single_copy"};
+  return kNames.at(static_cast<size_t>(route));
+}
+
+}  // namespace tutti::core

@@ -1,0 +1,27 @@
+#include "diagnostics/start.h"
+
+#include <memory>
+#include <utility>
+
+#include "diagnostics/check/checker.h"
+#include "diagnostics/monitor.h"
+#include "diagnostics/trace/timeline.h"
+
+namespace tutti::core {
+
+absl::Status StartDiagnostics(Engine& engine, OutOfBand& out_of_band) {
+  const Settings& settings = engine.settings();
+  if (!settings.trace.empty()) {
+    const Layout& layout = engine.layout();
+    const int rank = out_of_band.rank();
+    absl::StatusOr<TraceFile> file =
+        TraceFile::Create(settings.trace, rank, layout.host_names[layout.places[rank].host]);
+    if (!file.ok()) return file.status();
+    engine.Keep(std::make_shared<Timeline>(engine, *std::move(file)));
+  }
+  if (settings.check) engine.Keep(std::make_shared<Checker>(engine));
+  engine.Keep(std::make_shared<Monitor>(engine));
+  return absl::OkStatus();
+}
+
+}  // namespace tutti::core

@@ -1,0 +1,163 @@
+#include "diagnostics/watchdog/watchdog.h"
+
+#include <algorithm>
+#include <bit>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "base/ranges.h"
+#include "diagnostics/wording.h"
+
+namespace tutti::core {
+namespace {
+
+using namespace std::chrono_literals;
+
+// Each tick takes in what peers have sent, so a patient watchdog ticks seldom.
+constexpr Duration kMaxInterval = 2s;
+constexpr int kTicksPerLimit = 100;
+// An idle rank runs its periodic tasks four times a second, and a first message to it takes several
+// turns.
+constexpr Duration kMinPatience = 3s;
+constexpr int kTicksOfPatience = 5;
+constexpr Duration kMinGathering = 400ms;
+
+// 0, 1, 2, 4, 8 and so on; and after those, every rank in turn.
+int InvestigatorFor(int attempt, int ranks) {
+  const int doublings = std::bit_width(static_cast<unsigned>(ranks - 1));
+  return attempt <= doublings ? (1 << attempt) / 2 : (attempt - doublings) % ranks;
+}
+
+ControlMessage AlarmAbout(const Descriptor& collective, Duration waited) {
+  const std::span<const int> members = collective.team().world_ranks();
+  return {.kind = ControlMessage::Kind::kAlarm,
+          .context = collective.context().id(),
+          .sequence = collective.sequence(),
+          .waited_milliseconds = static_cast<uint32_t>(std::min<int64_t>(waited / 1ms, UINT32_MAX)),
+          .call = TitleOf(collective),
+          .ranks = Rising({members.begin(), members.end()})};
+}
+
+std::vector<int> AwaitedBy(const Descriptor& collective) {
+  std::vector<int> ranks;
+  for (const Fragment& fragment : collective.running_fragments()) {
+    for (const Dependency& dependency : fragment.dependencies()) {
+      ranks.push_back(dependency.transfer().peer);
+    }
+  }
+  return Rising(ranks);
+}
+
+// The oldest pending collective that `wanted` accepts, or null.
+template <class Predicate>
+const Descriptor* FindCollective(const Scheduler& scheduler, const Predicate& wanted) {
+  for (const ScheduledRequest& request : scheduler.pending()) {
+    const Descriptor* collective = AsCollective(request);
+    if (collective != nullptr && wanted(*collective)) return collective;
+  }
+  return nullptr;
+}
+
+std::string OldestWait(const Scheduler& scheduler) {
+  if (scheduler.idle()) return "";
+  const Descriptor* collective = FindCollective(scheduler, [](const Descriptor&) { return true; });
+  if (collective != nullptr) return TitleOf(*collective);
+  const ScheduledRequest& oldest = scheduler.pending().front();
+  return absl::StrCat("a ", TitleOf(oldest), " (", ArgumentsOf(oldest), ")");
+}
+
+ControlMessage AnswerTo(const ControlMessage& question, Engine& engine) {
+  ControlMessage answer{.kind = ControlMessage::Kind::kAnswer,
+                        .context = question.context,
+                        .sequence = question.sequence,
+                        .call_status = CallStatus::kNoCommunicator};
+  const Descriptor* waiting = FindCollective(engine.scheduler(), [&](const Descriptor& call) {
+    return call.context().id() == question.context && call.sequence() == question.sequence;
+  });
+  if (waiting != nullptr) {
+    answer.call_status = CallStatus::kWaiting;
+    answer.call = absl::StrCat(waiting->call().name, "(", ArgumentsOf(*waiting), ")");
+    answer.ranks = AwaitedBy(*waiting);
+    return answer;
+  }
+  for (const CollectiveContext& context : engine.collectives().contexts()) {
+    if (context.id() != question.context) continue;
+    answer.call_status =
+        context.sequence > question.sequence ? CallStatus::kDone : CallStatus::kBehind;
+    answer.call = LastCallOn(context);
+  }
+  answer.other_wait = OldestWait(engine.scheduler());
+  return answer;
+}
+
+}  // namespace
+
+Watchdog::Watchdog(Engine& engine, Duration limit)
+    : engine_(engine),
+      limit_(limit),
+      interval_(std::min(limit / kTicksPerLimit, kMaxInterval)),
+      patience_(std::max(kTicksOfPatience * interval_, kMinPatience)),
+      channel_(engine.messenger()),
+      investigator_(channel_, engine.layout(), std::max(interval_, kMinGathering), patience_) {}
+
+std::optional<std::string> Watchdog::Tick(const RequestAges& ages, Instant now) {
+  if (now < next_tick_ || !engine_.messenger().failure().ok()) return std::nullopt;
+  next_tick_ = now + interval_;
+  RaiseAlarms(ages, now);
+  for (auto& [sender, message] : channel_.Collect()) {
+    switch (message.kind) {
+      case ControlMessage::Kind::kAlarm:
+        investigator_.OnAlarm(std::move(message), now);
+        break;
+      case ControlMessage::Kind::kQuestion:
+        Answer(sender, message);
+        break;
+      case ControlMessage::Kind::kAnswer:
+        investigator_.OnAnswer(sender, std::move(message));
+        break;
+    }
+  }
+  return investigator_.Advance(now);
+}
+
+// One alarm for each communicator, about its oldest stuck call.
+void Watchdog::RaiseAlarms(const RequestAges& ages, Instant now) {
+  std::map<uint64_t, Alarm> before = std::exchange(alarms_, {});
+  std::vector<std::pair<int, ControlMessage>> due;
+  for (const RequestAges::Entry& entry : ages.oldest()) {
+    const Descriptor* stuck =
+        now - entry.last_moved >= limit_ ? AsCollective(*entry.request) : nullptr;
+    if (stuck == nullptr) continue;
+    const uint64_t context = stuck->context().id();
+    const auto [slot, is_oldest] = alarms_.try_emplace(context, before[context]);
+    if (!is_oldest || WasQuestioned(context, stuck->sequence())) continue;
+    Alarm& alarm = slot->second;
+    if (alarm.sequence != stuck->sequence()) alarm = {.sequence = stuck->sequence()};
+    if (now < alarm.next_attempt) continue;
+    alarm.next_attempt = now + patience_;
+    due.emplace_back(InvestigatorFor(alarm.attempts++, engine_.messenger().ranks()),
+                     AlarmAbout(*stuck, now - entry.last_moved));
+  }
+  for (const auto& [investigator, alarm] : due) channel_.Send(investigator, alarm);
+}
+
+bool Watchdog::WasQuestioned(uint64_t context, uint64_t sequence) const {
+  const auto found = questionings_.find(context);
+  return found != questionings_.end() && sequence <= found->second.sequence;
+}
+
+void Watchdog::Answer(int asker, const ControlMessage& question) {
+  if (!WasQuestioned(question.context, question.sequence)) {
+    // A rank that has gone on to a later call waits for the same cause.
+    const Descriptor* own = FindCollective(engine_.scheduler(), [&](const Descriptor& call) {
+      return call.context().id() == question.context;
+    });
+    const uint64_t covered = std::max(question.sequence, own != nullptr ? own->sequence() : 0);
+    questionings_[question.context] = {covered, asker};
+  }
+  ControlMessage answer = AnswerTo(question, engine_);
+  answer.asked_by_another = questionings_[question.context].asker != asker;
+  channel_.Send(asker, answer);
+}
+
+}  // namespace tutti::core

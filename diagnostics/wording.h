@@ -1,0 +1,32 @@
+// How reports, errors and timelines name things.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "coll/ml/descriptor.h"
+#include "coll/sched/scheduled_request.h"
+
+namespace tutti::core {
+
+// "MPI_Iallreduce #812 on MPI_COMM_WORLD", "receive on world". Calls count from 1.
+std::string TitleOf(const ScheduledRequest& request);
+
+// "MPI_Ibcast #811". Empty before the first call.
+std::string LastCallOn(const CollectiveContext& context);
+
+// "root 0, sum, 100 double", "from rank 2, tag 7, 1 int32".
+std::string ArgumentsOf(const ScheduledRequest& request);
+
+// "100 double", "48 bytes of mixed elements".
+std::string NameData(size_t bytes, Element element);
+
+// Null for a request of another kind.
+inline const Descriptor* AsCollective(const ScheduledRequest& request) {
+  return request.kind() == RequestKind::kCollective ? static_cast<const Descriptor*>(&request)
+                                                    : nullptr;
+}
+
+}  // namespace tutti::core

@@ -1,0 +1,110 @@
+#include "mpi/calls/call_builder.h"
+
+#include <string>
+
+namespace tutti::core::mpi {
+namespace {
+
+const Datatype& Bytes() { return Datatype::Of(Element::kByte); }
+
+}  // namespace
+
+Buffer CallBuilder::Blocks(const void* base, Integers counts, Integers displacements,
+                           MPI_Datatype type) {
+  const std::span blocks = NewBlocks(!counts.null() && !displacements.null());
+  for (size_t rank = 0; rank < blocks.size(); ++rank) {
+    const Datatype& item = TypeOf(type, counts[rank]);
+    const size_t count = CountOf(counts[rank]);
+    blocks[rank] = {count == 0 ? 0 : displacements[rank] * item.extent(), count, &item};
+  }
+  return Checked(base, blocks);
+}
+
+Buffer CallBuilder::TypedBlocks(const void* base, Integers counts, Integers displacements,
+                                const MPI_Datatype* types) {
+  const std::span blocks = NewBlocks(!counts.null() && !displacements.null() && types != nullptr);
+  for (size_t rank = 0; rank < blocks.size(); ++rank) {
+    const size_t count = CountOf(counts[rank]);
+    blocks[rank] = count == 0
+                       ? Datatype::Block{0, 0, &Bytes()}
+                       : Datatype::Block{displacements[rank], count, &TypeOf(types[rank], 1)};
+  }
+  return Checked(base, blocks);
+}
+
+std::span<const Datatype::Block> CallBuilder::Shares(Integers counts, MPI_Datatype type) {
+  const std::span blocks = NewBlocks(!counts.null());
+  ptrdiff_t displacement = 0;
+  for (size_t rank = 0; rank < blocks.size(); ++rank) {
+    blocks[rank] = {displacement, CountOf(counts[rank]), &TypeOf(type, counts[rank])};
+    displacement += counts[rank] * blocks[rank].type->extent();
+  }
+  return blocks;
+}
+
+void CallBuilder::CheckAlias(Collective collective, const void* base, size_t count) {
+  if (count == 0 || base == MPI_BOTTOM || base == MPI_IN_PLACE || !error_.ok()) return;
+  const Fault fault = session_.alias_check.FaultFor(collective, count);
+  if (fault != Fault::kNone) Reject(fault, "input and output are one buffer; use MPI_IN_PLACE");
+}
+
+// Fortran's true is 1 or -1, by compiler. Bitwise operations keep whichever the program uses.
+MPI_Op CallBuilder::BitwiseTwinOf(MPI_Op handle) {
+  if (handle == MPI_LAND) return MPI_BAND;
+  if (handle == MPI_LOR) return MPI_BOR;
+  return handle == MPI_LXOR ? MPI_BXOR : handle;
+}
+
+const Datatype& CallBuilder::LearnType(MPI_Datatype handle, int64_t count) {
+  if (!error_.ok() || (count == 0 && handle == MPI_DATATYPE_NULL)) return Bytes();
+  const absl::StatusOr<const Datatype*> type = session_.datatypes.Learn(handle);
+  if (type.ok()) return **type;
+  Reject(Fault::kType, MessageOf(type.status()));
+  return Bytes();
+}
+
+const Operation* CallBuilder::BindOperation(MPI_Op handle, MPI_Datatype type) {
+  if (type == MPI_DATATYPE_NULL) Reject(Fault::kType, "a reduction cannot use MPI_DATATYPE_NULL");
+  if (!error_.ok()) return nullptr;
+  const absl::StatusOr<const Operation*> operation = session_.operations.Bind(handle, type);
+  if (operation.ok()) return *operation;
+  Reject(Fault::kOperation, MessageOf(operation.status()));
+  return nullptr;
+}
+
+void CallBuilder::CheckSpecialAddress(const void* base, size_t count, const Datatype& type) {
+  if (count * type.size() == 0) return;
+  if (base == MPI_IN_PLACE) {
+    Reject(Fault::kBuffer, "MPI_IN_PLACE is not allowed for this buffer on this rank");
+  } else if (type.true_lower_bound() == 0) {
+    Reject(Fault::kBuffer, "a buffer is null, and its datatype holds no absolute addresses");
+  }
+}
+
+std::span<Datatype::Block> CallBuilder::NewBlocks(bool arrays_given) {
+  if (!arrays_given) {
+    Reject(Fault::kArgument, "an array of counts, displacements or datatypes is null");
+    return {};
+  }
+  PooledBytes& list = block_lists_[block_lists_[0].data() == nullptr ? 0 : 1];
+  list = PooledBytes(session_.scheduler.blocks(), ranks_ * sizeof(Datatype::Block));
+  return {reinterpret_cast<Datatype::Block*>(list.data()), ranks_};
+}
+
+Buffer CallBuilder::Checked(const void* base, std::span<const Datatype::Block> blocks) {
+  for (const Datatype::Block& block : blocks) {
+    if (block.displacement == 0 || base == MPI_IN_PLACE)
+      CheckAddress(base, block.count, *block.type);
+  }
+  return {.base = base, .type = blocks.empty() ? nullptr : blocks[0].type, .blocks = blocks};
+}
+
+void CallBuilder::RejectCount(int64_t count) {
+  Reject(Fault::kCount, "a count is " + std::to_string(count) + "; it must be 0 or more");
+}
+
+void CallBuilder::Reject(Fault fault, std::string_view reason) {
+  error_.Update(Error(fault, std::string(name_).append(": ").append(reason)));
+}
+
+}  // namespace tutti::core::mpi

@@ -1,0 +1,113 @@
+#include "mpi/handles/communicators.h"
+
+#include <algorithm>
+#include <numeric>
+#include <vector>
+
+#include "base/hash.h"
+#include "comm/engine.h"
+#include "mpi/session.h"
+
+namespace tutti::core::mpi {
+namespace {
+
+thread_local const Communicators::Freeing* innermost_freeing = nullptr;
+
+// MPI_UNDEFINED for a member of another world.
+std::vector<int> WorldRanksOf(MPI_Comm handle) {
+  MPI_Group group = MPI_GROUP_NULL;
+  MPI_Group world = MPI_GROUP_NULL;
+  PMPI_Comm_group(handle, &group);
+  PMPI_Comm_group(MPI_COMM_WORLD, &world);
+  int size = 0;
+  PMPI_Group_size(group, &size);
+  std::vector<int> ranks(size);
+  std::iota(ranks.begin(), ranks.end(), 0);
+  std::vector<int> world_ranks(size);
+  PMPI_Group_translate_ranks(group, size, ranks.data(), world, world_ranks.data());
+  PMPI_Group_free(&group);
+  PMPI_Group_free(&world);
+  return world_ranks;
+}
+
+}  // namespace
+
+Communicators::Freeing::Freeing(MPI_Comm handle)
+    : handle_(handle), outer_(std::exchange(innermost_freeing, this)) {
+  const EngineGuard guard(session->scheduler);
+  const auto& owned = session->communicators.owned_;
+  if (const auto found = owned.find(handle); found != owned.end()) twin_ = found->second;
+}
+
+Communicators::Freeing::~Freeing() {
+  innermost_freeing = outer_;
+  const EngineGuard guard(session->scheduler);
+  twin_.reset();
+}
+
+Communicators::Communicators(Engine& engine)
+    : world_(&engine.world()), within_hosts_only_(engine.network_is_slow()), engine_(engine) {
+  PMPI_Comm_create_keyval(MPI_COMM_DUP_FN, OnDestroyed, &key_, nullptr);
+  PMPI_Comm_set_attr(MPI_COMM_WORLD, key_, nullptr);
+  PMPI_Comm_set_attr(MPI_COMM_SELF, key_, nullptr);
+  const EngineGuard guard(engine.scheduler());
+  world_->SetName("MPI_COMM_WORLD");
+  const std::array self = {world_->rank()};
+  std::unique_ptr<Communicator> alone = engine.Adopt(self, HashText("self"));
+  alone->SetName("MPI_COMM_SELF");
+  Add(MPI_COMM_SELF, std::move(alone));
+}
+
+Communicators::~Communicators() {
+  PMPI_Comm_free_keyval(&key_);
+  const EngineGuard guard(engine_.scheduler());
+  owned_.clear();
+}
+
+Communicator* Communicators::FindBeingFreed(MPI_Comm handle) {
+  for (const Freeing* freeing = innermost_freeing; freeing != nullptr; freeing = freeing->outer_) {
+    if (freeing->handle_ == handle) return freeing->twin_.get();
+  }
+  return nullptr;
+}
+
+void Communicators::Add(MPI_Comm handle, std::unique_ptr<Communicator> twin) {
+  by_handle_.Insert(handle, *twin);
+  owned_[handle] = std::move(twin);
+}
+
+void Communicators::AddDuplicate(MPI_Comm handle, Communicator& parent) {
+  std::unique_ptr<Communicator> twin;
+  parent.Duplicate(twin).Free();
+  if (twin != nullptr) Add(handle, std::move(twin));
+}
+
+void Communicators::Adopt(MPI_Comm handle, std::optional<uint64_t> context, const char* name) {
+  if (handle == MPI_COMM_NULL) return;
+  uint64_t agreed = context.value_or(
+      HashCombine(HashCombine(HashText(name), world_->rank()), ++contexts_proposed_));
+  std::vector<int> world_ranks;
+  {
+    const ScopedUnlock unlocked(engine_.scheduler());
+    world_ranks = WorldRanksOf(handle);
+    if (std::ranges::count(world_ranks, MPI_UNDEFINED) != 0) return;
+    PMPI_Comm_set_attr(handle, key_, nullptr);
+    if (!context) PMPI_Bcast(&agreed, 1, MPI_UINT64_T, 0, handle);
+  }
+  std::unique_ptr<Communicator> communicator = engine_.Adopt(world_ranks, agreed);
+  communicator->SetName(std::string("a result of ") + name);
+  Add(handle, std::move(communicator));
+}
+
+// The native MPI says so before it reuses the handle. MPICH may do that long after MPI_Comm_free,
+// but deletes a communicator's oldest attribute last.
+int Communicators::OnDestroyed(MPI_Comm handle, int /*key*/, void* /*value*/, void* /*state*/) {
+  if (session == nullptr || handle == MPI_COMM_SELF) return MPI_SUCCESS;
+  Communicators& self = session->communicators;
+  const EngineGuard guard(session->scheduler);
+  self.by_handle_.Erase(handle);
+  self.owned_.erase(handle);
+  return MPI_SUCCESS;
+}
+
+}  // namespace tutti::core::mpi

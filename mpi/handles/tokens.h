@@ -1,0 +1,75 @@
+// The MPI_Request handles that stand for the engine's requests.
+//
+// A token is a request of the native MPI. So it differs from all the others, and converts to
+// Fortran and back like them. Most are generalized requests, made once and reused.
+#pragma once
+
+#include <atomic>
+#include <vector>
+
+#include "base/object_pool.h"
+#include "coll/sched/scheduler.h"
+#include "mpi/handles/handle_map.h"
+#include "mpi/native.h"
+#include "request/request.h"
+
+namespace tutti::core::mpi {
+
+// May be read without the engine lock and the session. While it is false, all requests are the
+// native MPI's.
+inline std::atomic<bool> any_token_out = false;
+
+struct alignas(32) Token {
+  MPI_Request handle = MPI_REQUEST_NULL;
+  MPI_Comm comm = MPI_COMM_NULL;  // Whose error handler applies.
+  Request* request = nullptr;     // Null while the token is idle.
+  bool reusable = true;
+};
+
+class Tokens {
+ public:
+  explicit Tokens(Scheduler& scheduler) : scheduler_(scheduler) {}
+  ~Tokens();
+
+  MPI_Request Issue(Request& request, MPI_Comm comm) {
+    Token& token = kOpenMpi && request.persistent() ? MintPersistent() : TakeReusable();
+    token.request = &request;
+    token.comm = comm;
+    ++out_;
+    any_token_out.store(true, std::memory_order_release);
+    return token.handle;
+  }
+
+  // Null for the native MPI's own requests.
+  Token* FindIssued(MPI_Request handle) {
+    Token* token = by_handle_.Find(handle);
+    return token != nullptr && token->request != nullptr ? token : nullptr;
+  }
+
+  void Return(Token& token) {
+    token.request = nullptr;
+    if (--out_ == 0) any_token_out.store(false, std::memory_order_relaxed);
+    token.reusable ? reusable_.Return(token) : Destroy(token);
+  }
+
+ private:
+  Token& TakeReusable() {
+    Token& token = reusable_.Take();
+    if (token.handle == MPI_REQUEST_NULL) MintGeneralized(token);
+    return token;
+  }
+  void MintGeneralized(Token& token);
+  Token& MintPersistent();
+  void Destroy(Token& token);
+  static int OnNativeAccess(void* state);
+
+  size_t out_ = 0;
+  HandleMap<MPI_Request, Token> by_handle_;
+  ObjectPool<Token> reusable_;
+  ObjectPool<Token> persistent_;
+  Scheduler& scheduler_;
+  std::vector<MPI_Request> generalized_;
+  bool closing_ = false;
+};
+
+}  // namespace tutti::core::mpi

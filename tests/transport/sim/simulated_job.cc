@@ -1,0 +1,84 @@
+#include "tests/transport/sim/simulated_job.h"
+
+#include <string>
+
+#include "base/error.h"
+
+namespace tutti::core {
+namespace {
+
+// Small, so that modest messages take every way through the protocol.
+constexpr size_t kPacketBytes = 8 << 10;
+
+std::shared_ptr<const Layout> LayoutOf(const std::vector<Place>& places) {
+  auto layout = std::make_shared<Layout>();
+  layout->places = places;
+  layout->crowded.assign(places.size(), false);
+  for (const Place& place : places) {
+    if (std::cmp_less(place.host, layout->host_names.size())) continue;
+    layout->host_names.push_back("host" + std::to_string(place.host));
+  }
+  return layout;
+}
+
+std::string AwaitedBy(const Messenger& messenger) {
+  std::string peers;
+  for (int peer = 0; peer < messenger.ranks(); ++peer) {
+    if (messenger.Expects(peer)) peers += " " + std::to_string(peer);
+  }
+  return peers.empty() ? "no receive" : "a message from" + peers;
+}
+
+}  // namespace
+
+std::vector<Place> Cluster(const ClusterShape& shape) {
+  std::vector<Place> places;
+  for (int host = 0; host < shape.hosts; ++host) {
+    for (int package = 0; package < shape.packages; ++package) {
+      places.insert(places.end(), shape.cores, {host, package, package, package});
+    }
+  }
+  return places;
+}
+
+SimulatedJob::SimulatedJob(const std::vector<Place>& places, const Settings& settings,
+                           uint64_t seed)
+    : network_(places, seed, {.packet_bytes = kPacketBytes, .rdma = settings.rdma == Toggle::kOn}) {
+  const std::shared_ptr<const Layout> layout = LayoutOf(places);
+  for (int rank = 0; std::cmp_less(rank, places.size()); ++rank) {
+    engines_.push_back(std::make_unique<Engine>(settings, rank, layout, Threading::kSerialized));
+    network_.Join(engines_.back()->messenger());
+  }
+}
+
+absl::Status SimulatedJob::Run(std::span<Request* const> requests) {
+  const bool done = network_.RunUntil([&requests] {
+    while (!requests.empty() && !requests.front()->pending()) requests = requests.subspan(1);
+    return requests.empty();
+  });
+  return done ? absl::OkStatus() : Deadlock();
+}
+
+absl::Status SimulatedJob::Finish(std::span<Request* const> requests) {
+  absl::Status status = Run(requests);
+  if (!status.ok()) return status;
+  for (Request* request : requests) {
+    status.Update(request->status());
+    request->Retire();
+  }
+  return status;
+}
+
+absl::Status SimulatedJob::Deadlock() const {
+  constexpr int kMaxNamed = 16;
+  std::string text = "deadlock";
+  for (int rank = 0, named = 0; rank < size() && named < kMaxNamed; ++rank) {
+    Engine& engine = *engines_[rank];
+    if (engine.scheduler().idle()) continue;
+    text += "; rank " + std::to_string(rank) + " awaits " + AwaitedBy(engine.messenger());
+    ++named;
+  }
+  return Error(Fault::kRequest, text);
+}
+
+}  // namespace tutti::core

@@ -1,0 +1,105 @@
+#include "transport/shm/send_channel.h"
+
+namespace tutti::core::shm {
+namespace {
+
+// Enough to keep both cores busy, and few enough to stay in their caches.
+constexpr size_t kBuffersPerPeer = 8;
+// The readers of a fan-out drift apart, and share a buffer only while all their windows cover it.
+constexpr size_t kSharedBuffersPerPeer = 24;
+
+}  // namespace
+
+SendChannel::SendChannel(const Segment& segment, int peer, SendChannels& all,
+                         const Scheduler& scheduler)
+    : writer_(segment.RingBetween(segment.rank(), peer)),
+      scheduler_(scheduler),
+      peer_presence_(segment.arena(peer).presence),
+      all_(all),
+      pair_buffers_(segment.PairBuffersWith(peer), segment.rank() < peer) {}
+
+[[gnu::hot]] void SendChannel::Measure(size_t chunk_bytes) {
+  if (distance_.due()) {
+    const std::optional<Duration> load = writer_.TimeLoadFromReader();
+    load ? distance_.Note(*load) : distance_.Postpone();
+  }
+  distance_.Count(chunk_bytes);
+  PrepareToMeasure();
+}
+
+size_t SendChannel::WriteSome(PacketHeader header, const Convertor& chunk, uint64_t content,
+                              Stores stores) {
+  const size_t slot_bytes = writer_.ring().payload_capacity();
+  if (chunk.size() > slot_bytes) {
+    if (WriteStaged(header, chunk, {content, header.chunk.position, chunk.size()}, stores)) {
+      return chunk.size();
+    }
+    // If peers that are not listening hold every buffer, waiting for one could be a deadlock.
+    if (buffers_held_ != 0) return 0;
+  }
+  if (!HasRoom()) return 0;
+  const size_t bytes =
+      chunk.size() <= slot_bytes ? chunk.size() : slot_bytes / kCutAlignment * kCutAlignment;
+  chunk.Pack(0, {writer_.next().payload(bytes), bytes});
+  header.payload_bytes = static_cast<uint16_t>(bytes);
+  Publish(header);
+  return bytes;
+}
+
+[[gnu::hot, gnu::noinline]] bool SendChannel::WriteEagerStaged(const MatchKey& match_key,
+                                                               const Convertor& data) {
+  if (!WriteStaged({.kind = PacketKind::kEager, .match_key = match_key}, data, {}, Stores::kCached))
+    return false;
+  ClaimNextSlot(0);
+  return true;
+}
+
+bool SendChannel::WriteStaged(PacketHeader header, const Convertor& data, const Content& content,
+                              Stores stores) {
+  if (!HasRoom()) return false;
+  header.buffer = content.id == 0 ? FillPairBuffer(data) : kNoBuffer;
+  if (header.buffer == kNoBuffer) header.buffer = HoldBuffer(data, content, stores);
+  if (header.buffer == kNoBuffer) return false;
+  header.payload_bytes = static_cast<uint16_t>(data.size());
+  Publish(header);
+  return true;
+}
+
+uint8_t SendChannel::FillPairBuffer(const Convertor& data) {
+  const uint8_t pair_buffer = pair_buffers_.Take(data.size());
+  if (pair_buffer != kNoBuffer) data.Pack(0, {pair_buffers_.data(pair_buffer), data.size()});
+  return pair_buffer;
+}
+
+// A staging buffer with `data` in it, which stays until the peer has read the next packet.
+uint8_t SendChannel::HoldBuffer(const Convertor& data, const Content& content, Stores stores) {
+  const size_t window = content.id != 0 ? kSharedBuffersPerPeer : kBuffersPerPeer;
+  if (buffers_held_ >= window) Recycle();
+  if (buffers_held_ >= window) return kNoBuffer;
+  uint8_t buffer = all_.staging.Share(content);
+  if (buffer == kNoBuffer) buffer = Fill(data, content, stores);
+  if (buffer != kNoBuffer && buffers_held_++ == 0) all_.holding_buffers.PushBack(*this);
+  return buffer;
+}
+
+uint8_t SendChannel::Fill(const Convertor& data, const Content& content, Stores stores) {
+  uint8_t buffer = all_.staging.Take(content);
+  if (buffer == kNoBuffer) {
+    for (SendChannel& holder : all_.holding_buffers) holder.Recycle();
+    buffer = all_.staging.Take(content);
+    if (buffer == kNoBuffer) return kNoBuffer;
+  }
+  PackWith(stores, data, all_.staging.data(buffer));
+  return buffer;
+}
+
+[[gnu::hot, gnu::noinline]] void SendChannel::Recycle() {
+  writer_.Recycle([this](uint32_t count) {
+    const uint8_t buffer = buffer_of_slot_[count % kMaxRingSlots];
+    if (buffer >= kFirstPairBuffer) return;
+    all_.staging.Release(buffer);
+    if (--buffers_held_ == 0) Unlink();
+  });
+}
+
+}  // namespace tutti::core::shm
