@@ -48,6 +48,9 @@ class BlockPool {
 #endif
   }
 
+  // All that it has ever taken from the system.
+  size_t allocated_bytes() const { return allocated_bytes_; }
+
  private:
   struct IdleBlock {
     IdleBlock* next;
@@ -59,10 +62,11 @@ class BlockPool {
   static size_t SizeClass(size_t bytes) {
     return std::bit_width((bytes - (bytes != 0)) | (kCacheLine - 1));
   }
-  static std::byte* Allocate(size_t size_class);
+  std::byte* Allocate(size_t size_class);
   static void Release(void* block);
 
   std::array<IdleBlock*, 65> idle_{};
+  size_t allocated_bytes_ = 0;
 };
 
 // Owns one block of a pool.

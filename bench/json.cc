@@ -23,24 +23,35 @@ Json ToJson(const Timing& timing) {
           {"correct", timing.correct}};
 }
 
+// It holds only what was forced.
+Json ToJson(const LevelRule& level) {
+  Json object = Json::object();
+  if (level.scope) object["scope"] = NameOf(*level.scope);
+  if (level.algorithm) object["algorithm"] = NameOf(*level.algorithm);
+  if (level.radix) object["radix"] = *level.radix;
+  return object;
+}
+
 Json ToJson(const Row& row) {
   const Case& what = row.what;
-  return {{"collective", NameOf(what.collective)},
-          {"form", NameOf(what.form)},
-          {"data", NameOf(what.data)},
-          {"memory", NameOf(what.memory)},
-          {"placement", NameOf(what.placement)},
-          {"ranks", what.shape.ranks},
-          {"hosts", what.shape.hosts},
-          {"crowded", what.shape.crowded},
-          {"bytes", what.bytes},
-          {"variant", row.variant},
-          {"algorithm", row.choice.algorithm->name},
-          {"hierarchy", NameOf(row.choice.hierarchy)},
-          {"route", NameOf(row.choice.route)},
-          {"fragment_bytes", row.choice.fragment_bytes},
-          {"tutti", ToJson(row.tutti)},
-          {"mpi", row.mpi ? ToJson(*row.mpi) : Json()}};
+  Json object = {{"collective", NameOf(what.collective)},
+                 {"form", NameOf(what.form)},
+                 {"data", NameOf(what.data)},
+                 {"memory", NameOf(what.memory)},
+                 {"placement", NameOf(what.placement)},
+                 {"ranks", what.shape.ranks},
+                 {"hosts", what.shape.hosts},
+                 {"crowded", what.shape.crowded},
+                 {"bytes", what.bytes},
+                 {"variant", row.variant},
+                 {"algorithm", row.choice.algorithm->name},
+                 {"hierarchy", NameOf(row.choice.hierarchy)},
+                 {"route", NameOf(row.choice.route)},
+                 {"fragment_bytes", row.choice.fragment_bytes},
+                 {"tutti", ToJson(row.tutti)},
+                 {"mpi", row.mpi ? ToJson(*row.mpi) : Json()}};
+  if (row.level.chooses()) object["level"] = ToJson(row.level);
+  return object;
 }
 
 Json ToJson(const Machine& machine) {
@@ -74,14 +85,14 @@ Enum NameAt(const Json& object, const char* key) {
 }
 
 template <class Number>
-Number NumberAt(const Json& object, const char* key, Number least) {
+Number NumberAt(const Json& object, const char* key, Number min) {
   constexpr double kMax = std::min<double>(std::numeric_limits<Number>::max(), 0x1p63);
   const Json& value = object.at(key);
   const bool fits_type = std::is_integral_v<Number> ? value.is_number_integer() : value.is_number();
-  if (fits_type && value.get<double>() >= least && value.get<double>() <= kMax) return value;
+  if (fits_type && value.get<double>() >= min && value.get<double>() <= kMax) return value;
   throw std::runtime_error(absl::StrCat(key, " must be a ",
                                         std::is_integral_v<Number> ? "whole " : "", "number from ",
-                                        least, " to ", kMax));
+                                        min, " to ", kMax));
 }
 
 Timing TimingFrom(const Json& object) {
@@ -90,6 +101,16 @@ Timing TimingFrom(const Json& object) {
                    .correct = object.at("correct")};
   if (!object.at("overlap").is_null()) timing.overlap = NumberAt(object, "overlap", 0.0);
   return timing;
+}
+
+LevelRule LevelFrom(const Json& object, Collective collective) {
+  LevelRule level;
+  if (object.contains("scope")) level.scope = Take("scope", ParseLevel(object.at("scope")));
+  if (object.contains("algorithm")) {
+    level.algorithm = Take("algorithm", ParseLevelAlgorithm(collective, object.at("algorithm")));
+  }
+  if (object.contains("radix")) level.radix = NumberAt(object, "radix", 2);
+  return level;
 }
 
 Row RowFrom(const Json& object) {
@@ -105,6 +126,7 @@ Row RowFrom(const Json& object) {
                         NumberAt(object, "fragment_bytes", kMinFragmentBytes)},
              .tutti = TimingFrom(object.at("tutti"))};
   if (!object.at("mpi").is_null()) row.mpi = TimingFrom(object.at("mpi"));
+  row.level = LevelFrom(object.value("level", Json::object()), collective);
   return row;
 }
 

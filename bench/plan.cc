@@ -1,6 +1,7 @@
 #include "bench/plan.h"
 
 #include <algorithm>
+#include <functional>
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
@@ -67,6 +68,13 @@ Values<const Algorithm*> AlgorithmsNamed(const std::string& word,
   return found;
 }
 
+Values<Scope> LevelsNamed(const std::string& word) {
+  if (Normalized(word) == kEach) return std::vector(kLevelScopes.begin(), kLevelScopes.end());
+  const absl::StatusOr<Scope> scope = ParseLevel(word);
+  if (!scope.ok()) return OrEach(scope.status());
+  return std::vector{*scope};
+}
+
 template <class Value, class Expand>
 absl::Status Collect(const char* option, const std::vector<std::string>& words, Expand expand,
                      std::vector<Value>& into) {
@@ -100,14 +108,13 @@ std::vector<int> DealOut(const Tree& tree, const Tree::Node& node) {
 
 // Replaces each rule by one for every value, if there are any.
 template <class Value, class Part, class Name>
-void Multiply(std::vector<Rule>& rules, Part Rule::* part, const std::vector<Value>& values,
-              Name name) {
+void Multiply(std::vector<Rule>& rules, Part part, const std::vector<Value>& values, Name name) {
   if (values.empty()) return;
   std::vector<Rule> product;
   for (const Rule& rule : rules) {
     for (const Value value : values) {
       Rule& variant = product.emplace_back(rule);
-      variant.*part = value;
+      std::invoke(part, variant) = value;
       absl::StrAppend(&variant.origin, rule.origin.empty() ? "" : " ", name(value));
     }
   }
@@ -134,8 +141,15 @@ absl::StatusOr<Plan> ParsePlan(const PlanWords& words) {
            Collect("--route", words.routes, Names<Route>, plan.routes),
            Collect("--fragment", words.fragment_sizes, Progression<ParseFragmentSize>,
                    plan.fragment_sizes),
+           Collect("--level", words.levels, LevelsNamed, plan.levels),
+           Collect("--level-algorithm", words.level_algorithms, Names<LevelAlgorithm>,
+                   plan.level_algorithms),
+           Collect("--radix", words.radices, Progression<ParseRadix>, plan.radices),
        }) {
     if (!status.ok()) return status;
+  }
+  if (!plan.levels.empty() && plan.level_algorithms.empty() && plan.radices.empty()) {
+    return Error(Fault::kArgument, "--level goes with --level-algorithm or --radix");
   }
   std::ranges::sort(plan.sizes);
   std::ranges::sort(plan.rank_counts);
@@ -179,6 +193,19 @@ std::vector<Rule> VariantsOf(const Plan& plan, Collective collective) {
   Multiply(rules, &Rule::hierarchy, plan.hierarchies, [](Hierarchy h) { return NameOf(h); });
   Multiply(rules, &Rule::route, plan.routes, [](Route r) { return NameOf(r); });
   Multiply(rules, &Rule::fragment_bytes, plan.fragment_sizes, FormatSize);
+  std::vector<LevelAlgorithm> level_algorithms = plan.level_algorithms;
+  std::erase_if(level_algorithms, [&](LevelAlgorithm a) { return !IsOpenTo(collective, a); });
+  if (!level_algorithms.empty() || !plan.radices.empty()) {
+    Multiply(
+        rules, [](Rule& r) -> auto& { return r.level.scope; }, plan.levels,
+        [](Scope scope) { return absl::StrCat("in ", NameOf(scope)); });
+  }
+  Multiply(
+      rules, [](Rule& r) -> auto& { return r.level.algorithm; }, level_algorithms,
+      [](LevelAlgorithm a) { return absl::StrCat("by ", NameOf(a)); });
+  Multiply(
+      rules, [](Rule& r) -> auto& { return r.level.radix; }, plan.radices,
+      [](int radix) { return absl::StrCat("radix ", radix); });
   if (rules.front().origin.empty()) rules.clear();
   unforced.origin = kDefaultVariant;
   rules.insert(rules.begin(), unforced);

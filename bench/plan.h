@@ -25,6 +25,9 @@ struct Plan {
   std::vector<Hierarchy> hierarchies;
   std::vector<Route> routes;
   std::vector<size_t> fragment_sizes;
+  std::vector<Scope> levels;  // Which the next two apply to, one at a time. Empty for all at once.
+  std::vector<LevelAlgorithm> level_algorithms;
+  std::vector<int> radices;
 };
 
 // The same as the user wrote it. "each" stands for all names, and "8..1m" for sizes that double.
@@ -40,6 +43,9 @@ struct PlanWords {
   std::vector<std::string> hierarchies;
   std::vector<std::string> routes;
   std::vector<std::string> fragment_sizes;
+  std::vector<std::string> levels;
+  std::vector<std::string> level_algorithms;
+  std::vector<std::string> radices;
 };
 
 absl::StatusOr<Plan> ParsePlan(const PlanWords& words);

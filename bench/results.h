@@ -26,6 +26,7 @@ struct Row {
   Choice choice;                          // What the engine then used.
   Timing tutti;
   std::optional<Timing> mpi;
+  LevelRule level;  // What the sweep forced for levels.
 
   bool is_default() const { return variant == kDefaultVariant; }
   // The larger buffer over the time.

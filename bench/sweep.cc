@@ -70,11 +70,16 @@ absl::Status CheckSizes(std::span<const Lineup> lineups, Engine& engine) {
 }
 
 // Choices with equal effects on a call share one measurement.
-using Effect = std::tuple<const Algorithm*, Hierarchy, Route, size_t>;
+using Effect = std::tuple<const Algorithm*, Hierarchy, Route, size_t, std::optional<Scope>,
+                          std::optional<LevelAlgorithm>, std::optional<int>>;
 
-Effect EffectOf(const Choice& choice, const Case& what) {
-  return {choice.algorithm, choice.hierarchy, choice.route,
-          std::min(choice.fragment_bytes, what.bytes)};
+Effect EffectOf(const Row& row) {
+  const Choice& choice = row.choice;
+  const size_t bytes =
+      row.what.bytes * (choice.algorithm->cut == Cut::kAllBlocks ? row.what.shape.ranks : 1);
+  const LevelRule level = choice.algorithm->reach == Reach::kNoLevel ? LevelRule() : row.level;
+  return {choice.algorithm, choice.hierarchy, choice.route, std::min(choice.fragment_bytes, bytes),
+          level.scope,      level.algorithm,  level.radix};
 }
 
 class Runner {
@@ -144,8 +149,9 @@ class Runner {
       const Choice choice = SelectAhead(rules, what.collective, what.bytes, what.shape,
                                         engine_.settings().reproducible)
                                 .choice;
-      rows.push_back({what, variant.origin, choice});
-      if (contender_for.emplace(EffectOf(choice, what), contenders.size()).second) {
+      rows.push_back(
+          {.what = what, .variant = variant.origin, .choice = choice, .level = variant.level});
+      if (contender_for.emplace(EffectOf(rows.back()), contenders.size()).second) {
         contenders.push_back(&engines.emplace_back(team, std::move(rules)));
       }
     }
@@ -156,7 +162,7 @@ class Runner {
     for (const EngineContender& engine : engines) status.Update(engine.first_error());
     if (!status.ok() || team.rank() != 0) return status;
     for (Row& row : rows) {
-      row.tutti = (*timings)[contender_for[EffectOf(row.choice, what)]];
+      row.tutti = (*timings)[contender_for[EffectOf(row)]];
       if (mpi != nullptr) row.mpi = timings->back();
       rows_.push_back(std::move(row));
     }

@@ -25,12 +25,14 @@ using Contest = std::map<std::string, Scenes>;  // By variant.
 using Contests = std::map<size_t, Contest>;     // By size.
 
 struct Winner {
-  Choice choice;
+  const Row* row;
   double gain;  // As a share of the default's time.
 };
 
-auto PartsOf(const Choice& choice) {
-  return std::tuple(choice.algorithm, choice.hierarchy, choice.route, choice.fragment_bytes);
+auto PartsOf(const Row& row) {
+  const Choice& choice = row.choice;
+  return std::tuple(choice.algorithm, choice.hierarchy, choice.route, choice.fragment_bytes,
+                    row.level);
 }
 
 std::map<Kind, Contests> Arrange(std::span<const Row> rows) {
@@ -69,7 +71,7 @@ std::optional<Winner> Judge(const Contest& contest) {
   std::optional<Winner> best;
   for (const auto& [name, scenes] : contest) {
     const std::optional<double> gain = ClearGain(scenes, standard->second);
-    if (gain && (!best || *gain > best->gain)) best = {scenes.begin()->second->choice, *gain};
+    if (gain && (!best || *gain > best->gain)) best = {scenes.begin()->second, *gain};
   }
   return best;
 }
@@ -88,7 +90,7 @@ Range<size_t> SizesAround(const Contests& contests, Contests::const_iterator at)
           next == contests.end() ? bytes : Between(bytes, next->first)};
 }
 
-Rule RuleFor(const Kind& kind, const Choice& choice, const Range<size_t>& sizes) {
+Rule RuleFor(const Kind& kind, const Row& row, const Range<size_t>& sizes) {
   const auto [collective, ranks, hosts, crowded] = kind;
   Rule rule;
   rule.collective = collective;
@@ -96,7 +98,8 @@ Rule RuleFor(const Kind& kind, const Choice& choice, const Range<size_t>& sizes)
   rule.ranks = {ranks, ranks};
   rule.hosts = {hosts, hosts};
   rule.crowded = crowded;
-  std::tie(rule.algorithm, rule.hierarchy, rule.route, rule.fragment_bytes) = PartsOf(choice);
+  std::tie(rule.algorithm, rule.hierarchy, rule.route, rule.fragment_bytes, rule.level) =
+      PartsOf(row);
   return rule;
 }
 
@@ -107,11 +110,11 @@ void AddRules(const Kind& kind, const Contests& contests, std::vector<Rule>& rul
     const std::optional<Winner> neighbour = std::exchange(previous, winner);
     if (!winner) continue;
     const Range<size_t> sizes = SizesAround(contests, at);
-    if (neighbour && PartsOf(neighbour->choice) == PartsOf(winner->choice)) {
+    if (neighbour && PartsOf(*neighbour->row) == PartsOf(*winner->row)) {
       rules.back().bytes.max = sizes.max;
       rules.back().origin += ",";
     } else {
-      rules.push_back(RuleFor(kind, winner->choice, sizes));
+      rules.push_back(RuleFor(kind, *winner->row, sizes));
       rules.back().origin = "Time saved:";
     }
     absl::StrAppendFormat(&rules.back().origin, " %.0f%%%s", 100 * winner->gain,

@@ -67,6 +67,12 @@ void Declare(CommandLine& line, Options& options) {
   line.AddList({"--hierarchy", "LIST", "Likewise: flat, hosts, all."}, words.hierarchies);
   line.AddList({"--route", "LIST", "Likewise: auto, staged, single_copy."}, words.routes);
   line.AddList({"--fragment", "LIST", "Likewise: fragment sizes."}, words.fragment_sizes);
+  line.AddList({"--level-algorithm", "LIST", "Likewise, for each level: tree, chain, slices."},
+               words.level_algorithms);
+  line.AddList({"--radix", "LIST", "Likewise: how many members of a level meet in one step."},
+               words.radices);
+  line.AddList({"--level", "LIST", "Apply those two to cache, numa, package, host or network."},
+               words.levels);
   line.AddText({"--mpi", "LIBRARY", "Also time the launcher's MPI: openmpi, mpich or a path."},
                options.mpi);
   line.AddNumber({"--rounds", "N", "Samples of each case. Default: 11."}, options.rounds, 1,

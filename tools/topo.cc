@@ -1,8 +1,10 @@
 #include <algorithm>
 #include <cstdio>
 #include <cstdlib>
+#include <map>
 #include <numeric>
 
+#include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "base/error.h"
 #include "base/settings.h"
@@ -34,6 +36,30 @@ std::string DescribeParts(const Selection& selection) {
          describe("fragment", FormatSize(choice.fragment_bytes), &Rule::fragment_bytes);
 }
 
+// A line for each kind of group, from the narrowest on.
+std::string DescribeLevels(const Selection& selection, const Layout& layout) {
+  const Tree tree(layout.places, selection.choice.hierarchy);
+  std::map<std::pair<Scope, int>, std::string> lines;
+  for (const Tree::Node& group : tree.nodes()) {
+    if (group.child_count == 0) continue;
+    std::vector<const Rule*> why;
+    const LevelChoice level = selection.ForLevel(group.scope, group.child_count, &why);
+    const Algorithm& algorithm = *selection.choice.algorithm;
+    const bool is_chosen = group.parent < 0 ? algorithm.reach == Reach::kAllLevels
+                                            : algorithm.reach != Reach::kNoLevel;
+    if (!is_chosen) continue;
+    lines[{group.scope, group.child_count}] = absl::StrFormat(
+        "  %-10s %-19s %s\n", absl::StrCat(NameOf(group.scope), ":", group.child_count),
+        level.algorithm == LevelAlgorithm::kChain
+            ? NameOf(level.algorithm)
+            : absl::StrCat(NameOf(level.algorithm), ", radix ", level.radix),
+        why.empty() ? "default" : why.front()->origin);
+  }
+  std::string text;
+  for (const auto& [kind, line] : lines) text += line;
+  return text;
+}
+
 absl::StatusOr<std::string> Explain(const std::string& call, const std::string& size,
                                     const Settings& settings, const Layout& layout) {
   const absl::StatusOr<Collective> collective = ParseName<Collective>(call);
@@ -55,7 +81,7 @@ absl::StatusOr<std::string> Explain(const std::string& call, const std::string& 
   return absl::StrFormat("\n%s of %s%s:\n%s%s", NameOf(*collective),
                          IsSelectedBySize(*collective) ? FormatSize(*bytes) : "any size",
                          shape.crowded ? ", with more ranks than cores" : "",
-                         DescribeParts(selection),
+                         DescribeParts(selection) + DescribeLevels(selection, layout),
                          pinned ? "TUTTI_REPRODUCIBLE keeps it flat and ignores tuning.\n" : "");
 }
 

@@ -14,10 +14,12 @@ tutti_library(
     srcs = [
         "loopback.cc",
         "messenger.cc",
+        "publication.cc",
     ],
     hdrs = [
         "loopback.h",
         "messenger.h",
+        "publication.h",
         "transfer.h",
         "transport.h",
     ],

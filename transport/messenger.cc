@@ -41,6 +41,7 @@ Messenger::Messenger(Scheduler& scheduler, int rank, int ranks)
 }
 
 void Messenger::Attach(std::unique_ptr<Transport> transport) {
+  if (PublicationArea* area = transport->publication_area()) area_ = area;
   scheduler_.AddSource(*transports_.emplace_back(std::move(transport)));
 }
 
@@ -104,9 +105,25 @@ void Messenger::Depart() {
 
 void Messenger::KeepEager(int peer, const MatchKey& match_key, std::span<const std::byte> payload) {
   Arrival& arrival = NewArrival(peer, match_key, payload.size(), payload.size());
-  arrival.rendezvous = nullptr;
   arrival.payload = PooledBytes(scheduler_.blocks(), payload.size());
   CopyBytes(arrival.payload.data(), payload.data(), payload.size());
+}
+
+void Messenger::DeliverReference(int peer, const MatchKey& match_key, size_t bytes,
+                                 const Reference& reference) {
+  if (Incoming* receive = TakeReceive(peer, match_key, bytes))
+    return ReadReference(reference, *receive);
+  NewArrival(peer, match_key, bytes, 0).reference = reference;
+}
+
+void Messenger::ReadReference(const Reference& reference, Incoming& receive) {
+  if (receive.in_place != nullptr && receive.message_bytes == receive.data.size()) {
+    *receive.in_place = reference;
+  } else {
+    receive.Deliver(0, {reference.data, receive.message_bytes});
+    Release(receive.peer, reference);
+  }
+  receive.Finish(success_);
 }
 
 void Messenger::DeliverReadyToSend(int peer, const MatchKey& match_key, size_t bytes,
@@ -147,6 +164,8 @@ Arrival& Messenger::NewArrival(int peer, const MatchKey& match_key, size_t bytes
   arrival.peer = peer;
   arrival.match_key = match_key;
   arrival.bytes = bytes;
+  arrival.rendezvous = nullptr;
+  arrival.reference = {};
   arrival.order = next_order_++;
   arrival.backlog = BacklogOf(unasked_bytes);
   Mailbox& mailbox = MailboxOf(peer);
@@ -161,9 +180,11 @@ void Messenger::Consume(Arrival& arrival, Incoming& receive) {
   mailbox.transport->OnBacklog(arrival.peer, mailbox.backlog -= arrival.backlog);
   Bind(receive, arrival.peer, arrival.match_key, arrival.bytes);
   Rendezvous* rendezvous = arrival.rendezvous;
+  const Reference reference = arrival.reference;
   const PooledBytes payload = std::move(arrival.payload);
   arrivals_.Return(arrival);
   if (rendezvous != nullptr) return mailbox.transport->StartReceive(*rendezvous, receive);
+  if (reference.data != nullptr) return ReadReference(reference, receive);
   receive.Deliver(0, {payload.data(), receive.message_bytes});
   receive.Finish(absl::OkStatus());
 }

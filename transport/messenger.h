@@ -19,7 +19,9 @@ struct Arrival : ListNode<Arrival> {
   size_t bytes = 0;
   size_t backlog = 0;
   uint64_t order = 0;
-  Rendezvous* rendezvous = nullptr;  // Null if `payload` holds the whole message.
+  // One of these stands for the message.
+  Rendezvous* rendezvous = nullptr;
+  Reference reference;
   PooledBytes payload;
 };
 
@@ -46,6 +48,17 @@ class Messenger {
     return failure_.ok() && MailboxOf(peer).transport->TrySend(peer, match_key, data);
   }
   void Send(Outgoing& message);
+
+  // Space that the ranks of this host can read. It is empty if none is left, or they share none.
+  Publication Publish(size_t bytes) {
+    return area_ != nullptr ? Publication(*area_, bytes) : Publication();
+  }
+  bool SharesMemoryWith(int peer) {
+    return MailboxOf(peer).transport->publication_area() != nullptr;
+  }
+  void Release(int peer, const Reference& reference) {
+    MailboxOf(peer).transport->Release(peer, reference);
+  }
 
   // Calls `use` with the bytes of a small message, if Transport::Peek finds it. Then nothing need
   // be posted, matched or resumed. No wildcard receive may fit the match key.
@@ -91,6 +104,8 @@ class Messenger {
     receive->Deliver(0, payload);
     receive->Finish(success_);
   }
+  void DeliverReference(int peer, const MatchKey& match_key, size_t bytes,
+                        const Reference& reference);
   // `unasked_bytes` of the message may come before a receive has matched it.
   void DeliverReadyToSend(int peer, const MatchKey& match_key, size_t bytes, size_t unasked_bytes,
                           Rendezvous& rendezvous);
@@ -132,6 +147,7 @@ class Messenger {
   void KeepEager(int peer, const MatchKey& match_key, std::span<const std::byte> payload);
   Arrival* FindArrival(int peer, const MatchKey& match_key, Match match);
   Arrival& NewArrival(int peer, const MatchKey& match_key, size_t bytes, size_t unasked_bytes);
+  void ReadReference(const Reference& reference, Incoming& receive);
   void Consume(Arrival& arrival, Incoming& receive);
 
   Scheduler& scheduler_;
@@ -141,6 +157,7 @@ class Messenger {
   IntrusiveList<Incoming, Transfer> wildcards_;
   uint64_t next_order_ = 0;
   const int rank_;
+  PublicationArea* area_ = nullptr;
   std::vector<int> contacts_;
   ObjectPool<Arrival> arrivals_;
   std::vector<std::unique_ptr<Transport>> transports_;

@@ -59,11 +59,15 @@ struct Outgoing : Transfer {
   bool one_way = false;     // The sender has little else to do, so it may share the copying.
   bool is_operand = false;  // The receiver is likely to combine it with data of its own.
   Route route = Route::kAuto;
-  // Unless it is 0, all messages of this rank that ever have this number hold the same bytes.
-  uint64_t content = 0;
 
  protected:
   ~Outgoing() = default;
+};
+
+// A message that lies in its sender's publication area, until Messenger::Release.
+struct Reference {
+  const std::byte* data = nullptr;
+  uint16_t block = 0;
 };
 
 struct Incoming : Transfer {
@@ -92,6 +96,10 @@ struct Incoming : Transfer {
   const Combiner* combiner = nullptr;
   const std::byte* operand = nullptr;
   bool operand_first = false;
+
+  // If this is set, a message of the right size that comes as a reference is put here, and not
+  // delivered. The owner then has to release it.
+  Reference* in_place = nullptr;
 
   // Set by a match, like `peer` and `match_key`. The owner judges a size that it did not expect.
   size_t message_bytes = 0;

@@ -3,6 +3,7 @@
 
 #include "absl/status/status.h"
 #include "coll/sched/progress_source.h"
+#include "transport/publication.h"
 #include "transport/transfer.h"
 
 namespace tutti::core {
@@ -17,7 +18,8 @@ constexpr size_t BacklogOf(size_t payload_bytes) { return payload_bytes + 256; }
 // A transport's record of a message that has been announced but has not arrived whole.
 struct Rendezvous {};
 
-// It hands what arrives to Messenger::DeliverEager or DeliverReadyToSend, in the order sent.
+// It hands what arrives to Messenger::DeliverEager, DeliverReference or DeliverReadyToSend, in the
+// order sent.
 class Transport : public ProgressSource {
  public:
   virtual bool Reaches(int peer) const = 0;
@@ -25,7 +27,7 @@ class Transport : public ProgressSource {
   // Sends a small message at once if it can: on true, neither `data` nor this rank is needed again.
   virtual bool TrySend(int peer, const MatchKey& match_key, const Convertor& data) = 0;
 
-  // The next message from `peer`, if it turns up within so many looks, has this match key and size,
+  // The next message from `peer`, if it turns up within so many polls, has this match key and size,
   // and can be read where it lies. Otherwise null, and nothing has changed. Pop must follow at
   // once.
   virtual const std::byte* Peek(int /*peer*/, const MatchKey& /*match_key*/, size_t /*bytes*/,
@@ -39,6 +41,10 @@ class Transport : public ProgressSource {
 
   // A receive has matched the ready-to-send. Delivers all its bytes, then finishes the transfer.
   virtual void StartReceive(Rendezvous& rendezvous, Incoming& receive) = 0;
+
+  // The area whose bytes this transport sends as references, if it has one.
+  virtual PublicationArea* publication_area() { return nullptr; }
+  virtual void Release(int /*peer*/, const Reference& /*reference*/) {}
 
   // The backlog from `peer` has grown or shrunk.
   virtual void OnBacklog(int /*peer*/, size_t /*bytes*/) {}

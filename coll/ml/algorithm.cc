@@ -11,6 +11,8 @@
 #include "coll/ml/algorithms/gather_scatter.h"
 #include "coll/ml/algorithms/reduce_scatter.h"
 #include "coll/ml/algorithms/scan.h"
+#include "coll/ml/algorithms/sliced_alltoall.h"
+#include "coll/ml/algorithms/slices.h"
 #include "coll/ml/algorithms/trees.h"
 #include "coll/ml/composition.h"
 
@@ -18,8 +20,18 @@ namespace tutti::core {
 namespace {
 
 using enum Collective;
+using enum Reach;
 
 constexpr bool kReordersRanks = false;
+
+constexpr Algorithm BySlices(Collective collective, Task (*run)(Fragment&), Cut cut) {
+  return {.collective = collective,
+          .name = "slices",
+          .run = run,
+          .cut = cut,
+          .reach = kAllLevels,
+          .by_slices = true};
+}
 
 constexpr Algorithm kAlgorithms[] = {
     {kBarrier, "recursive_doubling", Barrier<RecursiveDoubling>, Cut::kNone},
@@ -34,43 +46,53 @@ constexpr Algorithm kAlgorithms[] = {
     {kReduce, "binomial", Reduce<TreeReduce<2>>, Cut::kMessage},
     {kReduce, "knomial", Reduce<TreeReduce<4>>, Cut::kMessage},
     {kReduce, "wide_tree", Reduce<TreeReduce<kWideRadix>>, Cut::kMessage},
-    {kReduce, "circulant", Reduce<CirculantReduce>, Cut::kMessage, kReordersRanks},
+    {kReduce, "circulant", Reduce<CirculantReduce>, Cut::kMessage, kLowerLevels, kReordersRanks},
+    BySlices(kReduce, SlicedReduce, Cut::kMessage),
 
     {kAllreduce, "recursive_doubling", Allreduce<RecursiveDoubling>, Cut::kMessage},
     {kAllreduce, "halving_doubling", Allreduce<HalvingDoubling>, Cut::kMessage},
-    {kAllreduce, "circulant", Allreduce<CirculantAllreduce>, Cut::kMessage, kReordersRanks},
+    {kAllreduce, "circulant", Allreduce<CirculantAllreduce>, Cut::kMessage, kLowerLevels,
+     kReordersRanks},
     {kAllreduce, "direct", Allreduce<DirectAllreduce>, Cut::kMessage},
     {kAllreduce, "wide_tree", Allreduce<TreeAllreduce<kWideRadix>>, Cut::kMessage},
+    BySlices(kAllreduce, SlicedAllreduce, Cut::kMessage),
 
-    {kScan, "doubling", DoublingScan, Cut::kMessage},
-    {kScan, "chain", ChainScan, Cut::kMessage},
-    {kExscan, "doubling", DoublingScan, Cut::kMessage},
-    {kExscan, "chain", ChainScan, Cut::kMessage},
+    {kScan, "doubling", DoublingScan, Cut::kMessage, kNoLevel},
+    {kScan, "chain", ChainScan, Cut::kMessage, kNoLevel},
+    {kExscan, "doubling", DoublingScan, Cut::kMessage, kNoLevel},
+    {kExscan, "chain", ChainScan, Cut::kMessage, kNoLevel},
 
-    {kReduceScatterBlock, "pairwise", PairwiseReduceScatter, Cut::kMessage, kReordersRanks},
+    {kReduceScatterBlock, "pairwise", PairwiseReduceScatter, Cut::kMessage, kNoLevel,
+     kReordersRanks},
     {kReduceScatterBlock, "reduces", ReduceEachBlock, Cut::kBlocks},
     {kReduceScatterBlock, "allreduce", ReduceScatterByAllreduce, Cut::kMessage},
-    {kReduceScatter, "pairwise", PairwiseReduceScatter, Cut::kMessage, kReordersRanks},
+    BySlices(kReduceScatterBlock, SlicedReduceScatter, Cut::kAllBlocks),
+    {kReduceScatter, "pairwise", PairwiseReduceScatter, Cut::kMessage, kNoLevel, kReordersRanks},
     {kReduceScatter, "reduces", ReduceEachBlock, Cut::kBlocks},
     {kReduceScatter, "allreduce", ReduceScatterByAllreduce, Cut::kMessage},
+    BySlices(kReduceScatter, SlicedReduceScatter, Cut::kAllBlocks),
 
-    {kGather, "linear", LinearGather, Cut::kMessage},
-    {kGather, "aggregate", AggregateGather, Cut::kMessage},
-    {kGatherv, "linear", LinearGather, Cut::kMessage},
-    {kScatter, "linear", LinearScatter, Cut::kMessage},
-    {kScatter, "aggregate", AggregateScatter, Cut::kMessage},
-    {kScatterv, "linear", LinearScatter, Cut::kMessage},
+    {kGather, "linear", LinearGather, Cut::kMessage, kNoLevel},
+    {kGather, "aggregate", AggregateGather, Cut::kMessage, kAllLevels},
+    {kGatherv, "linear", LinearGather, Cut::kMessage, kNoLevel},
+    {kScatter, "linear", LinearScatter, Cut::kMessage, kNoLevel},
+    {kScatter, "aggregate", AggregateScatter, Cut::kMessage, kAllLevels},
+    {kScatterv, "linear", LinearScatter, Cut::kMessage, kNoLevel},
 
-    {kAllgather, "pairwise", PairwiseAllgather, Cut::kMessage},
+    {kAllgather, "pairwise", PairwiseAllgather, Cut::kMessage, kNoLevel},
     {kAllgather, "aggregate", AggregateAllgather, Cut::kMessage},
     {kAllgather, "bcasts", BcastEachBlock, Cut::kBlocks},
-    {kAllgatherv, "pairwise", PairwiseAllgather, Cut::kMessage},
+    BySlices(kAllgather, SlicedAllgather, Cut::kAllBlocks),
+    {kAllgatherv, "pairwise", PairwiseAllgather, Cut::kMessage, kNoLevel},
     {kAllgatherv, "aggregate", AggregateAllgather, Cut::kMessage},
     {kAllgatherv, "bcasts", BcastEachBlock, Cut::kBlocks},
+    BySlices(kAllgatherv, SlicedAllgather, Cut::kAllBlocks),
 
-    {kAlltoall, "pairwise", PairwiseAlltoall, Cut::kMessage},
+    {kAlltoall, "pairwise", PairwiseAlltoall, Cut::kMessage, kNoLevel},
     {kAlltoall, "aggregate", AggregateAlltoall, Cut::kMessage},
-    {kAlltoallv, "pairwise", PairwiseAlltoall, Cut::kMessage},
+    {kAlltoall, "direct", DirectAlltoall, Cut::kAllBlocks, kNoLevel},
+    BySlices(kAlltoall, SlicedAlltoall, Cut::kAllBlocks),
+    {kAlltoallv, "pairwise", PairwiseAlltoall, Cut::kMessage, kNoLevel},
 };
 
 }  // namespace

@@ -14,9 +14,17 @@ class Task;
 
 // How a call is cut into fragments, each of which runs the algorithm once.
 enum class Cut : uint8_t {
-  kNone,     // One fragment.
-  kMessage,  // Pieces of the message; where each rank has a block, the same piece of all blocks.
-  kBlocks,   // Pieces of one rank's block after another.
+  kNone,       // One fragment.
+  kMessage,    // Pieces of the message; where each rank has a block, the same piece of all blocks.
+  kAllBlocks,  // The same piece of all blocks, which together have the size of a fragment.
+  kBlocks,     // Pieces of one rank's block after another.
+};
+
+// The levels of the hierarchy at which an algorithm follows a LevelChoice.
+enum class Reach : uint8_t {
+  kLowerLevels,  // The algorithm itself runs at the top.
+  kAllLevels,
+  kNoLevel,  // Ranks talk to each other directly.
 };
 
 struct Algorithm {
@@ -24,7 +32,9 @@ struct Algorithm {
   const char* name;
   Task (*run)(Fragment& fragment);
   Cut cut;
+  Reach reach = Reach::kLowerLevels;
   bool keeps_rank_order = true;  // So it can serve an operation that is not commutative.
+  bool by_slices = false;  // It follows a SlicePlan, so its bits depend on where the ranks are.
 };
 
 std::span<const Algorithm> Algorithms();

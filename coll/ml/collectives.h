@@ -75,7 +75,6 @@ class Collectives {
   Tracer* tracer_ = nullptr;
   const Layout& layout_;
   const bool reproducible_;
-  uint64_t fan_outs_ = 0;
   std::vector<Rule> tuning_;
   // The lists come before the pools, whose objects may still refer to their members.
   IntrusiveList<Team, Team> teams_;

@@ -1,42 +1,44 @@
 #include "coll/ml/composition.h"
 
+#include "coll/ml/algorithms/chain_bcast.h"
+#include "coll/ml/algorithms/circulant.h"
 #include "coll/ml/algorithms/trees.h"
 
 namespace tutti::core {
 
-// A wide tree has fewer rounds and a narrow one less work for its root. Where ranks take turns on
-// the cores, each round is a wait for the kernel's scheduler.
-int InnerRadix(const Level& level, size_t bytes) {
-  constexpr size_t kSmallBytes = 1 << 10;
-  if (level.fragment().descriptor().team().shape().crowded) return kWideRadix;
-  return bytes <= kSmallBytes ? 4 : 2;
+namespace {
+
+Task ReduceWithin(Level level, Operands data) {
+  if (level.choice().algorithm == LevelAlgorithm::kSlices) return CirculantReduce(level, data);
+  return TreeReduce(level, data, level.choice().radix);
 }
 
-// Within a host, a large fragment is staged once for all children.
-int InnerBcastRadix(const Level& level, size_t bytes) {
-  constexpr size_t kLargeBytes = 8 << 10;
-  return bytes > kLargeBytes ? kWideRadix : InnerRadix(level, bytes);
+}  // namespace
+
+Task BcastWithin(Level level, Convertor data) {
+  if (level.choice().algorithm == LevelAlgorithm::kChain) return ChainBcast(level, data);
+  return TreeBcast(level, data, level.choice().radix);
 }
 
 Task BcastThroughLevels(Level level, Convertor data, BcastAlgorithm top) {
   if (level.is_top()) co_return co_await top(level, data);
   if (level.rank() == level.root()) co_await BcastThroughLevels(level.Above(), data, top);
-  co_await TreeBcast(level, data, InnerBcastRadix(level, data.size()));
+  co_await BcastWithin(level, data);
 }
 
 Task ReduceThroughLevels(Level level, Operands data, ReductionAlgorithm top) {
   if (level.is_top()) co_return co_await top(level, data);
-  co_await TreeReduce(level, data, InnerRadix(level, data.bytes));
+  co_await ReduceWithin(level, data);
   if (level.rank() == level.root()) co_await ReduceThroughLevels(level.Above(), data.Result(), top);
 }
 
 Task AllreduceThroughLevels(Level level, Operands data, ReductionAlgorithm top) {
   if (level.is_top()) co_return co_await top(level, data);
-  co_await TreeReduce(level, data, InnerRadix(level, data.bytes));
+  co_await ReduceWithin(level, data);
   if (level.rank() == level.root()) {
     co_await AllreduceThroughLevels(level.Above(), data.Result(), top);
   }
-  co_await TreeBcast(level, {data.output, data.bytes}, InnerBcastRadix(level, data.bytes));
+  co_await BcastWithin(level, {data.output, data.bytes});
 }
 
 }  // namespace tutti::core

@@ -1,5 +1,5 @@
 // Turns an algorithm of one level into one of the whole hierarchy. The algorithm runs among the top
-// level's leaders; k-nomial trees take the data up to them and down from them.
+// level's leaders; the lower levels' own algorithms take the data up to them and down from them.
 #pragma once
 
 #include <optional>
@@ -11,19 +11,25 @@ namespace tutti::core {
 using BcastAlgorithm = Task (*)(Level level, Convertor data);
 using ReductionAlgorithm = Task (*)(Level level, Operands data);
 
+// Takes the data from the leader of a level below the top to its members.
+Task BcastWithin(Level level, Convertor data);
+
 Task BcastThroughLevels(Level level, Convertor data, BcastAlgorithm top);
 Task ReduceThroughLevels(Level level, Operands data, ReductionAlgorithm top);
 Task AllreduceThroughLevels(Level level, Operands data, ReductionAlgorithm top);
-
-// For the trees below the top level.
-int InnerRadix(const Level& level, size_t bytes);
-int InnerBcastRadix(const Level& level, size_t bytes);
 
 // The input of a reduction: the send buffer or, in place, the receive buffer.
 inline Buffer ReductionInput(const Call& call) {
   Buffer input = call.receive;
   if (!call.in_place) input.base = call.send.base;
   return input;
+}
+
+// The fragment's window on the result of a reduce, which only the root has.
+inline std::optional<Convertor> OutputAtRoot(const Fragment& fragment) {
+  const Call& call = fragment.descriptor().call();
+  if (fragment.descriptor().team().rank() != call.root) return std::nullopt;
+  return fragment.Window(call.receive.Whole());
 }
 
 template <class Body>
@@ -60,11 +66,8 @@ template <BcastAlgorithm kTop>
 template <ReductionAlgorithm kTop>
 [[gnu::hot, gnu::flatten]] Task Reduce(Fragment& fragment) {
   const Call& call = fragment.descriptor().call();
-  std::optional<Convertor> output;
-  if (fragment.descriptor().team().rank() == call.root)
-    output = fragment.Window(call.receive.Whole());
   const Level level = Level::Innermost(fragment, call.root);
-  return OnOperands(fragment, fragment.Window(ReductionInput(call).Whole()), output,
+  return OnOperands(fragment, fragment.Window(ReductionInput(call).Whole()), OutputAtRoot(fragment),
                     [level](const Operands& data) {
                       return level.is_top() ? kTop(level, data)
                                             : ReduceThroughLevels(level, data, kTop);

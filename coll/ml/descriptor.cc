@@ -11,7 +11,10 @@
 namespace tutti::core {
 namespace {
 
-constexpr int kFragmentsInFlight = 4;
+// A pipeline holds about this much, which is less than a publication area does.
+constexpr size_t kBytesInFlight = 768 << 10;
+constexpr size_t kMinFragmentsInFlight = 4;
+constexpr size_t kMaxFragmentsInFlight = 16;
 
 }  // namespace
 
@@ -30,12 +33,13 @@ Descriptor::Descriptor(Collectives& collectives)
       context.team().Choose(collectives_.tuning_, call_.collective, bytes, ordering);
   choice_ = method.choice;
   path_ = method.path;
+  levels_ = method.levels;
   combiner_.kernel = call_.operation == nullptr
                          ? nullptr
                          : call_.operation->KernelFor(call_.receive.type->element());
   const Cut cut = choice_.algorithm->cut;
-  in_one_piece_ = cut == Cut::kNone ||
-                  (cut == Cut::kMessage && length_ != 0 && length_ <= choice_.fragment_bytes);
+  in_one_piece_ =
+      cut == Cut::kNone || (cut != Cut::kBlocks && length_ != 0 && length_ <= MaxPieceBytes());
   if (form != CallForm::kPersistent) {
     Activate();
     Launch();
@@ -93,13 +97,21 @@ void Descriptor::StartFragments() {
 
 [[gnu::noinline]] void Descriptor::StartPipeline() {
   next_ = {};
-  std::array<Fragment*, kFragmentsInFlight> fragments = {&first_};
-  for (int i = 1; i < kFragmentsInFlight; ++i) {
+  // Ranks must agree on the depth, so it follows from the choice alone.
+  const size_t depth = std::clamp(kBytesInFlight / choice_.fragment_bytes, kMinFragmentsInFlight,
+                                  kMaxFragmentsInFlight);
+  std::array<Fragment*, kMaxFragmentsInFlight> fragments = {&first_};
+  for (size_t i = 1; i < depth; ++i) {
     fragments[i] = &collectives_.fragments_.Take(collectives_, *this);
     fragments[i]->descriptor_ = this;
     running_.PushBack(*fragments[i]);
   }
-  for (Fragment* fragment : fragments) Feed(*fragment);
+  for (Fragment* fragment : std::span(fragments).first(depth)) Feed(*fragment);
+}
+
+size_t Descriptor::MaxPieceBytes() const {
+  if (choice_.algorithm->cut != Cut::kAllBlocks) return choice_.fragment_bytes;
+  return std::max(choice_.fragment_bytes / team().size(), kMinFragmentBytes);
 }
 
 // Pieces follow from the call alone, and start in the same order on every rank. So the earliest
@@ -117,9 +129,8 @@ bool Descriptor::CutNextPiece(Piece& piece) {
   const size_t unit = unit_bytes();
   piece = next_;
   piece.bytes = length - next_.offset;
-  if (piece.bytes > choice_.fragment_bytes) {
-    piece.bytes = std::max<size_t>(choice_.fragment_bytes / unit, 1) * unit;
-  }
+  if (piece.bytes > MaxPieceBytes())
+    piece.bytes = std::max<size_t>(MaxPieceBytes() / unit, 1) * unit;
   next_.offset += piece.bytes;
   ++next_.index;
   return true;
@@ -133,7 +144,6 @@ bool Descriptor::Run(Fragment& fragment, const Piece& piece) {
                          static_cast<uint32_t>(piece.index)};
   fragment.scope_ = Scope::kRank;
   fragment.transfers_started_ = 0;
-  fragment.fan_out_content_ = 0;
   Task task = choice_.algorithm->run(fragment);
   if (task.done()) {
     EndPiece(fragment);
@@ -159,6 +169,7 @@ bool Descriptor::Run(Fragment& fragment, const Piece& piece) {
 
 void Descriptor::EndPiece(Fragment& fragment) {
   if (fragment.spare_.data() != nullptr) fragment.spare_ = {};
+  if (fragment.fan_out_.data() != nullptr) fragment.fan_out_ = {};
   if (collectives_.tracer_ != nullptr) collectives_.tracer_->OnEnd(fragment);
 }
 

@@ -38,6 +38,7 @@ class Descriptor final : public ScheduledRequest {
   uint64_t sequence() const { return sequence_; }
   const Choice& choice() const { return choice_; }
   const LevelPath& path() const { return *path_; }
+  const LevelPlan& levels() const { return *levels_; }
 
   // Null for a user's operation.
   const Combiner* combiner() const { return combiner_.kernel != nullptr ? &combiner_ : nullptr; }
@@ -68,6 +69,7 @@ class Descriptor final : public ScheduledRequest {
   Task InspectFirst();
   void StartFragments();
   void StartPipeline();
+  size_t MaxPieceBytes() const;
   bool CutNextPiece(Piece& piece);
   bool Run(Fragment& fragment, const Piece& piece);
   void Feed(Fragment& fragment);
@@ -81,6 +83,7 @@ class Descriptor final : public ScheduledRequest {
   LocalRef<CollectiveContext> context_;
   Choice choice_;
   const LevelPath* path_ = nullptr;
+  const LevelPlan* levels_ = nullptr;
   size_t length_ = 0;  // Of the message, or of the longest block.
   bool in_one_piece_ = false;
 

@@ -27,6 +27,19 @@ Fragment::Fragment(Collectives& collectives, Descriptor& descriptor)
       tracer_(collectives.tracer_),
       descriptor_(&descriptor) {}
 
+// The first message to a rank of this host publishes the bytes, and the others refer to them too.
+[[gnu::noinline]] void Fragment::FanOut(Step& step, int peer, const Convertor& data) {
+  Convertor source = data;
+  if (descriptor_->choice().route != Route::kSingleCopy && messenger_.SharesMemoryWith(peer)) {
+    if (fan_out_.data() == nullptr) {
+      fan_out_ = Publish(data.size());
+      if (fan_out_.data() != nullptr) data.Pack(0, {fan_out_.data(), data.size()});
+    }
+    if (fan_out_.data() != nullptr) source = {fan_out_.data(), data.size()};
+  }
+  if (!messenger_.TrySend(peer, match_key_, source)) StartSend(step, peer, source, Flow::kFanOut);
+}
+
 [[gnu::hot]] void Fragment::StartSend(Step& step, int peer, const Convertor& data, Flow flow) {
   FragmentSend& send = collectives_.sends_.Take();
   send.peer = peer;
@@ -35,8 +48,6 @@ Fragment::Fragment(Collectives& collectives, Descriptor& descriptor)
   send.one_way = flow == Flow::kOneWay;
   send.is_operand = flow != Flow::kResults && descriptor_->combiner() != nullptr;
   send.route = descriptor_->choice().route;
-  if (flow == Flow::kFanOut && fan_out_content_ == 0) fan_out_content_ = ++collectives_.fan_outs_;
-  send.content = flow == Flow::kFanOut ? fan_out_content_ : 0;
   Attach(send, step);
   messenger_.Send(send);
 }
@@ -53,6 +64,7 @@ inline FragmentReceive& Fragment::NewReceive(Step& step, int peer, const Convert
   receive.peer = peer;
   receive.match_key = match_key_;
   receive.data = data;
+  receive.in_place = nullptr;
   Attach(receive, step);
   return receive;
 }
@@ -67,6 +79,17 @@ inline FragmentReceive& Fragment::NewReceive(Step& step, int peer, const Convert
                                                                       const Convertor& data) {
   FragmentReceive& receive = NewReceive(step, peer, data);
   receive.combiner = nullptr;
+  messenger_.Receive(receive);
+}
+
+void Fragment::ReceiveInPlace(Step& step, int peer, size_t bytes, ReceivedBytes& message) {
+  ++transfers_started_;
+  message.messenger_ = &messenger_;
+  message.peer_ = peer;
+  message.copy_ = Scratch(bytes);
+  FragmentReceive& receive = NewReceive(step, peer, {message.copy_.data(), bytes});
+  receive.combiner = nullptr;
+  receive.in_place = &message.reference_;
   messenger_.Receive(receive);
 }
 

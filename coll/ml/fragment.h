@@ -60,6 +60,29 @@ struct FragmentReceive final : Incoming, Dependency {
   bool is_send() const override { return false; }
 };
 
+// A received message: in its sender's publication area, or else in scratch memory.
+class ReceivedBytes {
+ public:
+  ReceivedBytes() = default;
+  ReceivedBytes(const ReceivedBytes&) = delete;
+  ReceivedBytes& operator=(const ReceivedBytes&) = delete;
+  ~ReceivedBytes() {
+    if (reference_.data != nullptr) messenger_->Release(peer_, reference_);
+  }
+
+  const std::byte* data() const {
+    return reference_.data != nullptr ? reference_.data : copy_.data();
+  }
+
+ private:
+  friend Fragment;
+
+  Messenger* messenger_ = nullptr;
+  int peer_ = 0;
+  Reference reference_;
+  PooledBytes copy_;
+};
+
 class Fragment final : public ListNode<Fragment>, private Listener {
  public:
   Fragment(Collectives& collectives, Descriptor& descriptor);
@@ -77,11 +100,14 @@ class Fragment final : public ListNode<Fragment>, private Listener {
   // `peer` is a rank of the world. Between two ranks, a piece's messages match in order.
   [[gnu::always_inline]] void Send(Step& step, int peer, const Convertor& data, Flow flow) {
     ++transfers_started_;
+    if (flow == Flow::kFanOut && data.size() >= kMinPublishedBytes) return FanOut(step, peer, data);
     if (messenger_.TrySend(peer, match_key_, data)) return;
     StartSend(step, peer, data, flow);
   }
   // In a blocking call these two may wait a moment, so an algorithm sends first.
   void Receive(Step& step, int peer, const Convertor& data);
+  // Receives a message that will only be read, so a published one is not copied.
+  void ReceiveInPlace(Step& step, int peer, size_t bytes, ReceivedBytes& message);
   // out = mine op theirs, or theirs op mine, straight from the transport where it can be.
   void ReceiveAndCombine(Step& step, int peer, const std::byte* mine, Side side, std::byte* out,
                          size_t bytes);
@@ -100,6 +126,14 @@ class Fragment final : public ListNode<Fragment>, private Listener {
     return {};
   }
 
+  // Await this before work on so many bytes, to keep bulk copies out of the start call.
+  static Defer LeaveStartCall(size_t bytes) { return Defer(bytes > kMaxCopyInStartCall); }
+
+  // Null if there is no room. See publication.h.
+  Publication Publish(size_t bytes) const {
+    return bytes >= kMinPublishedBytes ? messenger_.Publish(bytes) : Publication();
+  }
+
   PooledBytes Scratch(size_t bytes) const { return {scheduler_.blocks(), bytes}; }
   // One scratch buffer that lasts until the piece is done.
   std::byte* Spare(size_t bytes) { return (spare_ = Scratch(bytes)).data(); }
@@ -115,12 +149,14 @@ class Fragment final : public ListNode<Fragment>, private Listener {
 
  private:
   static constexpr size_t kMaxCopyInStartCall = 8 << 10;
+  static constexpr size_t kMinPublishedBytes = 256;  // Less travels well enough in a ring.
 
   friend Descriptor;
   friend FragmentSend;
   friend FragmentReceive;
 
   void OnDone() override;
+  void FanOut(Step& step, int peer, const Convertor& data);
   void StartSend(Step& step, int peer, const Convertor& data, Flow flow);
   template <class Use>
   bool TryReceive(const Step& step, int peer, size_t bytes, const Use& use);
@@ -145,7 +181,7 @@ class Fragment final : public ListNode<Fragment>, private Listener {
   Scope scope_ = Scope::kRank;
   uint32_t transfers_started_ = 0;
   unsigned polls_ = 1;  // For a small message, before a receive is posted.
-  uint64_t fan_out_content_ = 0;
+  Publication fan_out_;
   IntrusiveList<Dependency, Dependency> dependencies_;
   PooledBytes spare_;
 };

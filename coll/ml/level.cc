@@ -3,23 +3,25 @@
 namespace tutti::core {
 
 int Level::LeaderOf(int member) const {
-  const Tree::Node& node = info_->members[member];
-  const int leader = is_top() ? TopLevelLeader(node) : Anchor();
-  return fragment_->descriptor().path().world_rank_at[Holds(node, leader) ? leader : node.first];
+  const int leader = LeaderWithin(info_->members[member], GroupLeader());
+  return fragment_->descriptor().path().world_rank_at[leader];
 }
 
-int Level::TopLevelLeader(const Tree::Node& member) const {
-  if (Holds(member, root_position_)) return root_position_;
-  // On hosts of one size, a rank then only ever talks to those in the same place as itself.
-  const uint64_t turn = fragment_->piece().index + std::max(root_position_, 0);
-  return member.first + static_cast<int>(turn % member.count);
+// A rank that leads a group also leads each subtree of it that it is in.
+int Level::LeaderWithin(const Tree::Node& subtree, int outer_leader) const {
+  if (Holds(subtree, outer_leader)) return outer_leader;
+  // In subtrees of one size, a rank then only ever talks to those in the same place as itself.
+  const auto turn = static_cast<uint32_t>(fragment_->piece().index + std::max(root_position_, 0));
+  return subtree.first + static_cast<int>(turn % subtree.count);
 }
 
-// The position that speaks for this rank at the top level. Below, it leads every subtree that it is
-// in, and the others are led by their first rank.
-int Level::Anchor() const {
-  const LevelPath::LevelInfo& top = fragment_->descriptor().path().levels.back();
-  return TopLevelLeader(top.members[top.member]);
+// The position that speaks for this level's group in the level above; at the top, the root's.
+int Level::GroupLeader() const {
+  int leader = root_position_;
+  for (const auto* above = &fragment_->descriptor().path().levels.back(); above != info_; --above) {
+    leader = LeaderWithin(above->members[above->member], leader);
+  }
+  return leader;
 }
 
 int Level::MemberHolding(int position) const {

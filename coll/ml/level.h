@@ -2,8 +2,8 @@
 // subtree. A leader speaks for each subtree, and only leaders take part in the level above.
 //
 // The call's root leads every subtree that it is in, so its data takes no detour. The other
-// subtrees of the top level change leaders from root to root and from fragment to fragment, which
-// spreads a large message over all the ranks of a host.
+// subtrees change leaders from root to root and from fragment to fragment, which spreads the work
+// on a large message over all ranks.
 #pragma once
 
 #include <algorithm>
@@ -27,12 +27,6 @@ struct Operands {
   size_t bytes;
 };
 
-// Some of the tree's positions: [first, end).
-struct Positions {
-  int first;
-  int end;
-};
-
 class Level {
  public:
   // `root` is a rank of the communicator, or kNoRoot.
@@ -46,12 +40,16 @@ class Level {
 
   Fragment& fragment() const { return *fragment_; }
   Scheduler& scheduler() const { return fragment_->scheduler(); }
+  const LevelChoice& choice() const {
+    const Descriptor& descriptor = fragment_->descriptor();
+    return descriptor.levels().choices[info_ - descriptor.path().levels.data()];
+  }
   int size() const { return size_; }
   int rank() const { return rank_; }
 
   // The member that holds the call's root, or else that leads this group in the level above.
   int root() const {
-    const int anchor = is_top() ? root_position_ : Anchor();
+    const int anchor = is_top() ? root_position_ : GroupLeader();
     if (!Holds(*info_->group, anchor)) return 0;
     return info_->world_ranks != nullptr ? anchor - info_->group->first : MemberHolding(anchor);
   }
@@ -67,7 +65,7 @@ class Level {
   }
 
   // The ranks under `count` members from `first` on.
-  Positions Under(int first, int count) const {
+  Interval Under(int first, int count) const {
     const Tree::Node& last = info_->members[first + count - 1];
     return {info_->members[first].first, last.first + last.count};
   }
@@ -106,8 +104,8 @@ class Level {
   }
 
   int LeaderOf(int member) const;
-  int TopLevelLeader(const Tree::Node& member) const;
-  int Anchor() const;
+  int LeaderWithin(const Tree::Node& subtree, int outer_leader) const;
+  int GroupLeader() const;
   int MemberHolding(int position) const;
 
   Fragment* fragment_;
@@ -153,7 +151,9 @@ class Peers {
   const Team* team_;
 };
 
-// How many peers an algorithm talks to before it waits. It bounds a fragment's transfers.
-inline constexpr int kPeersAtOnce = 16;
+// How many transfers a fragment keeps under way, where it has business with many peers.
+inline constexpr int kTransfersAtOnce = 64;
+// How many pairwise exchanges it starts together, their sends first.
+inline constexpr int kRoundsAtOnce = 8;
 
 }  // namespace tutti::core

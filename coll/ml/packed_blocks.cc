@@ -1,14 +1,12 @@
 #include "coll/ml/packed_blocks.h"
 
-#include "coll/ml/composition.h"
 #include "coll/ml/knomial.h"
 
 namespace tutti::core {
 namespace {
 
 KnomialTree TreeOf(const Level& level) {
-  return {level.rank(), level.size(), level.root(),
-          InnerRadix(level, level.fragment().piece().bytes)};
+  return {level.rank(), level.size(), level.root(), level.choice().radix};
 }
 
 Convertor BlocksOf(const Level& level, const PackedBlocks& blocks,

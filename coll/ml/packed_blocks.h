@@ -9,7 +9,7 @@ namespace tutti::core {
 class PackedBlocks {
  public:
   // Blocks of one size.
-  PackedBlocks(const Fragment& fragment, Positions held, size_t block_bytes)
+  PackedBlocks(const Fragment& fragment, Interval held, size_t block_bytes)
       : first_(held.first),
         block_bytes_(block_bytes),
         bytes_(fragment.Scratch((held.end - held.first) * block_bytes)) {}
@@ -17,7 +17,7 @@ class PackedBlocks {
   // For all ranks, the fragment's windows on the blocks of `buffer`.
   PackedBlocks(const Fragment& fragment, const Buffer& buffer);
 
-  Convertor Run(Positions positions) const {
+  Convertor Run(Interval positions) const {
     const size_t begin = OffsetOf(positions.first);
     return {bytes_.data() + begin, OffsetOf(positions.end) - begin};
   }

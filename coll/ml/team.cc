@@ -40,14 +40,37 @@ Team::Team(const Layout& layout, std::span<const int> world_ranks, int world_ran
 
 const Method& Team::ChooseAnew(std::span<const Rule> tuning, Collective collective, size_t bytes,
                                Ordering ordering) {
-  const Selection selection = Select(tuning, collective, bytes, shape_, ordering);
-  Choice choice = selection.choice;
+  Selection selection = Select(tuning, collective, bytes, shape_, ordering);
+  Choice& choice = selection.choice;
   if (ordering != Ordering::kAny && !PathFor(choice.hierarchy).tree.in_rank_order()) {
     choice.hierarchy = Hierarchy::kFlat;
   }
   if (size() == 1) choice.algorithm = &kAlone;
-  return methods_[static_cast<size_t>(collective)].emplace_back(
-      Method{selection.holds_for, ordering, choice, &PathFor(choice.hierarchy)});
+  return methods_[static_cast<size_t>(collective)].emplace_back(Method{
+      selection.holds_for, ordering, choice, &PathFor(choice.hierarchy), &PlanFor(selection)});
+}
+
+const LevelPlan& Team::PlanFor(const Selection& selection) {
+  const LevelPath& path = PathFor(selection.choice.hierarchy);
+  const bool by_slices = selection.choice.algorithm->by_slices;
+  GroupChoices groups;
+  const auto choose = [&](const Tree::Node& group) {
+    const auto [place, is_new] = groups.try_emplace({group.scope, group.child_count});
+    if (is_new) place->second = selection.ForLevel(group.scope, group.child_count);
+    return place->second;
+  };
+  std::vector<LevelChoice> choices;
+  for (const LevelPath::LevelInfo& level : path.levels) choices.push_back(choose(*level.group));
+  // Slices are shared with the ranks of other groups, so their choices matter too.
+  for (const Tree::Node& node : by_slices ? path.tree.nodes() : std::span<const Tree::Node>()) {
+    if (node.child_count != 0) choose(node);
+  }
+  const auto [place, is_new] = plans_.try_emplace({selection.choice.hierarchy, by_slices, groups});
+  if (is_new) {
+    place->second.choices = std::move(choices);
+    if (by_slices) place->second.slices = PlanSlices(path.tree, path.position, groups);
+  }
+  return place->second;
 }
 
 const LevelPath& Team::PathFor(Hierarchy hierarchy) {

@@ -3,12 +3,15 @@
 #pragma once
 
 #include <array>
+#include <map>
 #include <memory>
 #include <span>
+#include <tuple>
 #include <vector>
 
 #include "base/intrusive_list.h"
 #include "base/local_ref.h"
+#include "coll/ml/slice_plan.h"
 #include "coll/ml/tuning/selection.h"
 #include "topo/survey.h"
 #include "topo/tree.h"
@@ -33,12 +36,19 @@ struct LevelPath {
   int position;                    // This rank's.
 };
 
+// What one choice of algorithms and radices means on a path.
+struct LevelPlan {
+  std::vector<LevelChoice> choices;  // For each of the path's levels.
+  SlicePlan slices;                  // Only for an algorithm that goes by slices.
+};
+
 // How a team runs calls of one kind, in a range of sizes.
 struct Method {
   Range<size_t> bytes;
   Ordering ordering = Ordering::kAny;
   Choice choice;
   const LevelPath* path = nullptr;
+  const LevelPlan* levels = nullptr;
 };
 
 class Team : public LocallyCounted, public ListNode<Team> {
@@ -64,6 +74,7 @@ class Team : public LocallyCounted, public ListNode<Team> {
   const Method& ChooseAnew(std::span<const Rule> tuning, Collective collective, size_t bytes,
                            Ordering ordering);
   const LevelPath& PathFor(Hierarchy hierarchy);
+  const LevelPlan& PlanFor(const Selection& selection);
 
   int rank_;
   Shape shape_;
@@ -71,6 +82,8 @@ class Team : public LocallyCounted, public ListNode<Team> {
   std::vector<int> world_ranks_;
   const Layout& layout_;
   std::array<std::unique_ptr<LevelPath>, 3> paths_;  // By Hierarchy.
+  // By hierarchy, by whether slices are wanted, and by the choice for each kind of group.
+  std::map<std::tuple<Hierarchy, bool, GroupChoices>, LevelPlan> plans_;
 };
 
 Shape ShapeOf(const Layout& layout, std::span<const int> world_ranks);

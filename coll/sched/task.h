@@ -104,8 +104,8 @@ class Step final : public Listener, private Resumable {
   void Expect() { ++unmet_; }
 
   void OnDone() override {
-    if (--unmet_ == 0 && waiting_) {
-      waiting_ = false;
+    if (--unmet_ == resume_at_) {
+      resume_at_ = kNotWaiting;
       scheduler_.MakeReady(*this);
     }
   }
@@ -118,24 +118,28 @@ class Step final : public Listener, private Resumable {
 
   bool met() const { return unmet_ == 0; }
 
-  auto operator co_await() {
+  // `co_await step.AtMost(n)` goes on when no more than n are left, which makes a sliding window.
+  auto AtMost(int left) {
     struct Awaiter : std::suspend_always {
-      bool await_ready() const { return step.met(); }
-      void await_suspend(std::coroutine_handle<> waiter) const { step.Suspend(waiter); }
+      bool await_ready() const { return step.unmet_ <= left; }
+      void await_suspend(std::coroutine_handle<> waiter) const {
+        step.coroutine = waiter;
+        step.resume_at_ = left;
+      }
       Step& step;
+      int left;
     };
-    return Awaiter{{}, *this};
+    return Awaiter{{}, *this, left};
   }
 
+  auto operator co_await() { return AtMost(0); }
+
  private:
-  void Suspend(std::coroutine_handle<> waiter) {
-    coroutine = waiter;
-    waiting_ = true;
-  }
+  static constexpr int kNotWaiting = -1;
 
   Scheduler& scheduler_;
   int unmet_ = 0;
-  bool waiting_ = false;
+  int resume_at_ = kNotWaiting;
 };
 
 inline auto Task::operator co_await() && {
@@ -160,10 +164,16 @@ inline auto Task::operator co_await() && {
 // start call, and lets the transports go first.
 class Defer : public std::suspend_always, private Resumable {
  public:
+  explicit Defer(bool wanted = true) : wanted_(wanted) {}
+
+  bool await_ready() const { return !wanted_; }
   void await_suspend(std::coroutine_handle<Task::promise_type> waiter) {
     coroutine = waiter;
     waiter.promise().scheduler.MakeReady(*this);
   }
+
+ private:
+  bool wanted_;
 };
 
 // `co_await OnApplicationThread(function)` runs the user's code as an ApplicationJob.

@@ -25,6 +25,17 @@ TEST(Plan, CoversTheTableOfAlgorithms) {
   EXPECT_EQ(forced, Algorithms().size() * ValuesOf<Route>().size());
 }
 
+TEST(Plan, SweepsLevelsWithTheAlgorithmsThatACollectiveHas) {
+  const Plan plan =
+      ParsePlan({.levels = {"cache"}, .level_algorithms = {"each"}, .radices = {"2..4"}}).value();
+  std::vector<std::string> names;
+  for (const Rule& rule : VariantsOf(plan, Collective::kBcast)) names.push_back(rule.origin);
+  EXPECT_EQ(names, (std::vector<std::string>{
+                       "default", "in cache by tree radix 2", "in cache by tree radix 4",
+                       "in cache by chain radix 2", "in cache by chain radix 4"}));
+  EXPECT_FALSE(ParsePlan({.levels = {"cache"}}).ok());
+}
+
 TEST(Plan, PlacementFollowsTheHierarchy) {
   std::vector<Place> places;
   for (int r = 0; r < 8; ++r) places.push_back({.host = r % 2, .package = r / 4});

@@ -53,6 +53,21 @@ TEST(TuningFile, MeansTheSameHoweverItIsSaved) {
   EXPECT_EQ(Reading("version = 1\n" + plain), plain);
 }
 
+TEST(TuningFile, ChoosesForALevelByItsScopeAndSize) {
+  const std::string start = "[[rule]]\ncollective = 'bcast'\n";
+  const std::string text = "version = 1\n" + start +
+                           "level = 'Cache'\nmin_members = 5\nradix = 3\n" + start +
+                           "level_algorithm = 'chain'\nmax_members = 2\n";
+  EXPECT_EQ(Reading("version = 1\n" + Reading(text)), Reading(text));
+  const std::vector<Rule> rules = ParseRules(text, "t").value();
+  const Selection selection = Select(rules, Collective::kBcast, 8, {.ranks = 64}, Ordering::kAny);
+  const LevelChoice untuned = selection.ForLevel(Scope::kCache, 4);
+  EXPECT_EQ(selection.ForLevel(Scope::kCache, 5), (LevelChoice{LevelAlgorithm::kTree, 3}));
+  EXPECT_EQ(selection.ForLevel(Scope::kPackage, 5), untuned);
+  EXPECT_EQ(selection.ForLevel(Scope::kHost, 2),
+            (LevelChoice{LevelAlgorithm::kChain, untuned.radix}));
+}
+
 TEST(TuningFile, ErrorsNameTheLineAndWhatIsAllowed) {
   const std::string start = "version = 1\n[[rule]]\ncollective = 'bcast'\n";
   const std::tuple<std::string, const char*, const char*> cases[] = {
@@ -63,6 +78,10 @@ TEST(TuningFile, ErrorsNameTheLineAndWhatIsAllowed) {
       {start, "t:2: ", "chooses nothing"},
       {start + "algoritm = 'chain'", "t:4: ", "algorithm, hierarchy"},
       {start + "algorithm = 'direct'", "t:4: ", "binomial"},
+      {start + "radix = 1", "t:4: ", "at least 2"},
+      {start + "level = 'rank'\nradix = 4", "t:4: ", "cache, numa"},
+      {start + "level_algorithm = 'slices'", "t:4: ", "tree, chain"},
+      {start + "level = 'cache'\nalgorithm = 'chain'", "t:2: ", "only to level_algorithm"},
       {start + "min_size = 64k", "t:4: ", "in quotes"},
       {start + "min_size = -1", "t:4: ", "not a size"},
       {start + "fragment = 8", "t:4: ", "64 B"},

@@ -25,10 +25,10 @@ Route RouteOf(const Outgoing& message, RemoteAddress::Space source, Placement pl
   if (source == RemoteAddress::kSharedHeap) {
     if (bytes <= kMaxStagedFromHeap) return Route::kStaged;
     // Crowded ranks cannot copy at the same time, so fewer copies always win.
-    return placement.crowded || message.content != 0 ? Route::kSingleCopy : Route::kAuto;
+    return placement.crowded ? Route::kSingleCopy : Route::kAuto;
   }
   // CMA cannot combine, so an operand takes two copies either way.
-  const bool staged = message.is_operand || message.content != 0 || bytes <= kMaxStagedFromProcess;
+  const bool staged = message.is_operand || bytes <= kMaxStagedFromProcess;
   return staged ? Route::kStaged : Route::kAuto;
 }
 
@@ -36,9 +36,8 @@ Route RouteOf(const Outgoing& message, RemoteAddress::Space source, Placement pl
 
 CopyPlan PlanCopy(const Outgoing& message, RemoteAddress::Space source, Placement placement) {
   const size_t bytes = message.data.size();
-  const size_t chunk_bytes = !message.one_way && message.content == 0
-                                 ? kStagingBufferBytes
-                                 : std::bit_floor(bytes / kMinChunks);
+  const size_t chunk_bytes =
+      message.one_way ? std::bit_floor(bytes / kMinChunks) : kStagingBufferBytes;
   return {.route = RouteOf(message, source, placement),
           .both_copy = message.one_way && bytes >= kMinBothCopyBytes,
           .chunk_bytes = std::clamp(chunk_bytes, kMinChunkBytes, kStagingBufferBytes),

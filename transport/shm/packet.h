@@ -1,10 +1,11 @@
 // What two ranks of a host say to each other.
 //
-// A small message is one eager packet. A larger one takes the rendezvous protocol: it starts with
-// a ready-to-send, and then either side may move its bytes. The sender works from the front,
-// through shared buffers (kData) or straight into the receiver's buffer (kPushed). The receiver
-// works from the back, straight out of the sender's buffer (kPulled). They meet wherever their
-// claims do (claims.h), so neither waits for a rank that is busy elsewhere.
+// A small message is one eager packet, and a published one a reference. Any other takes the
+// rendezvous protocol: it starts with a ready-to-send, and then either side may move its bytes. The
+// sender works from the front, through shared buffers (kData) or straight into the receiver's
+// buffer (kPushed). The receiver works from the back, straight out of the sender's buffer
+// (kPulled). They meet wherever their claims do (claims.h), so neither waits for a rank that is
+// busy elsewhere.
 #pragma once
 
 #include <algorithm>
@@ -17,6 +18,7 @@ namespace tutti::core::shm {
 
 enum class PacketKind : uint8_t {
   kEager,
+  kReference,
   kReadyToSend,
   kData,
   kPushed,
@@ -49,9 +51,16 @@ struct PacketHeader {
       kNoBuffer;  // The staging buffer or pair buffer with the payload, if not the slot.
   uint16_t payload_bytes = 0;
   union {
-    MatchKey match_key;  // kEager, kReadyToSend
+    MatchKey match_key;  // kEager, kReference, kReadyToSend
     Chunk chunk;         // The others; kClearToSend and kReport set only `id`.
   };
+};
+
+// The payload of kReference: a part of the sender's publication area.
+struct Published {
+  uint32_t offset;
+  uint32_t bytes;
+  uint16_t block;
 };
 
 // A place in a peer's memory.

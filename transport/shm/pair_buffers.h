@@ -2,58 +2,95 @@
 // of its own. Reading has brought the lines into that rank's cache, so its stores need no other
 // core, and a line crosses once for each payload. A staging buffer's lines cross twice.
 //
-// Ordering: a pair buffer has one holder, and changes hands with a packet. So the ring's release
-// and acquire put the old holder's reads and writes before the new one's (ring.h).
+// Each rank has a small pool of them. It lends them to the pairs that are active, and a pair that
+// has gone quiet gives them back.
+//
+// Ordering: a buffer has one holder, and changes hands with a packet. So the ring's release and
+// acquire put the old holder's reads and writes before the new one's (ring.h). The last holder
+// releases `lent_to`, and the owner acquires it before it lends the buffer again.
 #pragma once
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <utility>
 
 #include "transport/shm/packet.h"
 
 namespace tutti::core::shm {
 
-inline constexpr uint8_t kMaxPairBuffersEach = 4;
+inline constexpr size_t kPairBuffers = 12;
+inline constexpr size_t kPairBufferBytes = 32 << 10;
 
-// Where a pair's pair buffers lie: `count` in the arena of each.
-struct PairBufferAreas {
-  std::array<std::byte*, 2> areas;  // The lower rank's comes first.
-  uint8_t count;
-  uint32_t pair_buffer_bytes;
+struct PairBufferPool {
+  static constexpr uint16_t kNobody = 0;
+
+  std::array<std::atomic<uint16_t>, kPairBuffers> lent_to{};  // The other rank, plus one.
+  alignas(4096) std::array<std::array<std::byte, kPairBufferBytes>, kPairBuffers> buffers;
 };
 
-// A pair buffer goes by its number in PacketHeader::buffer.
+// One rank's end of a pair. A buffer goes by its number in PacketHeader::buffer.
 class PairBuffers {
  public:
-  PairBuffers(const PairBufferAreas& areas, bool lower) : areas_(areas) {
-    for (uint8_t i = 0; i < areas.count; ++i) Keep(kFirstPairBuffer + 2 * i + (lower ? 0 : 1));
+  PairBuffers(PairBufferPool& mine, PairBufferPool& theirs, int rank, int peer)
+      : pools_{rank < peer ? &mine : &theirs, rank < peer ? &theirs : &mine},
+        my_side_(rank < peer ? 0 : 1),
+        borrower_(static_cast<uint16_t>(peer + 1)) {}
+
+  // The one that was read last, or a new one, or kNoBuffer.
+  uint8_t Take() {
+    used_ = true;
+    return held_count_ != 0 ? held_[--held_count_] : Lend();
+  }
+  void Keep(uint8_t buffer) { held_[held_count_++] = buffer; }
+
+  // Gives back what this end holds, unless it has sent something since the last call.
+  void ReturnIfIdle() {
+    if (std::exchange(used_, false)) return;
+    for (const uint8_t buffer : std::span(held_).first(std::exchange(held_count_, 0))) {
+      PoolOf(buffer).lent_to[IndexOf(buffer)].store(PairBufferPool::kNobody,
+                                                    std::memory_order_release);
+    }
   }
 
-  // The one that was read last, or kNoBuffer.
-  uint8_t Take(size_t bytes) {
-    return held_count_ != 0 && bytes <= areas_.pair_buffer_bytes ? held_[--held_count_] : kNoBuffer;
-  }
-  void Keep(uint8_t pair_buffer) { held_[held_count_++] = pair_buffer; }
-
-  // Whether the peer can have sent so much on it.
-  bool IsPeers(uint8_t pair_buffer, size_t bytes) const {
+  // Whether the peer can have sent so much in it.
+  bool IsPeers(uint8_t buffer, size_t bytes) const {
     const auto held = std::span(held_).first(held_count_);
-    return pair_buffer - kFirstPairBuffer < 2 * areas_.count && bytes <= areas_.pair_buffer_bytes &&
-           std::ranges::find(held, pair_buffer) == held.end();
+    return IndexOf(buffer) < kPairBuffers && bytes <= kPairBufferBytes &&
+           std::ranges::find(held, buffer) == held.end();
   }
 
-  std::byte* data(uint8_t pair_buffer) const {
-    const size_t index = pair_buffer - kFirstPairBuffer;
-    return areas_.areas[index % 2] + index / 2 * areas_.pair_buffer_bytes;
-  }
+  std::byte* data(uint8_t buffer) const { return PoolOf(buffer).buffers[IndexOf(buffer)].data(); }
 
  private:
-  PairBufferAreas areas_;
+  static constexpr size_t kMaxLentToOnePair = 4;
+
+  static size_t IndexOf(uint8_t buffer) { return (buffer - kFirstPairBuffer) / 2; }
+  PairBufferPool& PoolOf(uint8_t buffer) const { return *pools_[buffer % 2]; }
+
+  uint8_t Lend() {
+    auto& lent_to = pools_[my_side_]->lent_to;
+    size_t lent = 0;
+    size_t idle = kPairBuffers;
+    for (size_t i = 0; i < kPairBuffers; ++i) {
+      const uint16_t holder = lent_to[i].load(std::memory_order_acquire);
+      if (holder == borrower_ && ++lent == kMaxLentToOnePair) return kNoBuffer;
+      if (holder == PairBufferPool::kNobody) idle = std::min(idle, i);
+    }
+    if (idle == kPairBuffers) return kNoBuffer;
+    lent_to[idle].store(borrower_, std::memory_order_relaxed);
+    return static_cast<uint8_t>(kFirstPairBuffer + 2 * idle + my_side_);
+  }
+
+  std::array<PairBufferPool*, 2> pools_;  // The lower rank's comes first.
+  uint8_t my_side_;
+  uint16_t borrower_;
+  bool used_ = false;
   uint8_t held_count_ = 0;
-  std::array<uint8_t, size_t{2} * kMaxPairBuffersEach> held_{};
+  std::array<uint8_t, 2 * kPairBuffers> held_{};
 };
 
 }  // namespace tutti::core::shm

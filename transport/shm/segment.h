@@ -9,25 +9,30 @@
 #include <atomic>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 
 #include "base/file_descriptor.h"
 #include "coll/sched/presence.h"
+#include "transport/publication.h"
 #include "transport/shm/claims.h"
 #include "transport/shm/pair_buffers.h"
 #include "transport/shm/ring.h"
 
 namespace tutti::core::shm {
 
-inline constexpr size_t kStagingBuffers = 64;
+inline constexpr size_t kMaxArenaBytes = 4 << 20;
+inline constexpr size_t kMaxPublicationBytes = 1792 << 10;
+inline constexpr size_t kStagingBuffers = 32;
 inline constexpr size_t kStagingBufferBytes = 32 << 10;
 inline constexpr size_t kTickets = 256;
-static_assert(kStagingBuffers <= kFirstPairBuffer);
+static_assert(kStagingBuffers <= kFirstPairBuffer && kStagingBufferBytes <= kPairBufferBytes);
 
 struct alignas(kCacheLine) Ticket : Claims {};
 
-// The part of an arena whose size is fixed. The rank's pair buffers and inbound rings follow it.
+// The part of an arena whose size is fixed. The rank's publication area and inbound rings follow
+// it.
 struct Arena {
   Presence presence;
 
@@ -46,6 +51,8 @@ struct Arena {
   std::array<char, 1024> failure;
 
   std::array<Ticket, kTickets> tickets;
+  std::array<ReleaseCount, kMaxPublicationBytes / PublicationArea::kPageBytes> release_counts;
+  PairBufferPool pair_buffers;
   alignas(4096) std::array<std::array<std::byte, kStagingBufferBytes>, kStagingBuffers> staging;
 };
 
@@ -67,11 +74,10 @@ class Segment {
   Arena& arena(int rank) const { return *reinterpret_cast<Arena*>(base_ + rank * arena_bytes_); }
   Arena& mine() const { return arena(rank_); }
   Ring RingBetween(int writer, int reader) const;
-  PairBufferAreas PairBuffersWith(int peer) const;
+  std::span<std::byte> PublicationsOf(int rank) const;
 
-  // Maps what large messages use of the peer's arena, in one go. Chunks take the staging buffers in
-  // turn, so the first dozens would otherwise spend as long on page faults as on copying.
-  void MapWayTo(int peer) const;
+  // Drops this process's mapping of the pages of an arena. Their contents stay, and so do pointers.
+  void Unmap(int rank) const;
 
   // The lifeline is a lock on the file, which the kernel drops when the process ends and keeps
   // while it is stopped. It involves no process id, so it holds across namespaces.

@@ -5,8 +5,6 @@ namespace {
 
 // Enough to keep both cores busy, and few enough to stay in their caches.
 constexpr size_t kBuffersPerPeer = 8;
-// The readers of a fan-out drift apart, and share a buffer only while all their windows cover it.
-constexpr size_t kSharedBuffersPerPeer = 24;
 
 }  // namespace
 
@@ -16,7 +14,8 @@ SendChannel::SendChannel(const Segment& segment, int peer, SendChannels& all,
       scheduler_(scheduler),
       peer_presence_(segment.arena(peer).presence),
       all_(all),
-      pair_buffers_(segment.PairBuffersWith(peer), segment.rank() < peer) {}
+      pair_buffers_(segment.mine().pair_buffers, segment.arena(peer).pair_buffers, segment.rank(),
+                    peer) {}
 
 [[gnu::hot]] void SendChannel::Measure(size_t chunk_bytes) {
   if (distance_.due()) {
@@ -27,13 +26,18 @@ SendChannel::SendChannel(const Segment& segment, int peer, SendChannels& all,
   PrepareToMeasure();
 }
 
-size_t SendChannel::WriteSome(PacketHeader header, const Convertor& chunk, uint64_t content,
-                              Stores stores) {
+uint16_t SendChannel::WriteReference(const MatchKey& match_key, const Convertor& data) {
+  const Published published = {static_cast<uint32_t>(all_.publications.OffsetOf(data.data())),
+                               static_cast<uint32_t>(data.size()),
+                               all_.publications.AddReference(data.data())};
+  Write({.kind = PacketKind::kReference, .match_key = match_key}, published);
+  return published.block;
+}
+
+size_t SendChannel::WriteSome(PacketHeader header, const Convertor& chunk, Stores stores) {
   const size_t slot_bytes = writer_.ring().payload_capacity();
   if (chunk.size() > slot_bytes) {
-    if (WriteStaged(header, chunk, {content, header.chunk.position, chunk.size()}, stores)) {
-      return chunk.size();
-    }
+    if (WriteStaged(header, chunk, stores)) return chunk.size();
     // If peers that are not listening hold every buffer, waiting for one could be a deadlock.
     if (buffers_held_ != 0) return 0;
   }
@@ -48,48 +52,37 @@ size_t SendChannel::WriteSome(PacketHeader header, const Convertor& chunk, uint6
 
 [[gnu::hot, gnu::noinline]] bool SendChannel::WriteEagerStaged(const MatchKey& match_key,
                                                                const Convertor& data) {
-  if (!WriteStaged({.kind = PacketKind::kEager, .match_key = match_key}, data, {}, Stores::kCached))
+  if (!WriteStaged({.kind = PacketKind::kEager, .match_key = match_key}, data, Stores::kCached))
     return false;
   ClaimNextSlot(0);
   return true;
 }
 
-bool SendChannel::WriteStaged(PacketHeader header, const Convertor& data, const Content& content,
-                              Stores stores) {
+bool SendChannel::WriteStaged(PacketHeader header, const Convertor& data, Stores stores) {
   if (!HasRoom()) return false;
-  header.buffer = content.id == 0 ? FillPairBuffer(data) : kNoBuffer;
-  if (header.buffer == kNoBuffer) header.buffer = HoldBuffer(data, content, stores);
-  if (header.buffer == kNoBuffer) return false;
+  header.buffer = pair_buffers_.Take();
+  if (header.buffer != kNoBuffer) {
+    data.Pack(0, {pair_buffers_.data(header.buffer), data.size()});
+  } else {
+    header.buffer = HoldStagingBuffer(header.kind);
+    if (header.buffer == kNoBuffer) return false;
+    PackWith(stores, data, all_.staging.data(header.buffer));
+  }
   header.payload_bytes = static_cast<uint16_t>(data.size());
   Publish(header);
   return true;
 }
 
-uint8_t SendChannel::FillPairBuffer(const Convertor& data) {
-  const uint8_t pair_buffer = pair_buffers_.Take(data.size());
-  if (pair_buffer != kNoBuffer) data.Pack(0, {pair_buffers_.data(pair_buffer), data.size()});
-  return pair_buffer;
-}
-
-// A staging buffer with `data` in it, which stays until the peer has read the next packet.
-uint8_t SendChannel::HoldBuffer(const Convertor& data, const Content& content, Stores stores) {
-  const size_t window = content.id != 0 ? kSharedBuffersPerPeer : kBuffersPerPeer;
-  if (buffers_held_ >= window) Recycle();
-  if (buffers_held_ >= window) return kNoBuffer;
-  uint8_t buffer = all_.staging.Share(content);
-  if (buffer == kNoBuffer) buffer = Fill(data, content, stores);
-  if (buffer != kNoBuffer && buffers_held_++ == 0) all_.holding_buffers.PushBack(*this);
-  return buffer;
-}
-
-uint8_t SendChannel::Fill(const Convertor& data, const Content& content, Stores stores) {
-  uint8_t buffer = all_.staging.Take(content);
+// The buffer stays this channel's until the peer has read the next packet.
+uint8_t SendChannel::HoldStagingBuffer(PacketKind kind) {
+  if (buffers_held_ >= kBuffersPerPeer) Recycle();
+  if (buffers_held_ >= kBuffersPerPeer) return kNoBuffer;
+  uint8_t buffer = all_.staging.Take(kind);
   if (buffer == kNoBuffer) {
     for (SendChannel& holder : all_.holding_buffers) holder.Recycle();
-    buffer = all_.staging.Take(content);
-    if (buffer == kNoBuffer) return kNoBuffer;
+    buffer = all_.staging.Take(kind);
   }
-  PackWith(stores, data, all_.staging.data(buffer));
+  if (buffer != kNoBuffer && buffers_held_++ == 0) all_.holding_buffers.PushBack(*this);
   return buffer;
 }
 

@@ -20,9 +20,12 @@ class SendChannel;
 
 // What the send channels to all peers share.
 struct SendChannels {
-  explicit SendChannels(Arena& mine) : staging(mine) {}
+  explicit SendChannels(const Segment& segment)
+      : staging(segment.mine()),
+        publications(segment.PublicationsOf(segment.rank()), segment.mine().release_counts) {}
 
   StagingBuffers staging;
+  PublicationArea publications;
   IntrusiveList<SendChannel, SendChannel> holding_buffers;
 };
 
@@ -82,8 +85,17 @@ class SendChannel : public ListNode<SendChannel> {
     return true;
   }
 
+  // Whether `data` goes as a reference. What fits a slot is quicker to copy there.
+  bool IsPublished(const Convertor& data) const {
+    return data.size() > writer_.ring().payload_capacity() && data.contiguous() &&
+           all_.publications.Contains(data.data());
+  }
+  const PublicationArea& publications() const { return all_.publications; }
+  // There must be room. Returns the block that holds `data`.
+  uint16_t WriteReference(const MatchKey& match_key, const Convertor& data);
+
   // As much of `chunk`, which fits a staging buffer, as one packet can take now.
-  size_t WriteSome(PacketHeader header, const Convertor& chunk, uint64_t content, Stores stores);
+  size_t WriteSome(PacketHeader header, const Convertor& chunk, Stores stores);
 
  private:
   // The next message is likely to be like this one, and the reader is not looking for it yet.
@@ -109,11 +121,8 @@ class SendChannel : public ListNode<SendChannel> {
   }
 
   bool WriteEagerStaged(const MatchKey& match_key, const Convertor& data);
-  bool WriteStaged(PacketHeader header, const Convertor& data, const Content& content,
-                   Stores stores);
-  uint8_t FillPairBuffer(const Convertor& data);
-  uint8_t HoldBuffer(const Convertor& data, const Content& content, Stores stores);
-  uint8_t Fill(const Convertor& data, const Content& content, Stores stores);
+  bool WriteStaged(PacketHeader header, const Convertor& data, Stores stores);
+  uint8_t HoldStagingBuffer(PacketKind kind);
   void Recycle();
 
   RingWriter writer_;

@@ -27,6 +27,7 @@ SenderPools::SenderPools(Arena& mine) : arena(mine), idle_tickets(kTickets) {
 
 bool Sender::Advance() {
   bool moved = Announce();
+  moved |= FinishReleased();
   while (!working_.empty()) {
     SendState& sending = working_.front();
     if (Claim(sending)) return Move(sending) || moved;
@@ -36,6 +37,20 @@ bool Sender::Advance() {
   return moved;
 }
 
+[[gnu::noinline]] bool Sender::TrySendReference(const MatchKey& match_key, const Convertor& data) {
+  if (send_channel_.publications().nearly_full() || !send_channel_.HasRoom()) return false;
+  send_channel_.WriteReference(match_key, data);
+  return true;
+}
+
+bool Sender::FinishReleased() {
+  const size_t before = unfinished_;
+  for (SendState& sending : referenced_) {
+    if (send_channel_.publications().IsReleased(sending.block)) Finish(sending, absl::OkStatus());
+  }
+  return unfinished_ != before;
+}
+
 [[gnu::hot]] bool Sender::Announce() {
   bool announced = false;
   while (!unannounced_.empty() && send_channel_.HasRoom()) {
@@ -43,6 +58,16 @@ bool Sender::Advance() {
     SendState& sending = unannounced_.front();
     const Outgoing& message = *sending.message;
     const bool synchronous = send_channel_.IsCongested();
+    if (send_channel_.IsPublished(message.data)) {
+      sending.block = send_channel_.WriteReference(message.match_key, message.data);
+      if (synchronous || send_channel_.publications().nearly_full()) {
+        sending.Unlink();
+        referenced_.PushBack(sending);
+      } else {
+        Finish(sending, absl::OkStatus());
+      }
+      continue;
+    }
     if (!synchronous && message.data.size() <= kEagerBytes &&
         send_channel_.WriteEager(message.match_key, message.data)) {
       Finish(sending, absl::OkStatus());
@@ -145,7 +170,7 @@ size_t Sender::Stage(SendState& sending, const Chunk& chunk) {
       message.data.Slice(chunk.position, std::min<size_t>(chunk.bytes, sending.plan.chunk_bytes));
   Stopwatch stopwatch(sending.rts.timed, sending.spent);
   const size_t bytes = send_channel_.WriteSome({.kind = PacketKind::kData, .chunk = chunk}, data,
-                                               message.content, sending.plan.stores);
+                                               sending.plan.stores);
   if (bytes == 0) stopwatch.Discard();  // Waiting for room is the receiver's time.
   return bytes;
 }
@@ -213,7 +238,7 @@ void Sender::Finish(SendState& sending, const absl::Status& status) {
 }
 
 void Sender::Abandon(const absl::Status& cause) {
-  for (const auto* list : {&unannounced_, &working_, &waiting_}) {
+  for (const auto* list : {&unannounced_, &working_, &waiting_, &referenced_}) {
     for (SendState& sending : *list) Finish(sending, cause);
   }
 }

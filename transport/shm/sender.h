@@ -22,6 +22,7 @@ struct SendState : ListNode<SendState> {
   size_t moved = 0;   // By either side.
   RemoteAddress destination;
   bool cleared = false;
+  uint16_t block = 0;                    // Of a message that went as a reference.
   RouteGauge::Record* record = nullptr;  // Only while the report of a timed message is due.
   Duration spent{};
 };
@@ -44,8 +45,9 @@ class Sender {
   bool busy() const { return unfinished_ != 0; }
 
   bool TrySend(const MatchKey& match_key, const Convertor& data) {
-    return data.size() <= kEagerBytes && unannounced_.empty() && !send_channel_.IsCongested() &&
-           send_channel_.WriteEager(match_key, data);
+    if (!unannounced_.empty() || send_channel_.IsCongested()) return false;
+    if (send_channel_.IsPublished(data)) return TrySendReference(match_key, data);
+    return data.size() <= kEagerBytes && send_channel_.WriteEager(match_key, data);
   }
   void Send(Outgoing& message);
 
@@ -60,6 +62,8 @@ class Sender {
   void Abandon(const absl::Status& cause);
 
  private:
+  bool TrySendReference(const MatchKey& match_key, const Convertor& data);
+  bool FinishReleased();
   bool Announce();
   void PrepareReadyToSend(SendState& sending, bool synchronous);
   bool ChooseStaging(SendState& sending);
@@ -75,7 +79,8 @@ class Sender {
   size_t unfinished_ = 0;
   IntrusiveList<SendState, SendState> unannounced_;  // In the order that they must arrive.
   IntrusiveList<SendState, SendState> working_;
-  IntrusiveList<SendState, SendState> waiting_;  // For the receiver.
+  IntrusiveList<SendState, SendState> waiting_;     // For the receiver.
+  IntrusiveList<SendState, SendState> referenced_;  // Until their blocks are released.
   SenderPools& pools_;
   const PeerMemory& memory_;
   int peer_;

@@ -33,6 +33,8 @@ ShmTransport::Channel::Channel(ShmTransport& transport, int local_rank)
       peer(transport.world_ranks_[local_rank]),
       local_peer(local_rank),
       theirs(transport.segment_->arena(local_rank)),
+      their_publications(transport.segment_->PublicationsOf(local_rank)),
+      budget(transport.budget_),
       send_channel(*transport.segment_, local_rank, transport.send_channels_,
                    transport.messenger_.scheduler()),
       sender(local_rank, send_channel, transport.sender_pools_, transport.memory_),
@@ -55,6 +57,7 @@ const std::byte* ShmTransport::Channel::Open(const Slot& slot, uint8_t buffer, s
     MarkWrittenByPeer(start, bytes);
   } else if (buffer < kStagingBuffers && bytes <= kStagingBufferBytes) {
     start = theirs.staging[buffer].data();
+    budget.Touch(local_peer, start, bytes);
   }
   // Too short for the processor to notice a stream in time.
   if (start != nullptr && bytes <= kEagerBytes) {
@@ -71,7 +74,8 @@ ShmTransport::ShmTransport(Messenger& messenger, std::vector<int> world_ranks,
       world_ranks_(std::move(world_ranks)),
       segment_(std::move(segment)),
       memory_(std::move(memory)),
-      send_channels_(segment_->mine()),
+      budget_(*segment_),
+      send_channels_(*segment_),
       sender_pools_(segment_->mine()) {
   for (int distance = 1; distance < segment_->ranks(); ++distance) {
     const int local_rank = (segment_->rank() + distance) % segment_->ranks();
@@ -113,7 +117,6 @@ bool ShmTransport::Reaches(int peer) const {
 [[gnu::hot]] void ShmTransport::Send(Outgoing& message) {
   Channel& channel = ChannelTo(message.peer);
   KeepPolling(channel);
-  MapIfLarge(channel, message.data.size());
   channel.sender.Send(message);
 }
 
@@ -121,6 +124,12 @@ void ShmTransport::StartReceive(Rendezvous& rendezvous, Incoming& receive) {
   Channel& channel = ChannelTo(receive.peer);
   KeepPolling(channel);
   channel.receiver.StartReceive(static_cast<ReceiveState&>(rendezvous), receive);
+}
+
+void ShmTransport::Release(int peer, const Reference& reference) {
+  Arena& theirs = ChannelTo(peer).theirs;
+  theirs.release_counts[reference.block].Add();
+  messenger_.scheduler().WakeIfAsleep(theirs.presence);
 }
 
 void ShmTransport::OnBacklog(int peer, size_t bytes) {
@@ -199,15 +208,18 @@ void ShmTransport::Close(Channel& channel) {
                                                          " sent a damaged shared-memory packet")));
 }
 
-// The packets of a rendezvous message. False for one that makes no sense.
+// Every packet that is not eager. False for one that makes no sense.
 [[gnu::noinline]] bool ShmTransport::Dispatch(Channel& channel, const PacketHeader& header,
                                               std::span<const std::byte> payload) {
   switch (header.kind) {
+    case PacketKind::kReference: {
+      const auto published = Decode<Published>(payload);
+      return published && OnReference(channel, header.match_key, *published);
+    }
     case PacketKind::kReadyToSend: {
       const auto rts = Decode<ReadyToSend>(payload);
       ReceiveState* receiving = rts ? channel.receiver.OnReadyToSend(*rts) : nullptr;
       if (receiving == nullptr) return false;
-      MapIfLarge(channel, rts->bytes);
       messenger_.DeliverReadyToSend(channel.peer, header.match_key, rts->bytes, rts->UnaskedBytes(),
                                     *receiving);
       return true;
@@ -231,6 +243,18 @@ void ShmTransport::Close(Channel& channel) {
   }
 }
 
+bool ShmTransport::OnReference(Channel& channel, const MatchKey& match_key,
+                               const Published& published) {
+  if (size_t{published.offset} + published.bytes > channel.their_publications.size() ||
+      published.block >= channel.theirs.release_counts.size()) {
+    return false;
+  }
+  const std::byte* data = channel.their_publications.data() + published.offset;
+  budget_.Touch(channel.local_peer, data, published.bytes);
+  messenger_.DeliverReference(channel.peer, match_key, published.bytes, {data, published.block});
+  return true;
+}
+
 void ShmTransport::OnStall(Duration stalled) {
   for (Channel& channel : polled_) {
     const Presence& presence = channel.theirs.presence;
@@ -250,6 +274,7 @@ void ShmTransport::RunPeriodicTask(Instant /*now*/) {
   if (abandoned_) return;
   absl::Status failure;
   for (const auto& channel : all_channels_) {
+    channel->send_channel.pair_buffers().ReturnIfIdle();
     const bool has_failed = channel->theirs.failure_length.load(std::memory_order_relaxed) != 0;
     if (has_failed || channel->linked() || channel == all_channels_.front()) {
       failure.Update(Diagnose(*channel));

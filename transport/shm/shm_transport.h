@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "transport/messenger.h"
+#include "transport/shm/mapping_budget.h"
 #include "transport/shm/peer_memory.h"
 #include "transport/shm/receiver.h"
 #include "transport/shm/segment.h"
@@ -26,6 +27,8 @@ class ShmTransport final : public Transport, private PeriodicTask {
   void Pop(int peer) override;
   void Send(Outgoing& message) override;
   void StartReceive(Rendezvous& rendezvous, Incoming& receive) override;
+  PublicationArea* publication_area() override { return &send_channels_.publications; }
+  void Release(int peer, const Reference& reference) override;
   void OnBacklog(int peer, size_t bytes) override;
   void Watch(int peer) override;
   void Sweep() override;
@@ -48,8 +51,9 @@ class ShmTransport final : public Transport, private PeriodicTask {
     int peer;  // In the world.
     int local_peer;
     uint8_t open_buffer = kNoBuffer;
-    bool mapped = false;
     Arena& theirs;
+    std::span<const std::byte> their_publications;
+    MappingBudget& budget;
     SendChannel send_channel;
     Sender sender;
     Receiver receiver;
@@ -59,12 +63,6 @@ class ShmTransport final : public Transport, private PeriodicTask {
   void KeepPolling(Channel& channel) {
     if (!channel.linked()) polled_.PushBack(channel);
   }
-  // Not at start-up: among hundreds of ranks, most pairs never trade a large message.
-  void MapIfLarge(Channel& channel, size_t message_bytes) const {
-    if (channel.mapped || message_bytes <= kEagerBytes) return;
-    channel.mapped = true;
-    segment_->MapWayTo(channel.local_peer);
-  }
   bool AdvanceTransfers(Channel& channel);
   bool TakePacket(Channel& channel);
   void Consume(Channel& channel, const Slot& slot);
@@ -72,6 +70,7 @@ class ShmTransport final : public Transport, private PeriodicTask {
   void Reject(const Channel& channel);
   bool TakePacketFromEach();
   bool Dispatch(Channel& channel, const PacketHeader& header, std::span<const std::byte> payload);
+  bool OnReference(Channel& channel, const MatchKey& match_key, const Published& published);
   void RunPeriodicTask(Instant now) override;
   absl::Status Diagnose(const Channel& channel) const;
 
@@ -82,6 +81,7 @@ class ShmTransport final : public Transport, private PeriodicTask {
   std::vector<int> world_ranks_;
   std::unique_ptr<Segment> segment_;
   PeerMemory memory_;
+  MappingBudget budget_;
   SendChannels send_channels_;
   SenderPools sender_pools_;
   ObjectPool<ReceiveState> receivings_;

@@ -1,42 +1,37 @@
-// This rank's staging buffers, which serve all its peers. Bytes that go to several peers are copied
-// in once, and all read the same buffer.
+// This rank's staging buffers, which serve all its peers. Each carries one packet's payload.
 #pragma once
 
-#include <array>
 #include <cstdint>
+#include <numeric>
 #include <vector>
 
 #include "transport/shm/segment.h"
 
 namespace tutti::core::shm {
 
-// Names what a buffer holds: a part of a message with an Outgoing::content.
-struct Content {
-  uint64_t id = 0;  // 0 if nobody else will want it.
-  size_t position = 0;
-  size_t bytes = 0;  // 0 for a whole small message.
-
-  bool operator==(const Content&) const = default;
-};
-
 class StagingBuffers {
  public:
-  explicit StagingBuffers(Arena& mine);
+  explicit StagingBuffers(Arena& mine) : arena_(mine), idle_(kStagingBuffers) {
+    std::iota(idle_.begin(), idle_.end(), 0);
+  }
 
   std::byte* data(uint8_t buffer) const { return arena_.staging[buffer].data(); }
 
-  // Each returns a buffer with one more reader, or kNoBuffer. The caller fills what Take gives it.
-  uint8_t Share(const Content& content);
-  uint8_t Take(const Content& content);
+  // kNoBuffer if none is idle. Lines that the reader's core still holds are slow to write, so the
+  // chunks of a large message take all buffers in turn. An eager message takes the warmest.
+  uint8_t Take(PacketKind kind) {
+    if (idle_.empty()) return kNoBuffer;
+    const auto place = kind == PacketKind::kData ? idle_.begin() : idle_.end() - 1;
+    const uint8_t buffer = *place;
+    idle_.erase(place);
+    return buffer;
+  }
 
-  // One reader is through.
-  void Release(uint8_t buffer);
+  void Release(uint8_t buffer) { idle_.push_back(buffer); }
 
  private:
   Arena& arena_;
   std::vector<uint8_t> idle_;  // The one released last comes last.
-  std::array<uint32_t, kStagingBuffers> readers_{};
-  std::array<Content, kStagingBuffers> contents_;
 };
 
 }  // namespace tutti::core::shm

@@ -17,12 +17,19 @@ Scope ScopeBetween(const Place& a, const Place& b) {
 Traffic::Traffic(std::span<const Place> places)
     : places_(places),
       hosts_(std::ranges::max(places, {}, &Place::host).host + 1),
+      ranks_(places.size()),
       depths_(places.size()),
       peers_(places.size()) {}
 
-Traffic::HostTally Traffic::busiest_host() const {
-  return {std::ranges::max(hosts_, {}, &HostTally::bytes_in).bytes_in,
-          std::ranges::max(hosts_, {}, &HostTally::bytes_out).bytes_out};
+Traffic::InAndOut Traffic::busiest_host() const {
+  return {std::ranges::max(hosts_, {}, &InAndOut::bytes_in).bytes_in,
+          std::ranges::max(hosts_, {}, &InAndOut::bytes_out).bytes_out};
+}
+
+size_t Traffic::max_rank_bytes() const {
+  size_t most = 0;
+  for (const InAndOut& rank : ranks_) most = std::max({most, rank.bytes_in, rank.bytes_out});
+  return most;
 }
 
 size_t Traffic::max_peers() const {
@@ -55,6 +62,8 @@ void Traffic::CountReceipt(int to, const Depth& depth) {
 void Traffic::CountBytes(int from, int to, size_t bytes) {
   const Scope scope = ScopeBetween(places_[from], places_[to]);
   tallies_[static_cast<size_t>(scope)].bytes += bytes;
+  ranks_[from].bytes_out += bytes;
+  ranks_[to].bytes_in += bytes;
   if (scope != Scope::kNetwork) return;
   hosts_[places_[from].host].bytes_out += bytes;
   hosts_[places_[to].host].bytes_in += bytes;

@@ -29,7 +29,7 @@ class Traffic {
     size_t steps = 0;  // The greatest Depth.
   };
 
-  struct HostTally {
+  struct InAndOut {
     size_t bytes_in = 0;
     size_t bytes_out = 0;
   };
@@ -37,8 +37,9 @@ class Traffic {
   explicit Traffic(std::span<const Place> places);
 
   const Tally& in(Scope scope) const { return tallies_[static_cast<size_t>(scope)]; }
-  HostTally busiest_host() const;  // The most into any host, and the most out of any.
-  size_t max_peers() const;        // That any rank has sent to or heard from.
+  InAndOut busiest_host() const;  // The most into any host, and the most out of any.
+  size_t max_rank_bytes() const;  // That any rank has sent, or has received.
+  size_t max_peers() const;       // That any rank has sent to or heard from.
 
   // A message takes the result along, for CountReceipt.
   Depth CountMessage(int from, int to);
@@ -49,7 +50,8 @@ class Traffic {
  private:
   std::span<const Place> places_;
   std::array<Tally, kScopeCount> tallies_;
-  std::vector<HostTally> hosts_;
+  std::vector<InAndOut> hosts_;
+  std::vector<InAndOut> ranks_;
   std::vector<Depth> depths_;
   std::vector<std::unordered_set<int>> peers_;
 };

@@ -9,12 +9,6 @@
 namespace tutti::core {
 namespace {
 
-Convertor OwnBlock(const Fragment& fragment) {
-  const Call& call = fragment.descriptor().call();
-  const int rank = fragment.descriptor().team().rank();
-  return fragment.Window(call.in_place ? call.receive.Block(rank) : call.send.Whole());
-}
-
 [[gnu::hot, gnu::flatten]] void StartDistances(Peers peers, Step& step, int first, int end) {
   Fragment& fragment = peers.fragment();
   const Call& call = fragment.descriptor().call();
@@ -62,18 +56,26 @@ Task AllgatherThroughLevels(Level level, const PackedBlocks& blocks) {
   co_await GatherBlocks(level, blocks);
   if (level.rank() == level.root()) co_await AllgatherThroughLevels(level.Above(), blocks);
   const Convertor all = blocks.Run({0, level.fragment().descriptor().team().size()});
-  co_await TreeBcast(level, all, InnerBcastRadix(level, all.size()));
+  co_await BcastWithin(level, all);
 }
 
 }  // namespace
 
+Convertor OwnBlock(const Fragment& fragment) {
+  const Call& call = fragment.descriptor().call();
+  const int rank = fragment.descriptor().team().rank();
+  return fragment.Window(call.in_place ? call.receive.Block(rank) : call.send.Whole());
+}
+
 Task PairwiseAllgather(Fragment& fragment) {
   const Peers peers(fragment);
   Step step(fragment.scheduler());
-  for (int first = 1; first < peers.size(); first += kPeersAtOnce) {
-    StartDistances(peers, step, first, std::min(first + kPeersAtOnce, peers.size()));
-    co_await step;
+  if (peers.size() > 2) co_await Fragment::LeaveStartCall(fragment.piece().bytes);
+  for (int first = 1; first < peers.size(); first += kRoundsAtOnce) {
+    co_await step.AtMost(kTransfersAtOnce);
+    StartDistances(peers, step, first, std::min(first + kRoundsAtOnce, peers.size()));
   }
+  co_await step;
 }
 
 Task AggregateAllgather(Fragment& fragment) {

@@ -5,6 +5,9 @@
 
 namespace tutti::core {
 
+// The fragment's window on the block that this rank contributes.
+Convertor OwnBlock(const Fragment& fragment);
+
 // Each rank sends its block to each other: p - 1 messages, and no block is copied twice.
 Task PairwiseAllgather(Fragment& fragment);
 

@@ -1,5 +1,6 @@
 #include "coll/ml/algorithms/alltoall.h"
 
+#include "coll/ml/outbox.h"
 #include "coll/ml/packed_blocks.h"
 
 namespace tutti::core {
@@ -16,7 +17,7 @@ namespace {
 }
 
 // A rank's row holds a block for, or later from, each position of the tree.
-Convertor Cells(const PackedBlocks& rows, int row, Positions columns, size_t block_bytes) {
+Convertor Cells(const PackedBlocks& rows, int row, Interval columns, size_t block_bytes) {
   return rows.At(row).Slice(columns.first * block_bytes,
                             (columns.end - columns.first) * block_bytes);
 }
@@ -25,8 +26,8 @@ Convertor Cells(const PackedBlocks& rows, int row, Positions columns, size_t blo
 // rows, and takes their place transposed.
 Task SwapCells(Level level, const PackedBlocks& rows, int member) {
   const size_t block_bytes = level.fragment().piece().bytes;
-  const Positions ours = level.Under(level.rank(), 1);
-  const Positions theirs = level.Under(member, 1);
+  const Interval ours = level.Under(level.rank(), 1);
+  const Interval theirs = level.Under(member, 1);
   const PackedBlocks leaving(level.fragment(), ours, (theirs.end - theirs.first) * block_bytes);
   const PackedBlocks coming(level.fragment(), theirs, (ours.end - ours.first) * block_bytes);
   for (int row = ours.first; row < ours.end; ++row) {
@@ -40,7 +41,7 @@ Task SwapCells(Level level, const PackedBlocks& rows, int member) {
   }
   const PackedBlocks& arrived = member == level.rank() ? leaving : coming;
   for (int row = ours.first; row < ours.end; ++row) {
-    const Positions cell = {row - ours.first, row - ours.first + 1};
+    const Interval cell = {row - ours.first, row - ours.first + 1};
     for (int from = theirs.first; from < theirs.end; ++from) {
       Cells(rows, row, {from, from + 1}, block_bytes)
           .CopyFrom(Cells(arrived, from, cell, block_bytes));
@@ -85,7 +86,7 @@ Task AlltoallThroughLevels(Level level, const PackedBlocks& rows) {
   Step step(level.scheduler());
   for (int round = 0; round < level.size(); ++round) {
     step.Include(SwapCells(level, rows, PartnerIn(round, level.rank(), level.size())));
-    if ((round + 1) % kPeersAtOnce == 0) co_await step;
+    co_await step.AtMost(kRoundsAtOnce);
   }
   co_await step;
 }
@@ -95,10 +96,39 @@ Task AlltoallThroughLevels(Level level, const PackedBlocks& rows) {
 Task PairwiseAlltoall(Fragment& fragment) {
   const Peers peers(fragment);
   Step step(fragment.scheduler());
-  for (int first = 0; first < peers.size(); first += kPeersAtOnce) {
-    StartRounds(peers, step, first, std::min(first + kPeersAtOnce, peers.size()));
-    co_await step;
+  for (int first = 0; first < peers.size(); first += kRoundsAtOnce) {
+    co_await step.AtMost(kTransfersAtOnce);
+    StartRounds(peers, step, first, std::min(first + kRoundsAtOnce, peers.size()));
   }
+  co_await step;
+}
+
+Task DirectAlltoall(Fragment& fragment) {
+  const Call& call = fragment.descriptor().call();
+  const Buffer& input = call.in_place ? call.receive : call.send;
+  const Peers peers(fragment);
+  const size_t bytes = fragment.piece().bytes;
+  co_await Fragment::LeaveStartCall(peers.size() * bytes);
+  Outbox outbox(fragment);
+  std::byte* copies = outbox.Publish(peers.size() * bytes);
+  if (copies == nullptr) copies = outbox.Scratch(peers.size() * bytes);
+  Step step(fragment.scheduler());
+  for (int distance = 1; distance < peers.size(); ++distance) {
+    const int to = peers.After(distance);
+    const Convertor block = fragment.Window(input.Block(to));
+    block.Pack(0, {copies + distance * bytes, block.size()});
+    peers.Send(outbox.sends(), to, {copies + distance * bytes, block.size()}, Flow::kBothWays);
+  }
+  if (!call.in_place) {
+    step.Include(fragment.Copy(fragment.Window(input.Block(peers.rank())),
+                               fragment.Window(call.receive.Block(peers.rank()))));
+  }
+  for (int distance = 1; distance < peers.size(); ++distance) {
+    const int from = peers.Before(distance);
+    peers.Receive(step, from, fragment.Window(call.receive.Block(from)));
+  }
+  co_await step;
+  co_await outbox.sends();
 }
 
 Task AggregateAlltoall(Fragment& fragment) {

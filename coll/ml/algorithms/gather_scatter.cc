@@ -19,7 +19,7 @@ Task ScatterThroughLevels(Level level, const PackedBlocks& blocks) {
 }
 
 // The blocks that may pass through this rank: those of the widest level that it takes part in.
-Positions Reach(Level level) {
+Interval BlocksInReach(Level level) {
   while (!level.is_top() && level.rank() == level.root()) level = level.Above();
   return level.Under(0, level.size());
 }
@@ -41,7 +41,7 @@ Task LinearGather(Fragment& fragment) {
     } else if (!call.in_place) {
       step.Include(fragment.Copy(fragment.Window(call.send.Whole()), block));
     }
-    if ((rank + 1) % kPeersAtOnce == 0) co_await step;
+    co_await step.AtMost(kTransfersAtOnce);
   }
   co_await step;
 }
@@ -61,7 +61,7 @@ Task LinearScatter(Fragment& fragment) {
     } else if (!call.in_place) {
       step.Include(fragment.Copy(block, fragment.Window(call.receive.Whole())));
     }
-    if ((rank + 1) % kPeersAtOnce == 0) co_await step;
+    co_await step.AtMost(kTransfersAtOnce);
   }
   co_await step;
 }
@@ -71,7 +71,7 @@ Task AggregateGather(Fragment& fragment) {
   const LevelPath& path = fragment.descriptor().path();
   const Team& team = fragment.descriptor().team();
   const Level level = Level::Innermost(fragment, call.root);
-  const PackedBlocks blocks(fragment, Reach(level), fragment.piece().bytes);
+  const PackedBlocks blocks(fragment, BlocksInReach(level), fragment.piece().bytes);
   if (!call.in_place) {
     co_await fragment.Copy(fragment.Window(call.send.Whole()), blocks.At(path.position));
   }
@@ -89,7 +89,7 @@ Task AggregateScatter(Fragment& fragment) {
   const LevelPath& path = fragment.descriptor().path();
   const Team& team = fragment.descriptor().team();
   const Level level = Level::Innermost(fragment, call.root);
-  const PackedBlocks blocks(fragment, Reach(level), fragment.piece().bytes);
+  const PackedBlocks blocks(fragment, BlocksInReach(level), fragment.piece().bytes);
   for (int rank = 0; team.rank() == call.root && rank < team.size(); ++rank) {
     co_await fragment.Copy(fragment.Window(call.send.Block(rank)),
                            blocks.At(path.tree.position(rank)));

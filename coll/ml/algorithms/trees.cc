@@ -12,8 +12,10 @@ Task BcastFrom(Level level, Convertor data, int root, int radix) {
     level.Receive(step, tree.parent(), data);
     co_await step;
   }
+  const bool is_pair = level.fragment().descriptor().team().size() == 2;
+  if (!is_pair && level.rank() == root) co_await Fragment::LeaveStartCall(data.size());
+  const Flow flow = is_pair ? Flow::kOneWay : Flow::kFanOut;
   // The farthest child has the longest way to go.
-  const Flow flow = tree.children() == 1 ? Flow::kOneWay : Flow::kFanOut;
   for (int i = tree.children() - 1; i >= 0; --i) level.Send(step, tree.child(i).leader, data, flow);
   co_await step;
 }

@@ -24,6 +24,38 @@ struct Section {
 };
 
 // clang-format off
+// For calls on one host whose ranks are more than a few.
+std::vector<Section> ManyRankSections() {
+  constexpr Range<int> kMany = {5};
+  return {
+    {{kReduce, kAllreduce}, {
+      {"slices", "every rank does a part, in its cache",
+       {.bytes = {8 * kKiB + 1, 512 * kKiB}, .ranks = kMany, .hosts = kOne, .crowded = false}},
+      {"slices", "every rank does a part, and reads the inputs in place",
+       {.bytes = {512 * kKiB + 1}, .ranks = kMany, .hosts = kOne, .crowded = false,
+        .route = Route::kSingleCopy, .fragment_bytes = 4 * kMiB}}}},
+    {{kReduceScatterBlock, kReduceScatter}, {
+      {"slices", "one step for each level",
+       {.ranks = kMany, .hosts = kOne, .crowded = false}}}},
+    {{kAllgather, kAllgatherv}, {
+      {"slices", "one step for each level",
+       {.ranks = kMany, .hosts = kOne, .crowded = false, .fragment_bytes = 4 * kMiB}}}},
+    {{kBcast}, {
+      {nullptr, "the levels work at the same time",
+       {.bytes = {0, kMiB}, .ranks = {3}, .hosts = kOne, .crowded = false,
+        .fragment_bytes = 64 * kKiB}},
+      {nullptr, "leaders copy once",
+       {.ranks = {3}, .hosts = kOne, .crowded = false, .route = Route::kSingleCopy,
+        .fragment_bytes = kMiB}}}},
+    {{kAlltoall}, {
+      {"slices", "few messages", {.bytes = {0, 512}, .ranks = {17}, .hosts = kOne}},
+      {"direct", "one step",
+       {.bytes = {513, 32 * kKiB - 1}, .ranks = kMany, .hosts = kOne, .fragment_bytes = 512 * kKiB}}}},
+    {{kAlltoall, kScatter, kGather}, {
+      {nullptr, "each receiver copies for itself",
+       {.bytes = {32 * kKiB}, .ranks = kMany, .hosts = kOne, .route = Route::kSingleCopy}}}}};
+}
+
 std::vector<Section> CombiningSections() {
   return {
     {{kBarrier, kAllreduce}, {
@@ -66,18 +98,20 @@ std::vector<Section> MovingSections() {
     {{kBcast}, {
       {"wide_tree", "few rounds for crowded ranks", {.hosts = kOne, .crowded = true}},
       {"knomial", "few steps", {.bytes = {0, 8 * kKiB}}},
-      {"wide_tree", "staged once for all children", {.hosts = kOne}},
+      {"wide_tree", "published once for all children", {.hosts = kOne}},
       {"chain", "each host sends the message once", {.bytes = {4 * kMiB}, .hosts = {3, 16}}},
       {"binomial", "least work for the root"}}},
     {{kGather, kScatter}, {
       {"aggregate", "few messages at the root", {.bytes = {0, kKiB}, .ranks = {9}}},
       {"linear", "no block is copied twice"}}},
+    {{kGather, kScatter}, {
+      {nullptr, "a host's link takes one message at a time", {.level = {.scope = Scope::kNetwork, .radix = 4}}}}},
     {{kGatherv, kScatterv}, {
       {"linear", "only the root knows all sizes"}}},
     {{kAllgather, kAllgatherv}, {
       {"pairwise", "one step", {.ranks = {1, 8}, .hosts = kOne}},
       {"aggregate", "few messages", {.bytes = {0, 2 * kKiB}}},
-      {"pairwise", "each block is staged once", {.hosts = kOne}},
+      {"pairwise", "each block is published once", {.hosts = kOne}},
       {"bcasts", "each block enters each host once"}}},
     {{kAlltoall}, {
       {"aggregate", "one message for each pair of hosts",
@@ -107,6 +141,7 @@ std::span<const Rule> DefaultRules() {
   // Never destroyed: MPI_Finalize may run from an exit handler.
   static const std::vector<Rule>* const rules = [] {
     auto* all = new std::vector<Rule>;
+    for (const Section& section : ManyRankSections()) AddRules(section, *all);
     for (const Section& section : CombiningSections()) AddRules(section, *all);
     for (const Section& section : MovingSections()) AddRules(section, *all);
     return all;

@@ -8,6 +8,9 @@
 namespace tutti::core {
 
 inline constexpr size_t kDefaultFragmentBytes = 256 << 10;
+// A cache's cores or a package's caches then meet in one step, and no rank polls more than 15
+// others.
+inline constexpr int kDefaultRadix = 16;
 
 // They give every call an algorithm, also where rank order must be kept.
 std::span<const Rule> DefaultRules();

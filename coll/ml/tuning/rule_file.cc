@@ -55,6 +55,14 @@ constexpr Key kRuleKeys[] = {
     {"route", [](auto& text, Rule& r) { return Set(r.route, ParseName<Route>(text)); }},
     {"fragment",
      [](auto& text, Rule& r) { return Set(r.fragment_bytes, ParseFragmentSize(text)); }},
+    {"level", [](auto& text, Rule& r) { return Set(r.level.scope, ParseLevel(text)); }},
+    {"min_members", [](auto& text, Rule& r) { return Set(r.level.members.min, ParseCount(text)); }},
+    {"max_members", [](auto& text, Rule& r) { return Set(r.level.members.max, ParseCount(text)); }},
+    {"level_algorithm",
+     [](auto& text, Rule& r) {
+       return Set(r.level.algorithm, ParseLevelAlgorithm(r.collective, text));
+     }},
+    {"radix", [](auto& text, Rule& r) { return Set(r.level.radix, ParseRadix(text)); }},
 };
 
 // A number means the same with quotes as without.
@@ -77,8 +85,16 @@ absl::Status CheckEffect(const Rule& rule) {
         absl::StrCat(NameOf(rule.collective),
                      " has no size that all ranks know; leave out min_size and max_size"));
   }
+  if (rule.level.members.min > rule.level.members.max)
+    return Refuse("min_members is above max_members");
+  if (rule.level.chooses()) return absl::OkStatus();
+  if (rule.level != LevelRule()) {
+    return Refuse("level, min_members and max_members apply only to level_algorithm and radix");
+  }
   if (rule.algorithm == nullptr && !rule.hierarchy && !rule.route && !rule.fragment_bytes) {
-    return Refuse("the rule chooses nothing; give algorithm, hierarchy, route or fragment");
+    return Refuse(
+        "the rule chooses nothing; give algorithm, hierarchy, route, fragment, level_algorithm or "
+        "radix");
   }
   return absl::OkStatus();
 }
@@ -223,6 +239,10 @@ std::string FormatRule(const Rule& rule) {
   if (rule.hierarchy) text += TextLine("hierarchy", NameOf(*rule.hierarchy));
   if (rule.route) text += TextLine("route", NameOf(*rule.route));
   if (rule.fragment_bytes) text += TextLine("fragment", FormatSize(*rule.fragment_bytes));
+  if (rule.level.scope) text += TextLine("level", NameOf(*rule.level.scope));
+  text += CountLines("members", rule.level.members);
+  if (rule.level.algorithm) text += TextLine("level_algorithm", NameOf(*rule.level.algorithm));
+  if (rule.level.radix) absl::StrAppend(&text, "radix = ", *rule.level.radix, "\n");
   return text;
 }
 

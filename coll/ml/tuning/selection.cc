@@ -12,6 +12,14 @@ bool FitsShape(const Rule& rule, const Shape& shape) {
          rule.crowded.value_or(shape.crowded) == shape.crowded;
 }
 
+bool Keeps(const Rule& rule, Ordering ordering) {
+  if (ordering == Ordering::kAny) return true;
+  if (rule.level.algorithm == LevelAlgorithm::kSlices) return false;
+  if (rule.algorithm == nullptr) return true;
+  return rule.algorithm->keeps_rank_order &&
+         !(rule.algorithm->by_slices && ordering == Ordering::kReproducible);
+}
+
 // Narrows `range` around `bytes` until it lies wholly inside or outside `rule`.
 void Narrow(Range<size_t>& range, size_t bytes, const Range<size_t>& rule) {
   if (bytes < rule.min) {
@@ -47,16 +55,14 @@ Selection Select(std::span<const Rule> tuning, Collective collective, size_t byt
   for (const std::span<const Rule> rules : {tuning, DefaultRules()}) {
     for (const Rule& rule : rules) {
       if (rule.collective != collective || !FitsShape(rule, seen)) continue;
-      if (rule.algorithm != nullptr && !rule.algorithm->keeps_rank_order &&
-          ordering != Ordering::kAny) {
-        continue;
-      }
+      if (!Keeps(rule, ordering)) continue;
       Narrow(selection.holds_for, bytes, rule.bytes);
       if (!rule.bytes.Contains(bytes)) continue;
       bool used = Fill(parts.algorithm, rule.algorithm);
       used |= Fill(parts.hierarchy, rule.hierarchy);
       used |= Fill(parts.route, rule.route);
       used |= Fill(parts.fragment_bytes, rule.fragment_bytes);
+      if (rule.level.chooses()) selection.level_rules.push_back(&rule);
       if (used) selection.reasons.push_back(&rule);
     }
   }
@@ -64,6 +70,30 @@ Selection Select(std::span<const Rule> tuning, Collective collective, size_t byt
                       parts.route.value_or(Route::kAuto),
                       parts.fragment_bytes.value_or(kDefaultFragmentBytes)};
   return selection;
+}
+
+LevelChoice Selection::ForLevel(Scope scope, int members, std::vector<const Rule*>* why) const {
+  LevelRule parts;
+  for (const Rule* rule : level_rules) {
+    if (!rule->level.Fits(scope, members)) continue;
+    bool used = Fill(parts.algorithm, rule->level.algorithm);
+    used |= Fill(parts.radix, rule->level.radix);
+    if (used && why != nullptr) why->push_back(rule);
+  }
+  const auto usual = choice.algorithm->by_slices ? LevelAlgorithm::kSlices : LevelAlgorithm::kTree;
+  return {parts.algorithm.value_or(usual), parts.radix.value_or(kDefaultRadix)};
+}
+
+bool IsOpenTo(Collective collective, LevelAlgorithm algorithm) {
+  const bool reduces_whole =
+      collective == Collective::kReduce || collective == Collective::kAllreduce;
+  if (collective == Collective::kBcast) return algorithm != LevelAlgorithm::kSlices;
+  return reduces_whole && algorithm != LevelAlgorithm::kChain;
+}
+
+const char* NameOf(LevelAlgorithm algorithm) {
+  constexpr std::array kNames = {"tree", "chain", "slices"};
+  return kNames.at(static_cast<size_t>(algorithm));
 }
 
 const char* NameOf(Route route) {

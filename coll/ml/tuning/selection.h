@@ -27,7 +27,39 @@ struct Range {
   T max = std::numeric_limits<T>::max();  // Included.
 
   bool Contains(T value) const { return min <= value && value <= max; }
+  bool operator==(const Range&) const = default;
 };
+
+// How the data crosses one level of the hierarchy.
+enum class LevelAlgorithm : uint8_t {
+  kTree,    // Through one leader.
+  kChain,   // A broadcast, from member to member.
+  kSlices,  // A reduction in which each member takes a part.
+};
+
+struct LevelChoice {
+  LevelAlgorithm algorithm = LevelAlgorithm::kTree;
+  int radix = 2;  // The most members that meet in one step.
+
+  auto operator<=>(const LevelChoice&) const = default;
+};
+
+// The part of a rule that speaks about levels.
+struct LevelRule {
+  bool chooses() const { return algorithm || radix; }
+  bool Fits(Scope its_scope, int its_members) const {
+    return scope.value_or(its_scope) == its_scope && members.Contains(its_members);
+  }
+  bool operator==(const LevelRule&) const = default;
+
+  std::optional<Scope> scope;
+  Range<int> members;
+  std::optional<LevelAlgorithm> algorithm;
+  std::optional<int> radix;
+};
+
+// Whether a rule for `collective` may name `algorithm`.
+bool IsOpenTo(Collective collective, LevelAlgorithm algorithm);
 
 // Each part of a choice comes from the first rule that fits the call and gives that part.
 struct Rule {
@@ -43,6 +75,7 @@ struct Rule {
   std::optional<Hierarchy> hierarchy;
   std::optional<Route> route;
   std::optional<size_t> fragment_bytes;  // At least kMinFragmentBytes.
+  LevelRule level;
 
   std::string origin;  // For explanations: "tuning.toml:12".
 };
@@ -64,9 +97,13 @@ enum class Ordering : uint8_t {
 };
 
 struct Selection {
+  // With the rules that gave its algorithm and its radix, if `why` is not null.
+  LevelChoice ForLevel(Scope scope, int members, std::vector<const Rule*>* why = nullptr) const;
+
   Choice choice;
-  Range<size_t> holds_for;           // Other sizes that get the same choice.
-  std::vector<const Rule*> reasons;  // The rules that gave its parts.
+  Range<size_t> holds_for;               // Other sizes that get the same choice.
+  std::vector<const Rule*> reasons;      // The rules that gave its parts.
+  std::vector<const Rule*> level_rules;  // Those that fit the call and choose for levels.
 };
 
 // `tuning` comes before the built-in rules.
@@ -80,6 +117,7 @@ inline Selection SelectAhead(std::span<const Rule> tuning, Collective collective
                 reproducible && Reduces(collective) ? Ordering::kReproducible : Ordering::kAny);
 }
 
-const char* NameOf(Route route);  // "auto", "staged", "single_copy"
+const char* NameOf(LevelAlgorithm algorithm);  // "tree", "chain", "slices"
+const char* NameOf(Route route);               // "auto", "staged", "single_copy"
 
 }  // namespace tutti::core

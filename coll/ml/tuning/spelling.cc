@@ -59,6 +59,31 @@ absl::StatusOr<const Algorithm*> ParseAlgorithm(Collective collective, const std
   return NotOneOf(word, AlgorithmNames(collective));
 }
 
+absl::StatusOr<LevelAlgorithm> ParseLevelAlgorithm(Collective collective, const std::string& word) {
+  std::vector<std::string> names;
+  for (const LevelAlgorithm algorithm : ValuesOf<LevelAlgorithm>()) {
+    if (!IsOpenTo(collective, algorithm)) continue;
+    if (names.emplace_back(NameOf(algorithm)) == Normalized(word)) return algorithm;
+  }
+  if (!names.empty()) return NotOneOf(word, names);
+  return Error(Fault::kSetting,
+               "only bcast, reduce and allreduce have a choice of level algorithms");
+}
+
+absl::StatusOr<Scope> ParseLevel(const std::string& word) {
+  std::vector<std::string> names;
+  for (const Scope scope : kLevelScopes) {
+    if (names.emplace_back(NameOf(scope)) == Normalized(word)) return scope;
+  }
+  return NotOneOf(word, names);
+}
+
+absl::StatusOr<int> ParseRadix(const std::string& text) {
+  absl::StatusOr<int> radix = ParseCount(text);
+  if (radix.ok() && *radix < 2) return Error(Fault::kSetting, "a radix is at least 2");
+  return radix;
+}
+
 absl::StatusOr<int> ParseCount(const std::string& text) {
   int count = 0;
   if (absl::SimpleAtoi(text, &count) && count >= 1) return count;

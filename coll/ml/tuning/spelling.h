@@ -1,6 +1,7 @@
 // Names and sizes as people type them, in a tuning file or on the command line.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <string>
 #include <vector>
@@ -26,6 +27,9 @@ inline constexpr Hierarchy kLast<Hierarchy> = Hierarchy::kAll;
 template <>
 inline constexpr Route kLast<Route> = Route::kSingleCopy;
 
+template <>
+inline constexpr LevelAlgorithm kLast<LevelAlgorithm> = LevelAlgorithm::kSlices;
+
 template <class Enum>
 std::vector<Enum> ValuesOf() {
   std::vector<Enum> values;
@@ -43,6 +47,14 @@ absl::StatusOr<Enum> ParseName(const std::string& word) {
 }
 
 absl::StatusOr<const Algorithm*> ParseAlgorithm(Collective collective, const std::string& word);
+
+absl::StatusOr<LevelAlgorithm> ParseLevelAlgorithm(Collective collective, const std::string& word);
+
+// The scopes that a level can have.
+inline constexpr std::array kLevelScopes = {Scope::kCache, Scope::kNuma, Scope::kPackage,
+                                            Scope::kHost, Scope::kNetwork};
+absl::StatusOr<Scope> ParseLevel(const std::string& word);
+absl::StatusOr<int> ParseRadix(const std::string& text);
 
 absl::StatusOr<int> ParseCount(const std::string& text);  // From 1 up.
 

@@ -93,6 +93,32 @@ _JOBS = {
     for name, (ranks, env, max_bytes, tags) in _JOBS.items()
 ]
 
+# The ranks and their host. Only the first is quick enough for CI.
+_FULL_HOSTS = {
+    "64_ranks": (64, "package:2 l3:4 core:8 pu:1"),
+    "100_ranks": (100, "package:2 l3:9 core:6 pu:1"),
+    "256_ranks": (256, "package:2 l3:16 core:8 pu:1"),
+}
+
+[
+    job_test(
+        name = name,
+        size = "medium" if ranks == 64 else "large",
+        args = ["max_bytes=600000 defaults=1"],
+        env = {"TUTTI_TOPOLOGY": topology},
+        program = ":matrix_rank",
+        ranks = ranks,
+        tags = [] if ranks == 64 else ["manual"],
+    )
+    for name, (ranks, topology) in _FULL_HOSTS.items()
+]
+
+test_suite(
+    name = "full_hosts",
+    tags = ["manual"],
+    tests = _FULL_HOSTS.keys(),
+)
+
 # What is too large for CI: bazel test //tests/coll/ml:large. It needs 10 GiB of memory.
 test_suite(
     name = "large",

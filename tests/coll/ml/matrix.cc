@@ -1,5 +1,6 @@
 #include "tests/coll/ml/matrix.h"
 
+#include <algorithm>
 #include <array>
 #include <deque>
 #include <string>
@@ -20,13 +21,20 @@ enum class Form : uint8_t { kNonblocking, kPersistent, kBlocking };
 constexpr std::array kFormNames = {"nonblocking", "persistent", "blocking"};
 constexpr std::array kHierarchies = {Hierarchy::kFlat, Hierarchy::kHosts, Hierarchy::kAll};
 constexpr std::array kRoutes = {Route::kAuto, Route::kStaged, Route::kSingleCopy};
+constexpr std::array kRadices = {2, 3, 4, 16};
+constexpr std::array kScopes = {core::Scope::kCache, core::Scope::kHost, core::Scope::kNetwork};
+constexpr std::array kLevelAlgorithms = {core::LevelAlgorithm::kTree, core::LevelAlgorithm::kChain,
+                                         core::LevelAlgorithm::kSlices};
 constexpr std::array<size_t, 4> kTinyFragments = {64, 100, 192, 512};
 constexpr std::array<size_t, 3> kLargeFragments = {4096, 65536, 1 << 20};
 
 std::string Describe(const core::Rule& rule) {
-  return absl::StrCat(rule.algorithm->name, " hierarchy=", core::NameOf(*rule.hierarchy),
-                      " route=", core::NameOf(rule.route.value_or(Route::kAuto)), " fragment=",
-                      rule.fragment_bytes ? absl::StrCat(*rule.fragment_bytes) : "default");
+  return absl::StrCat(
+      rule.algorithm->name, " hierarchy=", core::NameOf(*rule.hierarchy),
+      " route=", core::NameOf(rule.route.value_or(Route::kAuto)),
+      " fragment=", rule.fragment_bytes ? absl::StrCat(*rule.fragment_bytes) : "default",
+      " radix=", rule.level.radix.value_or(0),
+      " level_algorithm=", rule.level.algorithm ? core::NameOf(*rule.level.algorithm) : "default");
 }
 
 // Runs numbered cases, each of which follows from its number and the job's size alone.
@@ -48,6 +56,12 @@ class Runner {
       core::Rule rule = {.collective = algorithm.collective,
                          .algorithm = &algorithm,
                          .hierarchy = dice.Pick(kHierarchies)};
+      rule.level.radix = dice.Pick(kRadices);
+      if (dice.OneIn(3)) rule.level.scope = dice.Pick(kScopes);
+      if (const auto level = dice.Pick(kLevelAlgorithms);
+          core::IsOpenTo(algorithm.collective, level)) {
+        rule.level.algorithm = level;
+      }
       shape(dice, test_case, rule);
       const auto form = static_cast<Form>(dice.Below(job_.can_block() ? 3 : 2));
       job_.Announce(absl::StrCat("case ", number, " on ", job_.ranks(),
@@ -141,6 +155,31 @@ size_t SweepShapes(Job& job, const Sweep& sweep) {
           });
         }
       }
+    }
+  }
+  return runner.ran();
+}
+
+size_t SweepDefaults(Job& job, const Sweep& sweep, size_t max_bytes) {
+  Runner runner(job, sweep);
+  for (size_t i = 0; i < core::kCollectiveCount; ++i) {
+    const auto collective = static_cast<Collective>(i);
+    const core::Algorithm& any =
+        *std::ranges::find(core::Algorithms(), collective, &core::Algorithm::collective);
+    const size_t limit = max_bytes / (HasBlockPerRank(collective) ? job.ranks() : 1);
+    for (size_t bytes = limit; bytes != 0; bytes /= 12) {
+      runner.Draw(any, [&](Dice& dice, Case& test_case, core::Rule& rule) {
+        test_case.elements = bytes / test_case.content->packed_bytes() + 1;
+        if (!dice.OneIn(4)) test_case.spread = Spread::kDense;
+        const core::Shape& real = job.engines()[0]->world().context().team().shape();
+        const core::Choice choice =
+            core::SelectAhead({}, collective, bytes, {real.ranks, real.hosts}, false).choice;
+        rule = {.collective = collective,
+                .algorithm = choice.algorithm,
+                .hierarchy = choice.hierarchy,
+                .route = choice.route,
+                .fragment_bytes = choice.fragment_bytes};
+      });
     }
   }
   return runner.ran();

@@ -24,4 +24,7 @@ size_t SweepShapes(Job& job, const Sweep& sweep);
 // long as a buffer stays within `max_bytes`.
 size_t SweepSizes(Job& job, const Sweep& sweep, size_t max_bytes);
 
+// Every collective at a few sizes, with the built-in rules and as if each rank had a core.
+size_t SweepDefaults(Job& job, const Sweep& sweep, size_t max_bytes);
+
 }  // namespace tutti::test

@@ -1,5 +1,5 @@
 // One rank of a real job that runs the generated cases:
-//   tutti run -n 4 matrix_rank shapes=DRAWS sizes=DRAWS programs=COUNT
+//   tutti run -n 4 matrix_rank shapes=DRAWS sizes=DRAWS defaults=DRAWS programs=COUNT
 // Options, which hold for the words after them: max_bytes=N, collective=NAME, only=NUMBER.
 #include <cstdio>
 #include <memory>
@@ -63,6 +63,7 @@ bool RunWords(Job& job, std::span<char*> words) {
     if (absl::SimpleAtoi(value, &sweep.draws)) {
       if (key == "shapes") ran = SweepShapes(job, sweep);
       if (key == "sizes") ran = SweepSizes(job, sweep, max_bytes);
+      if (key == "defaults") ran = SweepDefaults(job, sweep, max_bytes);
       if (key == "programs") ran = RunPrograms(job, sweep);
     }
     if (job.engines()[0]->world().rank() == 0) std::fprintf(stderr, "%s: ran %zu\n", word, ran);

@@ -53,32 +53,69 @@ TEST(Claims, RefuseAnEarlierOffer) {
   EXPECT_EQ(claims.ClaimBack({7, 1 << 20}, 4096).bytes, 0);
 }
 
-TEST(StagingBuffers, TakesBuffersInTurnForChunksAndTheLastOneForWholeMessages) {
-  const auto arena = std::make_unique<Arena>();
-  StagingBuffers staging(*arena);
-  const auto buffers_used = [&](size_t bytes) {
-    std::set<uint8_t> used;
-    for (size_t chunk = 0; chunk < 2 * kStagingBuffers; ++chunk) {
-      const uint8_t buffer = staging.Take({.bytes = bytes});
-      used.insert(buffer);
-      staging.Release(buffer);
-    }
-    return used.size();
-  };
-  EXPECT_EQ(buffers_used(0), 1);
-  EXPECT_EQ(buffers_used(kStagingBufferBytes / 2), kStagingBuffers);
-}
-
 TEST(StagingBuffers, HandsOutEveryBufferOnceBeforeItRunsOut) {
   const auto arena = std::make_unique<Arena>();
   StagingBuffers staging(*arena);
   std::set<uint8_t> taken;
   for (size_t i = 0; i < kStagingBuffers; ++i) {
-    taken.insert(staging.Take({.bytes = kStagingBufferBytes}));
+    taken.insert(staging.Take(PacketKind::kData));
   }
   EXPECT_EQ(taken.size(), kStagingBuffers);
   EXPECT_FALSE(taken.contains(kNoBuffer));
-  EXPECT_EQ(staging.Take({.bytes = kStagingBufferBytes}), kNoBuffer);
+  EXPECT_EQ(staging.Take(PacketKind::kData), kNoBuffer);
+}
+
+// Readers hold their references for a while, so blocks come free out of order.
+TEST(PublicationArea, NeverReusesWhatIsOwnedOrStillRead) {
+  constexpr size_t kPages = 64;
+  std::vector<std::byte> memory(kPages * PublicationArea::kPageBytes);
+  std::vector<ReleaseCount> counts(kPages);
+  PublicationArea area(memory, counts);
+  struct Reader {
+    uint16_t block;
+    std::span<std::byte> bytes;
+    std::byte value;
+  };
+  std::vector<Reader> readers;
+  std::mt19937 random(1);
+  size_t refusals = 0;
+  for (int round = 0; round < 2000 || !readers.empty(); ++round) {
+    const size_t bytes = 1 + random() % (memory.size() / 4);
+    const Publication publication(area, bytes);
+    refusals += publication.data() == nullptr ? 1 : 0;
+    if (publication.data() != nullptr) std::fill_n(publication.data(), bytes, std::byte(round));
+    for (int i = 0; round < 2000 && publication.data() != nullptr && i < 2; ++i) {
+      const auto part = std::span(publication.data(), bytes).subspan(random() % bytes);
+      readers.push_back({area.AddReference(part.data()), part, std::byte(round)});
+    }
+    if (readers.empty()) continue;
+    std::swap(readers[random() % readers.size()], readers.back());
+    const Reader& reader = readers.back();
+    ASSERT_TRUE(reader.bytes.front() == reader.value && reader.bytes.back() == reader.value);
+    counts[reader.block].Add();
+    readers.pop_back();
+  }
+  EXPECT_GT(refusals, 0);
+  EXPECT_EQ(Publication(area, memory.size()).data(), memory.data());
+}
+
+TEST(PairBuffers, GoToTheActivePairsAndComeBackFromQuietOnes) {
+  const auto pools = std::make_unique<std::array<PairBufferPool, 2>>();
+  std::vector<PairBuffers> mine;
+  std::vector<PairBuffers> theirs;
+  std::set<const std::byte*> lent;
+  for (int peer = 1; peer <= 4; ++peer) {
+    mine.emplace_back((*pools)[0], (*pools)[1], 0, peer);
+    theirs.emplace_back((*pools)[1], (*pools)[0], peer, 0);
+    for (uint8_t buffer = 0; (buffer = mine.back().Take()) != kNoBuffer;) {
+      lent.insert(theirs.back().data(buffer));
+      theirs.back().Keep(buffer);
+    }
+  }
+  EXPECT_EQ(lent.size(), kPairBuffers);
+  EXPECT_EQ(mine.back().Take(), kNoBuffer);
+  theirs.front().ReturnIfIdle();
+  EXPECT_TRUE(lent.contains(mine.back().data(mine.back().Take())));
 }
 
 TEST(SharedHeap, KeepsASparseBlockSparseAndReturnsItsPages) {
@@ -121,23 +158,21 @@ TEST(SharedHeap, MapsOnlyWhatIsUsedAndShowsItToAPeer) {
   EXPECT_EQ(peer.View(1, owner.region_bytes(), 1), nullptr);
 }
 
-TEST(Segment, GivesEveryRingAndPairBufferAPlaceOfItsOwn) {
-  for (const int ranks : {2, 17, 128, 300}) {
+TEST(Segment, GivesEveryRingAndAreaAPlaceOfItsOwn) {
+  for (const int ranks : {2, 17, 128, 300, 2000}) {
     const size_t arena_bytes = Segment::FileBytes(ranks).value_or(0) / ranks;
     void* base = mmap(nullptr, arena_bytes * ranks, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     const int rank = ranks / 2;
     const Segment segment({}, static_cast<std::byte*>(base), rank, ranks);
     const auto* arena = reinterpret_cast<std::byte*>(&segment.mine());
-    std::vector<std::pair<const std::byte*, size_t>> parts = {{arena, sizeof(Arena)}};
+    std::vector<std::pair<const std::byte*, size_t>> parts = {
+        {arena, sizeof(Arena)},
+        {segment.PublicationsOf(rank).data(), segment.PublicationsOf(rank).size()}};
     for (int peer = 0; peer < ranks; ++peer) {
       if (peer == rank) continue;
       const Ring ring = segment.RingBetween(peer, rank);
-      const PairBufferAreas pair_buffers = segment.PairBuffersWith(peer);
-      EXPECT_EQ(pair_buffers.count == 0, ranks == 300);
       parts.emplace_back(reinterpret_cast<std::byte*>(ring.consumed), sizeof(ConsumedCount));
       parts.emplace_back(ring.slots, ring.length * ring.slot_bytes);
-      parts.emplace_back(pair_buffers.areas[rank < peer ? 0 : 1],
-                         pair_buffers.count * pair_buffers.pair_buffer_bytes);
     }
     parts.emplace_back(arena + arena_bytes, 0);
     std::ranges::sort(parts);

@@ -1,15 +1,16 @@
 // The ranks live in one thread, so a test decides exactly who makes progress.
-#include <fcntl.h>
 #include <gtest/gtest.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <deque>
+#include <fstream>
 #include <functional>
 #include <limits>
 #include <numeric>
 #include <random>
+#include <string>
 #include <vector>
 
 #include "base/error.h"
@@ -83,19 +84,31 @@ class ShmTransportTest : public testing::Test {
   }
 
   // From rank 0, or to it from rank 1.
-  Message<Outgoing>& NewSend(int to, size_t bytes, uint64_t content = 0) {
+  Message<Outgoing>& NewSend(int to, size_t bytes) {
     Message<Outgoing>& send = sends_.emplace_back(to, Allocate(to == 0 ? 1 : 0, bytes));
-    std::iota(send.words.begin(), send.words.end(), content != 0 ? content : sends_.size());
+    std::iota(send.words.begin(), send.words.end(), sends_.size());
     send.one_way = true;
-    send.content = content;
     return send;
   }
 
-  Message<Outgoing>& Send(int to, size_t bytes, Route route, uint64_t content = 0) {
-    Message<Outgoing>& send = NewSend(to, bytes, content);
+  Message<Outgoing>& Send(int to, size_t bytes, Route route) {
+    Message<Outgoing>& send = NewSend(to, bytes);
     send.route = route;
     ranks_[to == 0 ? 1 : 0].messenger.Send(send);
     return send;
+  }
+
+  // Returns the last of the sends, whose `words` are a private copy.
+  Message<Outgoing>& SendPublished(int from, std::initializer_list<int> readers, size_t bytes) {
+    const Publication publication = ranks_[from].messenger.Publish(bytes);
+    const std::span words = Allocate(from, bytes);
+    std::iota(words.begin(), words.end(), sends_.size());
+    std::memcpy(publication.data(), words.data(), bytes);
+    for (const int reader : readers) {
+      sends_.emplace_back(reader, words).data = {publication.data(), bytes};
+      ranks_[from].messenger.Send(sends_.back());
+    }
+    return sends_.back();
   }
 
   Message<Incoming>& NewReceive(int at, size_t bytes) {
@@ -127,8 +140,9 @@ class ShmTransportTest : public testing::Test {
     }
   }
 
-  void Forge(uint8_t buffer) {
+  void Forge(uint8_t buffer, int earlier_packets = 0) {
     RingWriter writer(ranks_[0].segment->RingBetween(0, 1));
+    for (int i = 0; i < earlier_packets; ++i) writer.Publish();
     writer.next().SetHeader(PacketKind::kEager, buffer, 8, {});
     writer.Publish();
   }
@@ -167,34 +181,29 @@ TEST_F(ShmTransportTest, AReceiverDoesTheShareOfAnAbsentSender) {
   EXPECT_TRUE(send.finished);
 }
 
-// Whether the process can use every page of `bytes` without a fault.
-bool IsMapped(std::span<const std::byte> bytes) {
-  const FileDescriptor map(open("/proc/self/pagemap", O_RDONLY));
-  for (size_t at = 0; at < bytes.size(); at += getpagesize()) {
-    uint64_t entry = 0;
-    const auto page = static_cast<off_t>(reinterpret_cast<uintptr_t>(&bytes[at]) / getpagesize());
-    if (pread(map.get(), &entry, sizeof entry, page * off_t{sizeof entry}) < 0) return false;
-    if (entry >> 63 == 0) return false;
+size_t ResidentSharedBytes() {
+  std::ifstream status("/proc/self/status");
+  size_t kibibytes = 0;
+  for (std::string word; status >> word;) {
+    if (word == "RssShmem:") status >> kibibytes;
   }
-  return true;
+  return kibibytes << 10;
 }
 
-TEST_F(ShmTransportTest, MapsAllStagingBuffersOfAPeerAtTheFirstLargeMessageAndNoOtherPeers) {
-  if (madvise(nullptr, 0, MADV_POPULATE_READ) != 0) GTEST_SKIP() << "needs Linux 5.14";
-  Connect(3);
-  const auto maps = [&](int rank, int owner) {
-    return IsMapped(std::as_bytes(std::span(ranks_[rank].segment->arena(owner).staging)));
-  };
-  EXPECT_TRUE(maps(0, 0));
-  EXPECT_FALSE(maps(1, 0));
-  const auto& send = Send(1, 2 * kEagerBytes, Route::kStaged);
-  const auto& receive = Receive(1, 2 * kEagerBytes);
-  Drive({0, 1, 2});
-  ExpectDelivered(send, receive);
-  EXPECT_TRUE(maps(1, 0));
-  EXPECT_TRUE(maps(0, 1));
-  EXPECT_FALSE(maps(0, 2));
-  EXPECT_FALSE(maps(2, 0));
+TEST_F(ShmTransportTest, KeepsLittleOfItsPeersResidentHoweverManyItReads) {
+  constexpr int kRanks = 64;
+  Connect(kRanks);
+  const size_t before = ResidentSharedBytes();
+  for (int peer = 1; peer < kRanks; ++peer) {
+    const auto& send = SendPublished(peer, {0}, kMaxPublicationBytes);
+    Message<Incoming>& receive = NewReceive(0, kMaxPublicationBytes);
+    receive.peer = peer;
+    ranks_[0].messenger.Receive(receive);
+    Drive({0});
+    ExpectDelivered(send, receive);
+    private_buffers_.clear();
+  }
+  EXPECT_LT(ResidentSharedBytes() - before, kRanks * kMaxPublicationBytes / 2);
 }
 
 TEST_F(ShmTransportTest, StagesWhatTheKernelRefusesToCopy) {
@@ -218,15 +227,48 @@ TEST_F(ShmTransportTest, ReachesOnePeerWhileOthersHoldEveryBuffer) {
   ExpectDelivered(send, receive);
 }
 
-TEST_F(ShmTransportTest, StagesAFanOutOnce) {
+TEST_F(ShmTransportTest, APublicationOutlastsItsSendsUntilTheLastReaderHasIt) {
   Connect(3);
-  const auto& first = Send(1, kUnaskedBytes, Route::kAuto, 1);
-  Drive({0});
-  // Only the shared buffers still have the right bytes.
-  std::ranges::fill(Send(2, kUnaskedBytes, Route::kAuto, 1).words, 0);
-  const auto& receive = Receive(2, kUnaskedBytes);
-  Drive({0, 2});
-  ExpectDelivered(first, receive);
+  constexpr size_t kBytes = 100'000;
+  const auto& send = SendPublished(0, {1, 2}, kBytes);
+  EXPECT_TRUE(send.finished);
+  ranks_[2].messenger.Sweep();  // It holds the reference, and has no receive for it.
+  for (const int reader : {1, 2}) {
+    EXPECT_EQ(ranks_[0].messenger.Publish(kMaxPublicationBytes).data(), nullptr);
+    std::fill_n(ranks_[0].messenger.Publish(kBytes).data(), kBytes, std::byte{0});
+    const auto& receive = Receive(reader, kBytes);
+    Drive({reader});
+    ExpectDelivered(send, receive);
+  }
+  EXPECT_NE(ranks_[0].messenger.Publish(kMaxPublicationBytes).data(), nullptr);
+}
+
+TEST_F(ShmTransportTest, ASendFromANearlyFullAreaWaitsForItsReaderOrAFailure) {
+  Connect(2);
+  for (const bool fails : {false, true}) {
+    const auto& send = SendPublished(0, {1}, kMaxPublicationBytes);
+    Drive({0, 1});
+    EXPECT_FALSE(send.finished);
+    if (fails) {
+      ranks_[0].messenger.Fail(Error(Fault::kPeerFailed, "gone"));
+    } else {
+      Receive(1, kMaxPublicationBytes);
+      Drive({0, 1});
+    }
+    EXPECT_TRUE(send.finished && send.status.ok() != fails);
+  }
+}
+
+TEST_F(ShmTransportTest, RefusesAReferenceBeyondThePublicationArea) {
+  Connect(2);
+  RingWriter writer(ranks_[0].segment->RingBetween(0, 1));
+  const Published beyond = {.offset = kMaxPublicationBytes - 4, .bytes = 8};
+  std::memcpy(writer.next().payload(sizeof beyond), &beyond, sizeof beyond);
+  writer.next().SetHeader(PacketKind::kReference, kNoBuffer, sizeof beyond, {});
+  writer.Publish();
+  const auto& receive = Receive(1, 8);
+  Drive({1});
+  EXPECT_EQ(MessageOf(receive.status), "rank 0 sent a damaged shared-memory packet");
 }
 
 TEST_F(ShmTransportTest, KeepsMessagesApartWhilePairBuffersChangeHands) {
@@ -329,7 +371,11 @@ TEST_F(ShmTransportTest, DeliversSharedBuffersWhileTheGaugeTriesBothRoutes) {
 
 TEST_F(ShmTransportTest, RefusesAPacketOnAPairBufferThatItHolds) {
   Connect(2);
-  Forge(kFirstPairBuffer + 1);
+  const auto& send = Send(1, kEagerBytes, Route::kAuto);
+  const auto& first = Receive(1, kEagerBytes);
+  Drive({1});
+  ExpectDelivered(send, first);
+  Forge(kFirstPairBuffer, 1);
   const auto& receive = Receive(1, 8);
   Drive({1});
   EXPECT_EQ(MessageOf(receive.status), "rank 0 sent a damaged shared-memory packet");

@@ -12,6 +12,24 @@ tutti_library(
     ],
 )
 
+tutti_library(
+    name = "counted_call",
+    testonly = True,
+    srcs = ["counted_call.cc"],
+    hdrs = ["counted_call.h"],
+    deps = [
+        ":simulated_job",
+        "@gtest",
+    ],
+)
+
+tutti_test(
+    name = "cost_test",
+    size = "medium",
+    srcs = ["full_host_test.cc"],
+    deps = [":counted_call"],
+)
+
 tutti_test(
     name = "scale_test",
     srcs = ["scale_test.cc"],

@@ -79,7 +79,7 @@ class Scale {
       std::printf(" | %s: %zu steps, %zu messages, %zu B", NameOf(scope), tally.steps,
                   tally.messages, tally.bytes);
     }
-    const Traffic::HostTally busiest = traffic.busiest_host();
+    const Traffic::InAndOut busiest = traffic.busiest_host();
     std::printf(" | a host: %zu B in, %zu B out | a rank: %zu peers\n", busiest.bytes_in,
                 busiest.bytes_out, traffic.max_peers());
   }

@@ -35,7 +35,9 @@ std::vector<Place> Cluster(const ClusterShape& shape) {
   std::vector<Place> places;
   for (int host = 0; host < shape.hosts; ++host) {
     for (int package = 0; package < shape.packages; ++package) {
-      places.insert(places.end(), shape.cores, {host, package, package, package});
+      for (int cache = package * shape.caches; cache < (package + 1) * shape.caches; ++cache) {
+        places.insert(places.end(), shape.cores, {host, package, package, cache});
+      }
     }
   }
   return places;

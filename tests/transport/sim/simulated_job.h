@@ -20,8 +20,9 @@ namespace tutti::core {
 
 struct ClusterShape {
   int hosts = 1;
-  int packages = 1;  // In each host. A package is one NUMA node with one cache.
-  int cores = 1;     // In each package, with a rank on each.
+  int packages = 1;  // In each host. A package is one NUMA node.
+  int cores = 1;     // In each cache, with a rank on each.
+  int caches = 1;    // In each package.
 };
 
 std::vector<Place> Cluster(const ClusterShape& shape);

@@ -1,0 +1,63 @@
+// Who holds which part of a message while it is reduced up the hierarchy, or gathered down it.
+//
+// The message has as many slices as there are ranks, and every rank starts with all of them. After
+// the stage of a group, its ranks have divided the slices among them. Each keeps a part of what it
+// had, as nearly as the sizes of the subgroups allow. Eight ranks in two caches:
+//
+//   rank                0     1     2     3     4     5     6     7
+//   after the cache    0-1   2-3   4-5   6-7   0-1   2-3   4-5   6-7
+//   after the host      0     2     4     6     1     3     5     7
+//
+// So every rank has an equal share of the work at every level, and a slice leaves a group once.
+#pragma once
+
+#include <map>
+#include <utility>
+#include <vector>
+
+#include "coll/ml/tuning/selection.h"
+#include "topo/tree.h"
+
+namespace tutti::core {
+
+// The slices, or the tree's positions, from `first` up to but not including `end`.
+struct Interval {
+  int size() const { return end - first; }
+  bool Contains(int index) const { return first <= index && index < end; }
+  bool operator==(const Interval&) const = default;
+
+  int first = 0;
+  int end = 0;
+};
+
+struct SlicePlan {
+  // Some slices that this rank and one other pass between them. The other may be this rank too.
+  struct Link {
+    int position;
+    Interval slices;
+    Interval subgroup;  // That held them before the stage.
+  };
+
+  // On the way up. The way down takes the same links backwards.
+  struct Stage {
+    Scope scope;
+    Interval group;
+    Interval subgroup;  // This rank's.
+    Interval before;    // The slices that this rank holds.
+    Interval after;
+    std::vector<Link> outgoing;  // They cover `before`.
+    std::vector<Link> incoming;  // They cover `after` once for each subgroup, in order.
+  };
+
+  std::vector<Stage> stages;  // From the innermost group on.
+  std::vector<int> owners;    // The positions that share the slices in the end, in that order.
+};
+
+// By a group's scope and its number of members.
+using GroupChoices = std::map<std::pair<Scope, int>, LevelChoice>;
+
+// A group with more members than its radix takes several stages. One whose algorithm is a tree
+// leaves all slices to its first member.
+SlicePlan PlanSlices(const Tree& tree, int position, const GroupChoices& choices);
+
+}  // namespace tutti::core
