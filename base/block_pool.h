@@ -88,6 +88,7 @@ class PooledBytes {
 
   std::byte* data() const { return data_; }
   size_t size() const { return size_; }
+  void Leak() { data_ = nullptr; }  // For a block that someone else may use for ever.
 
  private:
   BlockPool* pool_ = nullptr;

@@ -40,6 +40,15 @@ bool Parse(const std::string& text, Toggle& value) {
   return true;
 }
 
+bool Parse(const std::string& text, Network& value) {
+  const std::string word = absl::AsciiStrToLower(absl::StripAsciiWhitespace(text));
+  for (const Network network : {Network::kAuto, Network::kUcx, Network::kMpi}) {
+    value = network;
+    if (word == NameOf(network)) return true;
+  }
+  return false;
+}
+
 bool Parse(const std::string& text, double& seconds) {
   return absl::SimpleAtod(text, &seconds) && seconds >= 0 && seconds <= kMaxSeconds;
 }
@@ -65,6 +74,7 @@ std::string Print(bool value) { return value ? "on" : "off"; }
 std::string Print(Toggle value) {
   return value == Toggle::kAuto ? "auto" : Print(value == Toggle::kOn);
 }
+std::string Print(Network value) { return NameOf(value); }
 std::string Print(double seconds) { return absl::StrCat(seconds); }
 std::string Print(std::optional<int> index) { return index ? absl::StrCat(*index) : ""; }
 std::string Print(const std::vector<int>& indices) { return absl::StrJoin(indices, ","); }
@@ -92,10 +102,13 @@ constexpr std::array kSpecs = {
                               "Pretend hardware for each host; its ranks lie on it in order."),
     Spec<&Settings::node_map>("TUTTI_NODE_MAP", "", kAgreed,
                               "a host number for each rank, such as 0,1,1,0",
-                              "Pretend hosts, between which the ranks really use UCX."),
+                              "Pretend hosts, between which the ranks really use the network."),
     Spec<&Settings::single_copy>(
         "TUTTI_SINGLE_COPY", "on", kAgreed, kOnOff,
         "Let the kernel copy straight between processes, where a probe shows that it may."),
+    Spec<&Settings::network>("TUTTI_NETWORK", "auto", kAgreed, "auto, ucx or mpi",
+                             "What carries data between hosts; auto takes UCX, or the native MPI "
+                             "where UCX cannot serve."),
     Spec<&Settings::rdma>(
         "TUTTI_RDMA", "auto", kAgreed, "auto, on or off",
         "Put and get for large messages between hosts; auto uses them if the fabric has RDMA."),
@@ -142,6 +155,10 @@ std::pair<std::string, std::string> SplitVariable(const std::string& variable) {
 }
 
 }  // namespace
+
+const char* NameOf(Network network) {
+  return std::array{"auto", "ucx", "mpi"}.at(static_cast<size_t>(network));
+}
 
 std::span<const SettingSpec> SettingSpecs() { return kSpecs; }
 

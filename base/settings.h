@@ -13,11 +13,16 @@ namespace tutti::core {
 
 enum class Toggle : uint8_t { kAuto, kOn, kOff };
 
+enum class Network : uint8_t { kAuto, kUcx, kMpi };
+
+const char* NameOf(Network network);  // "auto", "ucx", "mpi"
+
 // The defaults stand in the table alone: start from DefaultSettings() or ParseSettings().
 struct Settings {
   std::string topology;
   std::vector<int> node_map;
   bool single_copy;
+  Network network;
   Toggle rdma;
   std::string tuning;
   bool reproducible;

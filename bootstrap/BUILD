@@ -17,6 +17,7 @@ tutti_library(
         "//comm",
         "//diagnostics",
         "//transport:out_of_band",
+        "//transport/net",
         "//transport/ucx",
     ],
 )

@@ -6,6 +6,7 @@
 #include "base/float_mode.h"
 #include "bootstrap/load_tuning.h"
 #include "diagnostics/start.h"
+#include "transport/net/net_transport.h"
 #include "transport/shm/connect.h"
 #include "transport/ucx/ucx_transport.h"
 
@@ -56,7 +57,33 @@ absl::StatusOr<Layout> SurveyJob(const Settings& settings, OutOfBand& out_of_ban
   return LayOut(settings, *surveys);
 }
 
-absl::Status ConnectTransports(Engine& engine, OutOfBand& out_of_band) {
+absl::Status ConnectNetwork(Engine& engine, OutOfBand& out_of_band,
+                            const NativeWireFactory& open_native_wire) {
+  const Network wanted = engine.settings().network;
+  if (wanted != Network::kMpi) {
+    const std::vector<Place>& places = engine.layout().places;
+    const auto neighbours =
+        std::ranges::count(places, places[out_of_band.rank()].host, &Place::host);
+    const bool has_other = wanted == Network::kAuto && open_native_wire != nullptr;
+    auto transport = ConnectUcx(engine.messenger(), engine.settings(), static_cast<int>(neighbours),
+                                has_other, out_of_band);
+    if (transport.ok()) {
+      engine.messenger().Attach(*std::move(transport));
+      engine.SetNetwork(Network::kUcx);
+    }
+    if (transport.ok() || !has_other) return transport.status();
+  }
+  if (open_native_wire == nullptr) {
+    return Error(Fault::kSetting, "TUTTI_NETWORK=mpi is only for MPI programs under `tutti exec`");
+  }
+  engine.messenger().Attach(
+      std::make_unique<NetTransport>(engine.messenger(), open_native_wire(engine.scheduler())));
+  engine.SetNetwork(Network::kMpi);
+  return absl::OkStatus();
+}
+
+absl::Status ConnectTransports(Engine& engine, OutOfBand& out_of_band,
+                               const NativeWireFactory& open_native_wire) {
   if (out_of_band.size() == 1) return absl::OkStatus();
   absl::StatusOr<SharedMemory> shared = ConnectSharedMemory(engine.messenger(), engine.settings(),
                                                             engine.layout().places, out_of_band);
@@ -65,12 +92,7 @@ absl::Status ConnectTransports(Engine& engine, OutOfBand& out_of_band) {
   const bool needs_network = engine.layout().host_names.size() > 1 || shared->transport == nullptr;
   if (shared->transport != nullptr) engine.messenger().Attach(std::move(shared->transport));
   engine.SetSharedHeap(std::move(shared->heap));
-  if (!needs_network) return absl::OkStatus();
-  auto network = ConnectUcx(engine.messenger(), engine.settings(), out_of_band);
-  if (!network.ok()) return network.status();
-  engine.messenger().Attach(std::move(network->transport));
-  if (network->misses_faster_device) engine.NoteSlowNetwork();
-  return absl::OkStatus();
+  return needs_network ? ConnectNetwork(engine, out_of_band, open_native_wire) : absl::OkStatus();
 }
 
 absl::Status StartProgress(Engine& engine, OutOfBand& /*out_of_band*/) {
@@ -79,7 +101,8 @@ absl::Status StartProgress(Engine& engine, OutOfBand& /*out_of_band*/) {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Engine>> StartEngine(OutOfBand& out_of_band, Threading threading) {
+absl::StatusOr<std::unique_ptr<Engine>> StartEngine(OutOfBand& out_of_band, Threading threading,
+                                                    const NativeWireFactory& open_native_wire) {
   const auto no_traps = ScopedFloatMode::NoTraps();
   absl::StatusOr<Settings> settings = AgreeOnSettings(out_of_band);
   if (!settings.ok()) return settings.status();
@@ -92,7 +115,10 @@ absl::StatusOr<std::unique_ptr<Engine>> StartEngine(OutOfBand& out_of_band, Thre
                                std::make_shared<const Layout>(*std::move(layout)), threading);
   engine->scheduler().OpenDoorbells();
   engine->scheduler().ReserveEmergencyMemory();
-  for (const auto stage : {ConnectTransports, LoadTuning, StartDiagnostics, StartProgress}) {
+  absl::Status connected =
+      out_of_band.FailTogether(ConnectTransports(*engine, out_of_band, open_native_wire));
+  if (!connected.ok()) return connected;
+  for (const auto stage : {LoadTuning, StartDiagnostics, StartProgress}) {
     absl::Status status = out_of_band.FailTogether(stage(*engine, out_of_band));
     if (!status.ok()) return status;
   }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -49,9 +50,9 @@ class Engine {
   const std::shared_ptr<SharedHeap>& shared_heap() const { return shared_heap_; }
   void SetSharedHeap(std::shared_ptr<SharedHeap> heap) { shared_heap_ = std::move(heap); }
 
-  // Between hosts the engine has only TCP, although the machine has a faster network.
-  bool network_is_slow() const { return network_is_slow_; }
-  void NoteSlowNetwork() { network_is_slow_ = true; }
+  // Nothing, if all ranks share memory.
+  std::optional<Network> network() const { return network_; }
+  void SetNetwork(Network network) { network_ = network; }
 
   // Keeps an optional part, such as the watchdog, until no operation is left. Parts go in reverse.
   void Keep(std::shared_ptr<void> part) { parts_.push_back(std::move(part)); }
@@ -71,7 +72,7 @@ class Engine {
   Creations creations_;
   std::unique_ptr<Communicator> world_;
   std::shared_ptr<SharedHeap> shared_heap_;
-  bool network_is_slow_ = false;
+  std::optional<Network> network_;
   std::vector<std::shared_ptr<void>> parts_;
   std::unique_ptr<ProgressThread> progress_thread_;
 };

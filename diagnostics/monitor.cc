@@ -27,11 +27,11 @@ uint64_t CountCalls(const Collectives& collectives) {
   return calls;
 }
 
-// The program's own thread may be inside a call that holds the context.
-void FlushIfFree(FILE* context) {
-  if (ftrylockfile(context) != 0) return;
-  std::fflush(context);
-  funlockfile(context);
+// The program's own thread may be inside a call that holds the stream.
+void FlushIfFree(FILE* stream) {
+  if (ftrylockfile(stream) != 0) return;
+  std::fflush(stream);
+  funlockfile(stream);
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 
+#include "mpi/native_wire.h"
 #include "mpi/session.h"
 
 #ifdef OPEN_MPI
@@ -40,7 +41,8 @@ bool Progress::NativeHasHook() {
 #endif
 }
 
-Progress::Progress(Scheduler& scheduler, MPI_Comm quiet) : scheduler_(scheduler) {
+Progress::Progress(Scheduler& scheduler, MPI_Comm quiet, [[maybe_unused]] bool use_hook)
+    : scheduler_(scheduler) {
   PMPI_Irecv(nullptr, 0, MPI_BYTE, MPI_ANY_SOURCE, 0, quiet, &never_matched_);
   PMPI_Isend(nullptr, 0, MPI_BYTE, MPI_PROC_NULL, 0, quiet, &sent_to_nobody_);
 #ifdef OPEN_MPI
@@ -50,7 +52,7 @@ Progress::Progress(Scheduler& scheduler, MPI_Comm quiet) : scheduler_(scheduler)
     OnNativeProgress();
     return static_cast<int>(finalizing.load());
   };
-  if (AsyncStart* start = FindAsyncStart()) {
+  if (AsyncStart* start = use_hook ? FindAsyncStart() : nullptr) {
     start(poll, nullptr, kNullStream);
     SetTarget(Entry::MPI_Finalize, Finalize);
   }
@@ -86,7 +88,7 @@ void Progress::PollNative() {
 
 // Returns 1 if anything moved.
 int Progress::OnNativeProgress() {
-  if (!any_token_out.load(std::memory_order_acquire)) return 0;
+  if (!any_token_out.load(std::memory_order_acquire) || NativeWire::IsCalling()) return 0;
   Progress& self = session->progress;
   if (self.polling_native_.test(std::memory_order_relaxed)) return 0;
   const EngineGuard guard(self.scheduler_);

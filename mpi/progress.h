@@ -38,7 +38,7 @@ class Progress {
   static bool NativeHasHook();
 
   // Nothing is ever sent on `quiet`.
-  Progress(Scheduler& scheduler, MPI_Comm quiet);
+  Progress(Scheduler& scheduler, MPI_Comm quiet, bool use_hook);
   ~Progress();
 
   // Lets the native MPI advance its transfers.

@@ -15,7 +15,7 @@ Session::Session(Engine& started, MPI_Comm quiet, Driver its_driver)
       datatypes(scheduler, quiet),
       operations(scheduler),
       alias_check(scheduler),
-      progress(scheduler, quiet) {
+      progress(scheduler, quiet, driver == Driver::kNativeHook) {
   MPI_Request none = MPI_REQUEST_NULL;
   PMPI_Wait(&none, &empty_status);
   empty_status.MPI_ERROR = MPI_SUCCESS;

@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <new>
 
+#include "comm/engine.h"
 #include "mpi/calls/alias_check.h"
 #include "mpi/handles/communicators.h"
 #include "mpi/handles/datatypes.h"
@@ -36,8 +37,11 @@ struct alignas(kCacheLine) Session {
 
   // Whether a nonblocking or persistent call would complete while its rank blocks in the native
   // MPI.
-  bool Serves(const Call& call) const {
+  bool Serves(const Call& call, const Team& team) const {
     if (driver == Driver::kNativeHook) return true;
+    // Ranks may differ in their thread level, so the progress thread is not relied on for that
+    // wire.
+    if (engine.network() == Network::kMpi && team.shape().hosts > 1) return false;
     return driver == Driver::kProgressThread &&
            (call.operation == nullptr || call.operation->kind() != Operator::kUser);
   }

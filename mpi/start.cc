@@ -10,6 +10,7 @@
 #include "bootstrap/startup.h"
 #include "mpi/allgather_strings.h"
 #include "mpi/heap/blocks.h"
+#include "mpi/native_wire.h"
 #include "mpi/obstacles.h"
 #include "mpi/session.h"
 
@@ -52,17 +53,19 @@ struct Job {
 };
 
 // Fails on all ranks if one has an obstacle. StartEngine reports bad settings.
-absl::StatusOr<Driver> AgreeToServe(OutOfBand& out_of_band) {
-  const Settings settings = ParseSettings(TuttiEnvironment()).value_or(DefaultSettings());
-  const Driver own = Progress::NativeHasHook()  ? Driver::kNativeHook
-                     : settings.progress_thread ? Driver::kProgressThread
-                                                : Driver::kNothing;
-  const absl::Status obstacle = FindObstacle(settings);
-  const auto drivers = out_of_band.AllgatherOrFail(
-      obstacle.ok() ? absl::StatusOr<std::string>(std::string(1, static_cast<char>(own)))
-                    : obstacle);
-  if (!drivers.ok()) return drivers.status();
-  return static_cast<Driver>(std::ranges::min(*drivers)[0]);
+absl::Status AgreeToServe(OutOfBand& out_of_band) {
+  return out_of_band.FailTogether(
+      FindObstacle(ParseSettings(TuttiEnvironment()).value_or(DefaultSettings())));
+}
+
+// The weakest of all ranks.
+Driver AgreeOnDriver(const NativeOutOfBand& out_of_band, const Settings& settings, bool may_hook) {
+  const Driver own = may_hook && Progress::NativeHasHook() ? Driver::kNativeHook
+                     : settings.progress_thread            ? Driver::kProgressThread
+                                                           : Driver::kNothing;
+  int driver = static_cast<int>(own);
+  PMPI_Allreduce(MPI_IN_PLACE, &driver, 1, MPI_INT, MPI_MIN, out_of_band.comm());
+  return static_cast<Driver>(driver);
 }
 
 void StepAside(const OutOfBand& out_of_band, const absl::Status& cause) {
@@ -83,6 +86,10 @@ void ServeSharedHeap(Engine& engine) {
 }
 
 void PrintUsage() {
+  if (const std::optional<Network> network = session->engine.network();
+      network && session->counting) {
+    Notify(std::string("network=") + NameOf(*network));
+  }
   for (size_t i = 0; i < kEntryCount; ++i) {
     const auto [engine, native] = session->usage[i];
     if (engine + native == 0) continue;
@@ -132,30 +139,29 @@ void WarnIfLaunchedApart(int ranks) {
 void StartJob() {
   auto job = std::make_unique<Job>();
   WarnIfLaunchedApart(job->out_of_band.size());
-  const absl::StatusOr<Driver> driver = AgreeToServe(job->out_of_band);
-  if (!driver.ok()) return StepAside(job->out_of_band, driver.status());
+  const absl::Status obstacle = AgreeToServe(job->out_of_band);
+  if (!obstacle.ok()) return StepAside(job->out_of_band, obstacle);
   int level = MPI_THREAD_SINGLE;
   PMPI_Query_thread(&level);
-  absl::StatusOr<std::unique_ptr<Engine>> engine =
-      StartEngine(job->out_of_band,
-                  level == MPI_THREAD_MULTIPLE ? Threading::kMultiple : Threading::kSerialized);
+  absl::StatusOr<std::unique_ptr<Engine>> engine = StartEngine(
+      job->out_of_band,
+      level == MPI_THREAD_MULTIPLE ? Threading::kMultiple : Threading::kSerialized,
+      [](Scheduler& scheduler) { return std::make_unique<NativeWire>(scheduler.blocks()); });
   if (FaultOf(engine.status()) == Fault::kSetting) EndJob(std::move(job), engine.status());
   if (!engine.ok()) return StepAside(job->out_of_band, engine.status());
   job->engine = *std::move(engine);
   const absl::Status opened = OpenReplay(job->engine->settings(), job->out_of_band);
   if (!opened.ok()) EndJob(std::move(job), opened);
-  session = new Session(*job->engine, job->out_of_band.comm(), *driver);
+  // MPICH forbids MPI calls inside its hook, and the wire would make them.
+  const bool keeps_hook = kOpenMpi || job->engine->network() != Network::kMpi;
+  session = new Session(*job->engine, job->out_of_band.comm(),
+                        AgreeOnDriver(job->out_of_band, job->engine->settings(), keeps_hook));
   ServeCollectives();
   ServeConstructors();
   ServeCompletionCalls();
   ServeRequestCalls();
   ServeFreeingCalls();
   ServeSharedHeap(*job->engine);
-  if (job->engine->network_is_slow() && job->out_of_band.rank() == 0) {
-    Notify(
-        "leaving communicators that span hosts to the native MPI: UCX has only TCP here, and the "
-        "machine has a faster network");
-  }
   InterposeReplay();
   StopAtFinalize(std::move(job));
 }

@@ -9,6 +9,9 @@
 #include "coll/ml/algorithms/direct_allreduce.h"
 #include "coll/ml/algorithms/doubling_allreduce.h"
 #include "coll/ml/algorithms/gather_scatter.h"
+#include "coll/ml/algorithms/level_scan.h"
+#include "coll/ml/algorithms/multi_tree.h"
+#include "coll/ml/algorithms/multiplying_allreduce.h"
 #include "coll/ml/algorithms/reduce_scatter.h"
 #include "coll/ml/algorithms/scan.h"
 #include "coll/ml/algorithms/sliced_alltoall.h"
@@ -33,8 +36,18 @@ constexpr Algorithm BySlices(Collective collective, Task (*run)(Fragment&), Cut 
           .by_slices = true};
 }
 
+constexpr Algorithm ByLevels(Collective collective) {
+  return {.collective = collective,
+          .name = "levels",
+          .run = ScanByLevels,
+          .cut = Cut::kMessage,
+          .reach = kAllLevels,
+          .scans_levels = true};
+}
+
 constexpr Algorithm kAlgorithms[] = {
     {kBarrier, "recursive_doubling", Barrier<RecursiveDoubling>, Cut::kNone},
+    {kBarrier, "recursive_multiplying", Barrier<RecursiveMultiplying>, Cut::kNone, kAllLevels},
     {kBarrier, "direct", Barrier<DirectAllreduce>, Cut::kNone},
     {kBarrier, "wide_tree", Barrier<TreeAllreduce<kWideRadix>>, Cut::kNone},
 
@@ -42,14 +55,18 @@ constexpr Algorithm kAlgorithms[] = {
     {kBcast, "knomial", Bcast<TreeBcast<4>>, Cut::kMessage},
     {kBcast, "wide_tree", Bcast<TreeBcast<kWideRadix>>, Cut::kMessage},
     {kBcast, "chain", Bcast<ChainBcast>, Cut::kMessage},
+    {kBcast, "multi_tree", Bcast<MultiTreeBcast>, Cut::kMessage, kAllLevels},
 
     {kReduce, "binomial", Reduce<TreeReduce<2>>, Cut::kMessage},
     {kReduce, "knomial", Reduce<TreeReduce<4>>, Cut::kMessage},
     {kReduce, "wide_tree", Reduce<TreeReduce<kWideRadix>>, Cut::kMessage},
     {kReduce, "circulant", Reduce<CirculantReduce>, Cut::kMessage, kLowerLevels, kReordersRanks},
+    {kReduce, "multi_tree", Reduce<MultiTreeReduce>, Cut::kMessage, kAllLevels, kReordersRanks},
     BySlices(kReduce, SlicedReduce, Cut::kMessage),
 
     {kAllreduce, "recursive_doubling", Allreduce<RecursiveDoubling>, Cut::kMessage},
+    {kAllreduce, "recursive_multiplying", Allreduce<RecursiveMultiplying>, Cut::kMessage,
+     kAllLevels},
     {kAllreduce, "halving_doubling", Allreduce<HalvingDoubling>, Cut::kMessage},
     {kAllreduce, "circulant", Allreduce<CirculantAllreduce>, Cut::kMessage, kLowerLevels,
      kReordersRanks},
@@ -59,8 +76,10 @@ constexpr Algorithm kAlgorithms[] = {
 
     {kScan, "doubling", DoublingScan, Cut::kMessage, kNoLevel},
     {kScan, "chain", ChainScan, Cut::kMessage, kNoLevel},
+    ByLevels(kScan),
     {kExscan, "doubling", DoublingScan, Cut::kMessage, kNoLevel},
     {kExscan, "chain", ChainScan, Cut::kMessage, kNoLevel},
+    ByLevels(kExscan),
 
     {kReduceScatterBlock, "pairwise", PairwiseReduceScatter, Cut::kMessage, kNoLevel,
      kReordersRanks},

@@ -34,6 +34,7 @@ struct Algorithm {
   Cut cut;
   Reach reach = Reach::kLowerLevels;
   bool keeps_rank_order = true;  // So it can serve an operation that is not commutative.
+  bool scans_levels = false;     // It needs a hierarchy whose groups are runs of consecutive ranks.
   bool by_slices = false;  // It follows a SlicePlan, so its bits depend on where the ranks are.
 };
 

@@ -32,6 +32,14 @@ inline std::optional<Convertor> OutputAtRoot(const Fragment& fragment) {
   return fragment.Window(call.receive.Whole());
 }
 
+// The same for a scan. The first rank of an exclusive one has none.
+inline std::optional<Convertor> OutputOfScan(const Fragment& fragment) {
+  const Call& call = fragment.descriptor().call();
+  if (call.collective == Collective::kExscan && fragment.descriptor().team().rank() == 0)
+    return std::nullopt;
+  return fragment.Window(call.receive.Whole());
+}
+
 template <class Body>
 [[gnu::noinline]] Task OnRepackedOperands(Fragment& fragment, Convertor input,
                                           std::optional<Convertor> output, Body body) {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cassert>
 
 #include "coll/ml/collectives.h"
@@ -11,10 +12,11 @@
 namespace tutti::core {
 namespace {
 
-// A pipeline holds about this much, which is less than a publication area does.
+// On one host a pipeline holds about this much, which is less than a publication area does.
 constexpr size_t kBytesInFlight = 768 << 10;
+constexpr size_t kMaxBytesInFlight = 4 << 20;
 constexpr size_t kMinFragmentsInFlight = 4;
-constexpr size_t kMaxFragmentsInFlight = 16;
+constexpr size_t kMaxFragmentsInFlight = 32;
 
 }  // namespace
 
@@ -38,8 +40,8 @@ Descriptor::Descriptor(Collectives& collectives)
                          ? nullptr
                          : call_.operation->KernelFor(call_.receive.type->element());
   const Cut cut = choice_.algorithm->cut;
-  in_one_piece_ =
-      cut == Cut::kNone || (cut != Cut::kBlocks && length_ != 0 && length_ <= MaxPieceBytes());
+  in_one_piece_ = cut == Cut::kNone || (cut != Cut::kBlocks && length_ != 0 &&
+                                        length_ <= MaxPieceBytes(choice_, team().size()));
   if (form != CallForm::kPersistent) {
     Activate();
     Launch();
@@ -97,9 +99,7 @@ void Descriptor::StartFragments() {
 
 [[gnu::noinline]] void Descriptor::StartPipeline() {
   next_ = {};
-  // Ranks must agree on the depth, so it follows from the choice alone.
-  const size_t depth = std::clamp(kBytesInFlight / choice_.fragment_bytes, kMinFragmentsInFlight,
-                                  kMaxFragmentsInFlight);
+  const size_t depth = PipelineDepth();
   std::array<Fragment*, kMaxFragmentsInFlight> fragments = {&first_};
   for (size_t i = 1; i < depth; ++i) {
     fragments[i] = &collectives_.fragments_.Take(collectives_, *this);
@@ -109,9 +109,14 @@ void Descriptor::StartFragments() {
   for (Fragment* fragment : std::span(fragments).first(depth)) Feed(*fragment);
 }
 
-size_t Descriptor::MaxPieceBytes() const {
-  if (choice_.algorithm->cut != Cut::kAllBlocks) return choice_.fragment_bytes;
-  return std::max(choice_.fragment_bytes / team().size(), kMinFragmentBytes);
+// Enough to cover the bytes in flight, and the steps that a piece takes from end to end. Ranks must
+// agree on it, so it follows from the choice and the shape alone.
+size_t Descriptor::PipelineDepth() const {
+  const size_t steps = size_t{3} * std::bit_width(static_cast<unsigned>(team().shape().hosts - 1));
+  const size_t bytes = choice_.fragment_bytes;
+  const size_t wanted =
+      std::max(kBytesInFlight / bytes, std::min(steps, kMaxBytesInFlight / bytes));
+  return std::clamp(wanted, kMinFragmentsInFlight, kMaxFragmentsInFlight);
 }
 
 // Pieces follow from the call alone, and start in the same order on every rank. So the earliest
@@ -127,10 +132,10 @@ bool Descriptor::CutNextPiece(Piece& piece) {
   }
   if (next_.offset >= length || !collectives_.messenger_.failure().ok()) return false;
   const size_t unit = unit_bytes();
+  const size_t limit = MaxPieceBytes(choice_, team().size());
   piece = next_;
   piece.bytes = length - next_.offset;
-  if (piece.bytes > MaxPieceBytes())
-    piece.bytes = std::max<size_t>(MaxPieceBytes() / unit, 1) * unit;
+  if (piece.bytes > limit) piece.bytes = std::max<size_t>(limit / unit, 1) * unit;
   next_.offset += piece.bytes;
   ++next_.index;
   return true;
@@ -169,7 +174,7 @@ bool Descriptor::Run(Fragment& fragment, const Piece& piece) {
 
 void Descriptor::EndPiece(Fragment& fragment) {
   if (fragment.spare_.data() != nullptr) fragment.spare_ = {};
-  if (fragment.fan_out_.data() != nullptr) fragment.fan_out_ = {};
+  fragment.EndFanOut();
   if (collectives_.tracer_ != nullptr) collectives_.tracer_->OnEnd(fragment);
 }
 

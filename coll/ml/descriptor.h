@@ -69,7 +69,7 @@ class Descriptor final : public ScheduledRequest {
   Task InspectFirst();
   void StartFragments();
   void StartPipeline();
-  size_t MaxPieceBytes() const;
+  size_t PipelineDepth() const;
   bool CutNextPiece(Piece& piece);
   bool Run(Fragment& fragment, const Piece& piece);
   void Feed(Fragment& fragment);

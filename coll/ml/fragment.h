@@ -30,7 +30,7 @@ enum class Flow : uint8_t {
   kBothWays,  // It has copying of its own to do.
   kResults,   // The same, and it sends a reduction's results, which nobody combines.
   kOneWay,    // It only waits.
-  kFanOut,    // It sends the same to others. All of a piece's fan-outs carry the same bytes.
+  kFanOut,    // It sends the same to others. All fan-outs up to EndFanOut carry the same bytes.
 };
 
 // Which operand of `left op right` a rank's own data is.
@@ -103,6 +103,10 @@ class Fragment final : public ListNode<Fragment>, private Listener {
     if (flow == Flow::kFanOut && data.size() >= kMinPublishedBytes) return FanOut(step, peer, data);
     if (messenger_.TrySend(peer, match_key_, data)) return;
     StartSend(step, peer, data, flow);
+  }
+  // Once its sends have ended, and before a fan-out of other bytes. The end of a piece implies it.
+  void EndFanOut() {
+    if (fan_out_.data() != nullptr) fan_out_ = {};
   }
   // In a blocking call these two may wait a moment, so an algorithm sends first.
   void Receive(Step& step, int peer, const Convertor& data);

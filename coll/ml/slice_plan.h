@@ -9,26 +9,22 @@
 //   after the host      0     2     4     6     1     3     5     7
 //
 // So every rank has an equal share of the work at every level, and a slice leaves a group once.
+//
+// A network takes only so many messages a second. So in a job of several hosts, only some ranks of
+// each host keep slices: its lanes. Each lane stands in for the ranks that handed their slices to
+// it.
 #pragma once
 
+#include <limits>
 #include <map>
 #include <utility>
 #include <vector>
 
+#include "coll/ml/interval.h"
 #include "coll/ml/tuning/selection.h"
 #include "topo/tree.h"
 
 namespace tutti::core {
-
-// The slices, or the tree's positions, from `first` up to but not including `end`.
-struct Interval {
-  int size() const { return end - first; }
-  bool Contains(int index) const { return first <= index && index < end; }
-  bool operator==(const Interval&) const = default;
-
-  int first = 0;
-  int end = 0;
-};
 
 struct SlicePlan {
   // Some slices that this rank and one other pass between them. The other may be this rank too.
@@ -50,14 +46,22 @@ struct SlicePlan {
   };
 
   std::vector<Stage> stages;  // From the innermost group on.
-  std::vector<int> owners;    // The positions that share the slices in the end, in that order.
+  std::vector<int> owners;    // With `ends_with_all`: by slice, the position that ends with it.
 };
 
 // By a group's scope and its number of members.
 using GroupChoices = std::map<std::pair<Scope, int>, LevelChoice>;
 
+struct SliceOptions {
+  int lanes = std::numeric_limits<int>::max();  // For each host, at most.
+  bool ends_with_all = false;  // Further stages give each rank that a lane stands in for its slice.
+
+  auto operator<=>(const SliceOptions&) const = default;
+};
+
 // A group with more members than its radix takes several stages. One whose algorithm is a tree
 // leaves all slices to its first member.
-SlicePlan PlanSlices(const Tree& tree, int position, const GroupChoices& choices);
+SlicePlan PlanSlices(const Tree& tree, int position, const GroupChoices& choices,
+                     const SliceOptions& options);
 
 }  // namespace tutti::core

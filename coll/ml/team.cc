@@ -1,6 +1,7 @@
 #include "coll/ml/team.h"
 
 #include <algorithm>
+#include <bit>
 
 #include "coll/ml/algorithms/alone.h"
 
@@ -42,17 +43,39 @@ const Method& Team::ChooseAnew(std::span<const Rule> tuning, Collective collecti
                                Ordering ordering) {
   Selection selection = Select(tuning, collective, bytes, shape_, ordering);
   Choice& choice = selection.choice;
-  if (ordering != Ordering::kAny && !PathFor(choice.hierarchy).tree.in_rank_order()) {
+  const bool needs_order = ordering != Ordering::kAny || choice.algorithm->scans_levels;
+  if (needs_order && !PathFor(choice.hierarchy).tree.in_rank_order()) {
     choice.hierarchy = Hierarchy::kFlat;
   }
   if (size() == 1) choice.algorithm = &kAlone;
-  return methods_[static_cast<size_t>(collective)].emplace_back(Method{
-      selection.holds_for, ordering, choice, &PathFor(choice.hierarchy), &PlanFor(selection)});
+  std::optional<SliceOptions> slices;
+  if (choice.algorithm->by_slices) slices = SliceOptionsFor(selection, bytes);
+  return methods_[static_cast<size_t>(collective)].emplace_back(
+      Method{selection.holds_for, ordering, choice, &PathFor(choice.hierarchy),
+             &PlanFor(selection, slices)});
 }
 
-const LevelPlan& Team::PlanFor(const Selection& selection) {
+// Between hosts the options depend on the size's power of two, so this narrows the selection to
+// that.
+SliceOptions Team::SliceOptionsFor(Selection& selection, size_t bytes) const {
+  // With this much, a lane's messages are large enough for the link's bandwidth to set their time.
+  constexpr size_t kBytesPerLane = 128 << 10;
+  const Choice& choice = selection.choice;
+  SliceOptions options = {.ends_with_all = choice.algorithm->cut == Cut::kAllBlocks};
+  if (shape_.hosts == 1) return options;
+  const size_t floor = std::bit_floor(bytes);
+  selection.holds_for = {std::max(selection.holds_for.min, floor),
+                         std::min(selection.holds_for.max, floor == 0 ? 0 : 2 * floor - 1)};
+  size_t per_host = std::min(floor, MaxPieceBytes(choice, size()));
+  if (options.ends_with_all) per_host *= size();
+  if (choice.algorithm->collective == Collective::kAlltoall) per_host *= shape_.ranks_per_host();
+  options.lanes = static_cast<int>(std::clamp<size_t>(per_host / kBytesPerLane, 1, size()));
+  return options;
+}
+
+const LevelPlan& Team::PlanFor(const Selection& selection,
+                               const std::optional<SliceOptions>& slices) {
   const LevelPath& path = PathFor(selection.choice.hierarchy);
-  const bool by_slices = selection.choice.algorithm->by_slices;
   GroupChoices groups;
   const auto choose = [&](const Tree::Node& group) {
     const auto [place, is_new] = groups.try_emplace({group.scope, group.child_count});
@@ -62,13 +85,13 @@ const LevelPlan& Team::PlanFor(const Selection& selection) {
   std::vector<LevelChoice> choices;
   for (const LevelPath::LevelInfo& level : path.levels) choices.push_back(choose(*level.group));
   // Slices are shared with the ranks of other groups, so their choices matter too.
-  for (const Tree::Node& node : by_slices ? path.tree.nodes() : std::span<const Tree::Node>()) {
+  for (const Tree::Node& node : slices ? path.tree.nodes() : std::span<const Tree::Node>()) {
     if (node.child_count != 0) choose(node);
   }
-  const auto [place, is_new] = plans_.try_emplace({selection.choice.hierarchy, by_slices, groups});
+  const auto [place, is_new] = plans_.try_emplace({selection.choice.hierarchy, slices, groups});
   if (is_new) {
     place->second.choices = std::move(choices);
-    if (by_slices) place->second.slices = PlanSlices(path.tree, path.position, groups);
+    if (slices) place->second.slices = PlanSlices(path.tree, path.position, groups, *slices);
   }
   return place->second;
 }

@@ -5,6 +5,7 @@
 #include <array>
 #include <map>
 #include <memory>
+#include <optional>
 #include <span>
 #include <tuple>
 #include <vector>
@@ -74,7 +75,8 @@ class Team : public LocallyCounted, public ListNode<Team> {
   const Method& ChooseAnew(std::span<const Rule> tuning, Collective collective, size_t bytes,
                            Ordering ordering);
   const LevelPath& PathFor(Hierarchy hierarchy);
-  const LevelPlan& PlanFor(const Selection& selection);
+  const LevelPlan& PlanFor(const Selection& selection, const std::optional<SliceOptions>& slices);
+  SliceOptions SliceOptionsFor(Selection& selection, size_t bytes) const;
 
   int rank_;
   Shape shape_;
@@ -82,8 +84,8 @@ class Team : public LocallyCounted, public ListNode<Team> {
   std::vector<int> world_ranks_;
   const Layout& layout_;
   std::array<std::unique_ptr<LevelPath>, 3> paths_;  // By Hierarchy.
-  // By hierarchy, by whether slices are wanted, and by the choice for each kind of group.
-  std::map<std::tuple<Hierarchy, bool, GroupChoices>, LevelPlan> plans_;
+  // By hierarchy, by the options if slices are wanted, and by the choice for each kind of group.
+  std::map<std::tuple<Hierarchy, std::optional<SliceOptions>, GroupChoices>, LevelPlan> plans_;
 };
 
 Shape ShapeOf(const Layout& layout, std::span<const int> world_ranks);

@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <sched.h>
 
+#include <algorithm>
 #include <csignal>
 #include <system_error>
 #include <utility>
@@ -25,6 +26,8 @@ constexpr Duration kTick = 4ms;
 constexpr Duration kTickingAfterPost = 100ms;
 // Housekeeping needs a turn now and then even in an idle program.
 constexpr Duration kMaxSleep = 250ms;
+
+thread_local bool is_this_thread = false;
 
 absl::Status Pin(std::thread& thread, int cpu) {
   cpu_set_t only;
@@ -61,6 +64,8 @@ absl::StatusOr<std::unique_ptr<ProgressThread>> ProgressThread::Start(Scheduler&
   return background;
 }
 
+bool ProgressThread::IsCurrent() { return is_this_thread; }
+
 ProgressThread::~ProgressThread() {
   if (!thread_.joinable()) return;
   stopping_.store(true);
@@ -70,6 +75,7 @@ ProgressThread::~ProgressThread() {
 
 // Taking the lock interrupts all the program's threads, so this does that only when there is work.
 void ProgressThread::Run() {
+  is_this_thread = true;
   const auto no_traps = ScopedFloatMode::NoTraps();  // No handler could run on this thread.
   uint32_t departures_seen = 0;
   Instant last_post;
@@ -94,7 +100,9 @@ void ProgressThread::Run() {
 
     // Sleeps lengthen step by step, so a start call that just misses the flag waits for a short
     // one.
-    const bool backs_off = !freshly_posted && (awaits_peers || now - last_post > kTickingAfterPost);
+    const bool must_poll = std::ranges::count(descriptors, kMustBePolled) != 0;
+    const bool backs_off =
+        !freshly_posted && !must_poll && (awaits_peers || now - last_post > kTickingAfterPost);
     sleep = backs_off ? std::min(2 * sleep, kMaxSleep) : kTick;
     scheduler_.background_in_deep_sleep_.store(backs_off, std::memory_order_relaxed);
     scheduler_.Sleep(kBackground, descriptors, sleep);

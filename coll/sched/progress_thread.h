@@ -24,6 +24,9 @@ class ProgressThread {
   explicit ProgressThread(Scheduler& scheduler) : scheduler_(scheduler) {}
   ~ProgressThread();
 
+  // Whether the caller runs on a progress thread.
+  static bool IsCurrent();
+
  private:
   void Run();
   bool Drive(bool freshly_posted, Descriptors& descriptors);

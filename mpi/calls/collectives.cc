@@ -31,12 +31,12 @@ template <auto kTranslate, CallForm kForm, class... Arguments>
                                               Arguments... arguments) try {
   Session& state = *session;
   const EngineGuard guard(state.scheduler);
-  if (Communicator* communicator = state.communicators.FindServed(comm)) {
+  if (Communicator* communicator = state.communicators.Find(comm)) {
     CallBuilder builder(state, communicator->rank(), communicator->size(), NameOf(entry));
     Call call = kTranslate(builder, arguments...);
     if (!builder.error().ok()) return state.Fail(comm, builder.error());
     call.name = NameOf(entry);
-    if (kForm == CallForm::kBlocking || state.Serves(call)) {
+    if (kForm == CallForm::kBlocking || state.Serves(call, communicator->team())) {
       state.Count(entry, true);
       return Submit<kForm>(state, *communicator, call, comm, handle);
     }

@@ -45,8 +45,7 @@ Communicators::Freeing::~Freeing() {
   twin_.reset();
 }
 
-Communicators::Communicators(Engine& engine)
-    : world_(&engine.world()), within_hosts_only_(engine.network_is_slow()), engine_(engine) {
+Communicators::Communicators(Engine& engine) : world_(&engine.world()), engine_(engine) {
   PMPI_Comm_create_keyval(MPI_COMM_DUP_FN, OnDestroyed, &key_, nullptr);
   PMPI_Comm_set_attr(MPI_COMM_WORLD, key_, nullptr);
   PMPI_Comm_set_attr(MPI_COMM_SELF, key_, nullptr);

@@ -38,11 +38,6 @@ class Communicators {
     Communicator* twin = by_handle_.Find(handle);
     return twin != nullptr ? twin : FindBeingFreed(handle);
   }
-  // Null also for one that spans hosts, if the native MPI has the faster network.
-  Communicator* FindServed(MPI_Comm handle) {
-    Communicator* twin = Find(handle);
-    return within_hosts_only_ && twin != nullptr && twin->team().shape().hosts > 1 ? nullptr : twin;
-  }
 
   // For a duplicate that the native MPI has just made or begun. It need not be complete.
   void AddDuplicate(MPI_Comm handle, Communicator& parent);
@@ -57,7 +52,6 @@ class Communicators {
   void Add(MPI_Comm handle, std::unique_ptr<Communicator> twin);
 
   Communicator* world_;
-  const bool within_hosts_only_;
   HandleMap<MPI_Comm, Communicator> by_handle_;
   std::unordered_map<MPI_Comm, std::shared_ptr<Communicator>> owned_;
   Engine& engine_;

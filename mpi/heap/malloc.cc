@@ -80,7 +80,7 @@ void* Allocate(size_t bytes) {
   return block != nullptr ? block : Next().malloc(bytes);
 }
 
-[[noreturn]] void ReportSpair_buffer(const char* call, void* block) {
+[[noreturn]] void ReportStray(const char* call, void* block) {
   std::fprintf(stderr, "tutti: %s(%p): that block was freed before, or never allocated\n", call,
                block);
   std::abort();
@@ -89,7 +89,7 @@ void* Allocate(size_t bytes) {
 void* ReallocateShared(LargeBlocks& owner, void* block, size_t bytes) {
   if (owner.ResizeInPlace(block, bytes)) return block;
   const size_t old_bytes = owner.SizeOf(block);
-  if (old_bytes == 0) ReportSpair_buffer("realloc", block);
+  if (old_bytes == 0) ReportStray("realloc", block);
   void* moved = nullptr;
   if (bytes != 0) {
     moved = Allocate(bytes);
@@ -180,7 +180,7 @@ size_t malloc_usable_size(void* block) noexcept {
 void free(void* block) noexcept {
   LargeBlocks* owner = OwnerOf(block);
   if (owner == nullptr) return Next().free(block);
-  if (!owner->Free(block)) ReportSpair_buffer("free", block);
+  if (!owner->Free(block)) ReportStray("free", block);
 }
 
 }  // extern "C"

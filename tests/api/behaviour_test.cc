@@ -124,10 +124,10 @@ TEST_F(Progress, ARankThatHasPostedAndSleepsHoldsNobodyUp) {
 }
 
 TEST_F(Progress, AUserOperationWaitsForTheProgramsThread) {
-  std::atomic<int> spair_buffers = 0;
+  std::atomic<int> strays = 0;
   const Operation<int> add(
       [&, thread = std::this_thread::get_id()](const int* left, int* right, size_t count) {
-        if (std::this_thread::get_id() != thread) ++spair_buffers;
+        if (std::this_thread::get_id() != thread) ++strays;
         for (size_t i = 0; i < count; ++i) right[i] += left[i];
       });
   Ints data(50000, rank_);
@@ -135,7 +135,7 @@ TEST_F(Progress, AUserOperationWaitsForTheProgramsThread) {
   // Time for the progress thread to take the work, if it would.
   std::this_thread::sleep_for(std::chrono::milliseconds(30));
   request.Wait();
-  EXPECT_EQ(spair_buffers, 0);
+  EXPECT_EQ(strays, 0);
   EXPECT_TRUE(data == Ints(50000, rank_sum_));
 }
 

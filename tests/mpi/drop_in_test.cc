@@ -19,6 +19,15 @@ TEST_P(DropIn, ServesEveryCaseAcrossHosts) {
   EXPECT_TRUE(HasProgressHook() ? PassedOnEngine(outcome, lines) : Passed(outcome, lines));
 }
 
+TEST_P(DropIn, ServesEveryCaseOverTheNativeNetwork) {
+  const Words environment = {"TUTTI_NODE_MAP=0,1", "TUTTI_NETWORK=mpi"};
+  const Outcome outcome = Run({Program()}, environment);
+  const Words lines = {"network=mpi\n", "MPI_Allreduce engine="};
+  EXPECT_TRUE(IsOpenMpi() ? PassedOnEngine(outcome, lines) : Passed(outcome, lines));
+  EXPECT_TRUE(
+      Passed(Run({Program(), "threads:"}, environment), {"MPI_Allreduce engine=60 host=0\n"}));
+}
+
 TEST_P(DropIn, ServesThreads) {
   EXPECT_TRUE(Passed(Run({Program(), "threads:"}),
                      {"MPI_Allreduce engine=60 host=0\n",

@@ -36,13 +36,16 @@ TEST_P(DropIn, StepsAsideWhenOneRankCannotStartItsThread) {
   EXPECT_TRUE(SteppedAside(Run(words), "rank 1: cannot start the progress thread"));
 }
 
-TEST_P(DropIn, StepsAsideWhenUcxCannotServe) {
+TEST_P(DropIn, TakesTheNativeNetworkOrStepsAsideWhenUcxCannotServe) {
   if (!IsOpenMpi()) GTEST_SKIP() << "MPICH obeys the same variables";
   for (const auto& [variable, cause] :
        {std::pair{"UCX_TLS=none", "rank 1: UCX cannot start"},
         {"UCX_TCP_RX_SEG_SIZE=16k", "differ in UCX_TCP_RX_SEG_SIZE"}}) {
     const Words words = OnRankOne(std::string("export ") + variable, Program() + " constructors");
-    EXPECT_TRUE(SteppedAside(Run(words, {"TUTTI_NODE_MAP=0,1", "OMPI_MCA_osc=^ucx"}), cause));
+    Words environment = {"TUTTI_NODE_MAP=0,1", "OMPI_MCA_osc=^ucx"};
+    EXPECT_TRUE(PassedOnEngine(Run(words, environment), {"network=mpi\n"}));
+    environment.emplace_back("TUTTI_NETWORK=ucx");
+    EXPECT_TRUE(SteppedAside(Run(words, environment), cause));
   }
 }
 
@@ -85,11 +88,11 @@ TEST_P(DropIn, StepsAsideWhereTheMpiCouldBeGivenGpuBuffers) {
   EXPECT_TRUE(PassedOnEngine(RunWithDevice("nvidiactl", job("0", "off")), {"MPI_Allgather"}));
 }
 
-TEST_P(DropIn, LeavesCommunicatorsThatSpanHostsToAFasterFabric) {
+TEST_P(DropIn, TakesTheNativeNetworkOnAFabricThatUcxDoesNotDrive) {
   const Command job = Job({Program(), "constructors"}, {"TUTTI_NODE_MAP=0,1"});
-  // Three of rank 0's communicators have no other member.
-  EXPECT_TRUE(Passed(RunWithDevice("cxi0", job), {"leaving communicators that span hosts",
-                                                  "MPI_Allgather engine=3 host=10\n"}));
+  EXPECT_TRUE(Passed(RunCommand(job), {"network=ucx\n"}));
+  EXPECT_TRUE(
+      Passed(RunWithDevice("cxi0", job), {"network=mpi\n", "MPI_Allgather engine=13 host=0\n"}));
 }
 
 }  // namespace

@@ -133,7 +133,8 @@ std::optional<int> NetTransport::Arm() {
   if (abandoned()) return -1;
   armed_ = true;
   if (send_queue_.wire().Poll() || !failure_to_report_.ok()) return std::nullopt;
-  return send_queue_.wire().Arm();
+  const std::optional<int> descriptor = send_queue_.wire().Arm();
+  return descriptor == kMustBePolled && !ExpectsTraffic() ? -1 : descriptor;
 }
 
 // Packets.

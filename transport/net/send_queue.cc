@@ -63,7 +63,7 @@ SendQueue::Entry& SendQueue::NewEntry(WireOperation::Kind kind, int peer, Messag
 }
 
 void SendQueue::Load(Entry& entry, const Convertor& payload) {
-  if (payload.contiguous()) {
+  if (payload.size() == 0 || (payload.contiguous() && !traits_.registers_sources)) {
     entry.data = {payload.data(), payload.size()};
     return;
   }

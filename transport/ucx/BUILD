@@ -4,6 +4,7 @@ _HEADERS = [
     "fabric.h",
     "library.h",
     "ucx_transport.h",
+    "user_config.h",
 ]
 
 tutti_library(

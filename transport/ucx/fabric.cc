@@ -1,10 +1,9 @@
 #include "transport/ucx/fabric.h"
 
-#include <cstdlib>
-
 #include "absl/strings/str_cat.h"
 #include "base/error.h"
 #include "base/path_pattern.h"
+#include "transport/ucx/user_config.h"
 
 namespace tutti::core {
 namespace {
@@ -33,11 +32,11 @@ absl::StatusOr<JobFabric> AgreeOnFabric(std::span<const std::string> encoded) {
   return job;
 }
 
-bool HasDeviceFasterThanTcp() {
-  const bool confined =
-      std::getenv("UCX_TLS") != nullptr || std::getenv("UCX_NET_DEVICES") != nullptr;
-  return AnyPathMatches("/dev/{cxi[0-9],hfi1,ipath}*") ||
-         (!confined && AnyPathMatches("/dev/infiniband/uverbs*"));
+bool HasFabricUnknownToUcx() { return AnyPathMatches("/dev/{cxi[0-9],hfi1,ipath}*"); }
+
+bool HasUnclaimedVerbsDevice() {
+  return !IsSetByUser("TLS") && !IsSetByUser("NET_DEVICES") &&
+         AnyPathMatches("/dev/infiniband/uverbs*");
 }
 
 }  // namespace tutti::core

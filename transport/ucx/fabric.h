@@ -15,6 +15,8 @@ struct Fabric {
   bool tcp = false;
   bool rdma = false;
   bool datagrams = false;
+  bool efa =
+      false;  // Its transport has no wake-up events, and no hardware RDMA in peer error mode.
   bool misses_faster_device = false;  // The host has a network that beats TCP, and UCX lacks it.
   std::string tcp_segment;            // The user's UCX_TCP_RX_SEG_SIZE.
 };
@@ -29,7 +31,9 @@ struct JobFabric {
 // encoded[r] is rank r's fabric.
 absl::StatusOr<JobFabric> AgreeOnFabric(std::span<const std::string> encoded);
 
-// Slingshot and Omni-Path, which UCX does not drive; or a verbs device, unless the user chose.
-bool HasDeviceFasterThanTcp();
+// Slingshot or Omni-Path, which UCX does not drive.
+bool HasFabricUnknownToUcx();
+// A verbs device, unless the user has told UCX what to use.
+bool HasUnclaimedVerbsDevice();
 
 }  // namespace tutti::core

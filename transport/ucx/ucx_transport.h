@@ -11,14 +11,10 @@
 
 namespace tutti::core {
 
-struct Network {
-  std::unique_ptr<Transport> transport;
-  bool misses_faster_device = false;  // UCX has only TCP where a host has something better.
-};
-
 // Collective, and fails on all ranks or on none. The transport reaches every rank, so attach it
-// last.
-absl::StatusOr<Network> ConnectUcx(Messenger& messenger, const Settings& settings,
-                                   OutOfBand& out_of_band);
+// last. With `unless_slow` it also fails if a host has a network that UCX would not use.
+absl::StatusOr<std::unique_ptr<Transport>> ConnectUcx(Messenger& messenger,
+                                                      const Settings& settings, int ranks_on_host,
+                                                      bool unless_slow, OutOfBand& out_of_band);
 
 }  // namespace tutti::core

@@ -213,9 +213,10 @@ bool UcxWire::Poll() {
 }
 
 std::optional<int> UcxWire::Arm() {
+  if (worker_.wakeup_descriptor == kMustBePolled) return kMustBePolled;
   const ucs_status_t status = ucx.ucp_worker_arm(worker_.handle.get());
   if (status == UCS_ERR_BUSY) return std::nullopt;
-  return status == UCS_OK ? worker_.wakeup_descriptor : -1;
+  return status == UCS_OK ? worker_.wakeup_descriptor : kMustBePolled;
 }
 
 void UcxWire::CheckPeers() { Drain(worker_.keepalive_worker); }

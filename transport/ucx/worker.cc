@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "base/error.h"
+#include "transport/ucx/user_config.h"
 
 namespace tutti::core {
 namespace {
@@ -70,6 +71,7 @@ std::vector<Option> OptionsFor(const Fabric& fabric, const JobFabric& job,
     options.push_back({"TCP_CONN_NB", "y"});  // Or a send could block in connect(2).
     if (settings.link_timeout_seconds > 0) AddTcpKeepalive(settings.link_timeout_seconds, options);
   }
+  if (job.rdma) options.push_back({"MAX_RMA_RAILS", "4"});  // Or a get uses one device.
   AddRegistrationCacheOptions(fabric, options);
   if (job.tcp_alone) options.push_back({"TCP_RX_SEG_SIZE", std::to_string(kTcpSegmentBytes)});
   if (fabric.tcp_alone()) {
@@ -105,19 +107,24 @@ std::string NameFor(const std::string& variable) {
   return keep_prefix || !variable.starts_with(kPrefix) ? variable : variable.substr(kPrefix.size());
 }
 
-absl::StatusOr<Context> OpenContext(const std::vector<Option>& options, bool rdma) {
+absl::StatusOr<Context> OpenContext(const std::vector<Option>& options, uint64_t features,
+                                    const JobSize& size) {
   ucp_config_t* config = nullptr;
   ucs_status_t status = ucx.ucp_config_read(nullptr, nullptr, &config);
   if (status != UCS_OK) return UcxError("cannot read the UCX_ variables", status);
   const std::unique_ptr<ucp_config_t, Releaser<&UcxFunctions::ucp_config_release>> owner(config);
   for (const auto& [variable, value, forced] : options) {
-    if (!forced && std::getenv(("UCX_" + variable).c_str()) != nullptr) continue;
+    if (!forced && IsSetByUser(variable)) continue;
     status = ucx.ucp_config_modify(config, NameFor(variable).c_str(), value.c_str());
     if (status != UCS_OK) return UcxError("cannot set UCX_" + variable, status);
   }
-  ucp_params_t parameters = {.field_mask = UCP_PARAM_FIELD_FEATURES,
-                             .features = UCP_FEATURE_AM | UCP_FEATURE_WAKEUP};
-  if (rdma) parameters.features |= UCP_FEATURE_RMA;
+  // By these two UCX decides between a queue pair for each peer and a transport that scales.
+  const ucp_params_t parameters = {.field_mask = UCP_PARAM_FIELD_FEATURES |
+                                                 UCP_PARAM_FIELD_ESTIMATED_NUM_EPS |
+                                                 UCP_PARAM_FIELD_ESTIMATED_NUM_PPN,
+                                   .features = UCP_FEATURE_AM | features,
+                                   .estimated_num_eps = static_cast<size_t>(size.ranks),
+                                   .estimated_num_ppn = static_cast<size_t>(size.ranks_on_host)};
   ucp_context_h context = nullptr;
   status = ucx.ucp_init_version(UCP_API_MAJOR, UCP_API_MINOR, &parameters, config, &context);
   if (status != UCS_OK) return UcxError("cannot start; check UCX_TLS and UCX_NET_DEVICES", status);
@@ -143,7 +150,7 @@ absl::StatusOr<Fabric> SurveyFabric() {
   if (absl::Status loaded = LoadUcx(); !loaded.ok()) return loaded;
   // A cache would make UCX install its hooks.
   const absl::StatusOr<Context> context =
-      OpenContext({{"RCACHE_ENABLE", "n", kForced}}, /*rdma=*/false);
+      OpenContext({{"RCACHE_ENABLE", "n", kForced}}, /*features=*/0, {});
   if (!context.ok()) return context.status();
   char* text = nullptr;
   size_t size = 0;
@@ -157,21 +164,25 @@ absl::StatusOr<Fabric> SurveyFabric() {
   };
   Fabric fabric = {.tcp = has(" tcp/"),
                    .rdma = has(" rc_") || has(" dc_") || has(" srd/") || has(" ugni_rdma/"),
-                   .datagrams = has(" ud_")};
-  fabric.misses_faster_device = fabric.tcp_alone() && HasDeviceFasterThanTcp();
-  if (const char* segment = std::getenv("UCX_TCP_RX_SEG_SIZE")) fabric.tcp_segment = segment;
+                   .datagrams = has(" ud_"),
+                   .efa = has(" srd/")};
+  fabric.misses_faster_device = fabric.tcp_alone() && HasUnclaimedVerbsDevice();
+  fabric.tcp_segment = UserSetting("TCP_RX_SEG_SIZE").value_or("");
   return fabric;
 }
 
 absl::StatusOr<UcxWorker> OpenUcxWorker(const Settings& settings, const Fabric& own,
-                                        const JobFabric& job) {
+                                        const JobFabric& job, const JobSize& size) {
   UcxWorker worker;
   worker.traits = {
       .packet_bytes = job.tcp_alone ? kTcpPacketBytes : kPacketBytes,
       .rdma = settings.rdma == Toggle::kAuto ? job.rdma : settings.rdma == Toggle::kOn};
-  worker.detects_failures = own.tcp || own.rdma || own.datagrams;
+  worker.traits.registers_sources = own.rdma || own.datagrams || worker.traits.rdma;
+  worker.detects_failures = (own.tcp || own.rdma || own.datagrams) && !own.efa;
 
-  absl::StatusOr<Context> context = OpenContext(OptionsFor(own, job, settings), worker.traits.rdma);
+  const uint64_t features =
+      (worker.traits.rdma ? UCP_FEATURE_RMA : 0) | (own.efa ? 0 : UCP_FEATURE_WAKEUP);
+  absl::StatusOr<Context> context = OpenContext(OptionsFor(own, job, settings), features, size);
   if (!context.ok()) return context.status();
   worker.context = *std::move(context);
 
@@ -179,6 +190,7 @@ absl::StatusOr<UcxWorker> OpenUcxWorker(const Settings& settings, const Fabric& 
   if (made.ok() && own.tcp_alone())
     made = MakeWorker(worker.context.get(), worker.keepalive_worker);
   if (!made.ok()) return made;
+  if (own.efa) return worker;
   const ucs_status_t status =
       ucx.ucp_worker_get_efd(worker.handle.get(), &worker.wakeup_descriptor);
   if (status != UCS_OK) return UcxError("cannot get a wake-up descriptor", status);

@@ -8,6 +8,7 @@
 
 #include "absl/status/statusor.h"
 #include "base/settings.h"
+#include "coll/sched/progress_source.h"
 #include "transport/net/wire.h"
 #include "transport/ucx/fabric.h"
 #include "transport/ucx/library.h"
@@ -28,14 +29,20 @@ struct UcxWorker {
   // opened it probes it. Nobody connects to this worker, so its sockets are its own.
   WorkerHandle keepalive_worker;
   WireTraits traits;
-  // False where UCX has only shared memory, on which it refuses to watch for dead peers.
+  // False where UCX has only shared memory, on which it refuses to watch for dead peers, and on
+  // EFA.
   bool detects_failures = false;
-  int wakeup_descriptor = -1;
+  int wakeup_descriptor = kMustBePolled;
+};
+
+struct JobSize {
+  int ranks = 1;
+  int ranks_on_host = 1;
 };
 
 // `job` is what the fabrics of all ranks have in common.
 absl::StatusOr<UcxWorker> OpenUcxWorker(const Settings& settings, const Fabric& own,
-                                        const JobFabric& job);
+                                        const JobFabric& job, const JobSize& size);
 
 // Loads UCX, and asks it what it has found.
 absl::StatusOr<Fabric> SurveyFabric();

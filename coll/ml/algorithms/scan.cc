@@ -55,9 +55,7 @@ Task Scan(Fragment& fragment, ScanAlgorithm scan) {
   const Call& call = fragment.descriptor().call();
   const Peers peers(fragment);
   const bool inclusive = call.collective == Collective::kScan;
-  std::optional<Convertor> output;
-  if (inclusive || peers.rank() > 0) output = fragment.Window(call.receive.Whole());
-  return OnOperands(fragment, fragment.Window(ReductionInput(call).Whole()), output,
+  return OnOperands(fragment, fragment.Window(ReductionInput(call).Whole()), OutputOfScan(fragment),
                     [=](const Operands& data) {
                       return inclusive ? scan(peers, data, 0) : ShiftThenScan(peers, data, scan);
                     });

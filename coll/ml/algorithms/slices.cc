@@ -92,6 +92,8 @@ Task CombineIncoming(SliceExchange& exchange, const SliceOffsets& offsets, const
     co_await step;
     if (!is_first) left = result;
   }
+  if (left != result)
+    CopyBytes(result, left, offsets.Bytes(stage.after));  // Nobody else had a part.
 }
 
 // On entry `held` is all of the input, and on return the slices that this rank has reduced.

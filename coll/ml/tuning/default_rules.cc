@@ -9,6 +9,7 @@ using enum Collective;
 
 constexpr size_t kKiB = 1 << 10;
 constexpr size_t kMiB = 1 << 20;
+constexpr int kMaxRadix = 1024;
 constexpr Range<int> kOne = {1, 1};
 constexpr Range<int> kTwo = {2, 2};
 
@@ -24,6 +25,45 @@ struct Section {
 };
 
 // clang-format off
+// For a fabric on which a message takes 1.5 us, and a link carries 20 GB or 10 million messages a
+// second. A step then costs as much as 15 messages or 30 KB.
+std::vector<Section> ManyHostSections() {
+  constexpr Range<int> kSeveral = {2};
+  constexpr Range<int> kMany = {3};
+  const auto between_hosts = [](int radix) { return LevelRule{.scope = Scope::kNetwork, .radix = radix}; };
+  return {
+    {{kBarrier, kAllreduce}, {
+      {"recursive_multiplying", "fewest steps", {.bytes = {0, kKiB}, .hosts = kMany}},
+      {"recursive_multiplying", "few steps",
+       {.bytes = {0, 8 * kKiB}, .hosts = kMany, .level = between_hosts(4)}}}},
+    {{kAllreduce}, {
+      {"slices", "fewest bytes, through several ranks of each host",
+       {.bytes = {8 * kKiB + 1}, .hosts = kMany, .fragment_bytes = kMiB}},
+      {"slices", "every rank does a part",
+       {.bytes = {128 * kKiB}, .ranks = {9}, .hosts = kTwo, .crowded = false, .fragment_bytes = kMiB}}}},
+    {{kBcast, kReduce}, {
+      {"wide_tree", "fewest steps", {.bytes = {0, 2 * kKiB}, .hosts = kSeveral}},
+      {"multi_tree", "each link carries the message once, in few steps",
+       {.bytes = {0, 256 * kKiB}, .hosts = kMany}},
+      {"multi_tree", "each link carries the message once",
+       {.hosts = kMany, .fragment_bytes = 64 * kKiB, .level = between_hosts(2)}}}},
+    {{kScan, kExscan}, {
+      {"levels", "each link carries the message once",
+       {.bytes = {kMiB}, .hosts = {2, 64}, .fragment_bytes = 64 * kKiB,
+        .level = {.scope = Scope::kNetwork, .algorithm = LevelAlgorithm::kChain}}},
+      {"levels", "only a host's total leaves it", {.hosts = kSeveral}}}},
+    {{kReduceScatterBlock, kReduceScatter, kAllgather, kAllgatherv}, {
+      {"slices", "each link carries each block once", {.hosts = kSeveral, .fragment_bytes = kMiB}}}},
+    {{kAlltoall}, {
+      {"slices", "two hosts have enough for each other to send it directly",
+       {.bytes = {0, 4 * kKiB}, .hosts = kSeveral, .ranks_per_host = {16},
+        .level = between_hosts(kMaxRadix)}},
+      {"slices", "two hosts have enough for each other to send it directly",
+       {.bytes = {128, 4 * kKiB}, .hosts = kSeveral, .ranks_per_host = {4},
+        .level = between_hosts(kMaxRadix)}},
+      {"slices", "few messages", {.bytes = {0, 512}, .hosts = kSeveral}}}}};
+}
+
 // For calls on one host whose ranks are more than a few.
 std::vector<Section> ManyRankSections() {
   constexpr Range<int> kMany = {5};
@@ -86,8 +126,8 @@ std::vector<Section> CombiningSections() {
     {{kReduceScatterBlock, kReduceScatter}, {
       {"pairwise", "few ranks need few steps", {.ranks = {1, 4}, .hosts = kOne}},
       {"allreduce", "few steps", {.bytes = {0, 256}}},
-      {"pairwise", "fewest bytes", {.hosts = kOne}},
-      {"reduces", "each host sends each block once"}}},
+      {"pairwise", "fewest bytes"},
+      {"reduces", "it keeps the order of the ranks"}}},
     {{kReduce, kAllreduce, kReduceScatterBlock}, {
       {nullptr, "two ranks need no pipeline, but scratch should stay small",
        {.ranks = kTwo, .hosts = kOne, .fragment_bytes = 4 * kMiB}}}}};
@@ -99,23 +139,17 @@ std::vector<Section> MovingSections() {
       {"wide_tree", "few rounds for crowded ranks", {.hosts = kOne, .crowded = true}},
       {"knomial", "few steps", {.bytes = {0, 8 * kKiB}}},
       {"wide_tree", "published once for all children", {.hosts = kOne}},
-      {"chain", "each host sends the message once", {.bytes = {4 * kMiB}, .hosts = {3, 16}}},
       {"binomial", "least work for the root"}}},
     {{kGather, kScatter}, {
       {"aggregate", "few messages at the root", {.bytes = {0, kKiB}, .ranks = {9}}},
+      {"aggregate", "few messages on the root's link", {.bytes = {0, 2 * kKiB}, .hosts = {2}}},
       {"linear", "no block is copied twice"}}},
-    {{kGather, kScatter}, {
-      {nullptr, "a host's link takes one message at a time", {.level = {.scope = Scope::kNetwork, .radix = 4}}}}},
     {{kGatherv, kScatterv}, {
       {"linear", "only the root knows all sizes"}}},
     {{kAllgather, kAllgatherv}, {
       {"pairwise", "one step", {.ranks = {1, 8}, .hosts = kOne}},
       {"aggregate", "few messages", {.bytes = {0, 2 * kKiB}}},
-      {"pairwise", "each block is published once", {.hosts = kOne}},
-      {"bcasts", "each block enters each host once"}}},
-    {{kAlltoall}, {
-      {"aggregate", "one message for each pair of hosts",
-       {.bytes = {0, 256}, .hosts = {2}, .hierarchy = Hierarchy::kHosts}}}},
+      {"pairwise", "each block is published once"}}},
     {{kAlltoall, kAlltoallv}, {
       {"pairwise", "no block is passed on"}}},
     {{kBcast, kGather, kScatter, kAllgather, kAlltoall}, {
@@ -141,6 +175,7 @@ std::span<const Rule> DefaultRules() {
   // Never destroyed: MPI_Finalize may run from an exit handler.
   static const std::vector<Rule>* const rules = [] {
     auto* all = new std::vector<Rule>;
+    for (const Section& section : ManyHostSections()) AddRules(section, *all);
     for (const Section& section : ManyRankSections()) AddRules(section, *all);
     for (const Section& section : CombiningSections()) AddRules(section, *all);
     for (const Section& section : MovingSections()) AddRules(section, *all);

@@ -48,6 +48,10 @@ constexpr Key kRuleKeys[] = {
     {"max_ranks", [](auto& text, Rule& r) { return Set(r.ranks.max, ParseCount(text)); }},
     {"min_hosts", [](auto& text, Rule& r) { return Set(r.hosts.min, ParseCount(text)); }},
     {"max_hosts", [](auto& text, Rule& r) { return Set(r.hosts.max, ParseCount(text)); }},
+    {"min_ranks_per_host",
+     [](auto& text, Rule& r) { return Set(r.ranks_per_host.min, ParseCount(text)); }},
+    {"max_ranks_per_host",
+     [](auto& text, Rule& r) { return Set(r.ranks_per_host.max, ParseCount(text)); }},
     {"crowded", [](auto& text, Rule& r) { return Set(r.crowded, ParseTruth(text)); }},
     {"algorithm",
      [](auto& text, Rule& r) { return Set(r.algorithm, ParseAlgorithm(r.collective, text)); }},
@@ -78,6 +82,9 @@ absl::Status CheckEffect(const Rule& rule) {
   if (rule.bytes.min > rule.bytes.max) return Refuse("min_size is above max_size");
   if (rule.ranks.min > rule.ranks.max) return Refuse("min_ranks is above max_ranks");
   if (rule.hosts.min > rule.hosts.max) return Refuse("min_hosts is above max_hosts");
+  if (rule.ranks_per_host.min > rule.ranks_per_host.max) {
+    return Refuse("min_ranks_per_host is above max_ranks_per_host");
+  }
   if (rule.hosts.min > rule.ranks.max) return Refuse("min_hosts is above max_ranks");
   const bool names_sizes = rule.bytes.min != 0 || rule.bytes.max != Range<size_t>().max;
   if (names_sizes && !IsSelectedBySize(rule.collective)) {
@@ -233,7 +240,8 @@ std::string FormatRule(const Rule& rule) {
   if (rule.bytes.max != Range<size_t>().max) {
     text += TextLine("max_size", FormatSize(rule.bytes.max));
   }
-  text += CountLines("ranks", rule.ranks) + CountLines("hosts", rule.hosts);
+  text += CountLines("ranks", rule.ranks) + CountLines("hosts", rule.hosts) +
+          CountLines("ranks_per_host", rule.ranks_per_host);
   if (rule.crowded) text += *rule.crowded ? "crowded = true\n" : "crowded = false\n";
   if (rule.algorithm != nullptr) text += TextLine("algorithm", rule.algorithm->name);
   if (rule.hierarchy) text += TextLine("hierarchy", NameOf(*rule.hierarchy));

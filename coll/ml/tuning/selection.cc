@@ -9,6 +9,7 @@ namespace {
 
 bool FitsShape(const Rule& rule, const Shape& shape) {
   return rule.ranks.Contains(shape.ranks) && rule.hosts.Contains(shape.hosts) &&
+         rule.ranks_per_host.Contains(shape.ranks_per_host()) &&
          rule.crowded.value_or(shape.crowded) == shape.crowded;
 }
 
@@ -58,6 +59,10 @@ Selection Select(std::span<const Rule> tuning, Collective collective, size_t byt
       if (!Keeps(rule, ordering)) continue;
       Narrow(selection.holds_for, bytes, rule.bytes);
       if (!rule.bytes.Contains(bytes)) continue;
+      // What a built-in rule chooses beside its algorithm suits only that algorithm.
+      const bool is_overruled = rule.algorithm != nullptr && parts.algorithm != nullptr &&
+                                rule.algorithm != parts.algorithm;
+      if (is_overruled && rules.data() == DefaultRules().data()) continue;
       bool used = Fill(parts.algorithm, rule.algorithm);
       used |= Fill(parts.hierarchy, rule.hierarchy);
       used |= Fill(parts.route, rule.route);
@@ -87,7 +92,9 @@ LevelChoice Selection::ForLevel(Scope scope, int members, std::vector<const Rule
 bool IsOpenTo(Collective collective, LevelAlgorithm algorithm) {
   const bool reduces_whole =
       collective == Collective::kReduce || collective == Collective::kAllreduce;
-  if (collective == Collective::kBcast) return algorithm != LevelAlgorithm::kSlices;
+  if (collective == Collective::kBcast || collective == Collective::kScan ||
+      collective == Collective::kExscan)
+    return algorithm != LevelAlgorithm::kSlices;
   return reduces_whole && algorithm != LevelAlgorithm::kChain;
 }
 

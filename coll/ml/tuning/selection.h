@@ -1,6 +1,7 @@
 // Chooses how to run a call. The choice follows from what all ranks know alike, and nothing else.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <limits>
 #include <optional>
@@ -16,6 +17,8 @@
 namespace tutti::core {
 
 struct Shape {
+  int ranks_per_host() const { return (ranks + hosts - 1) / hosts; }
+
   int ranks = 1;
   int hosts = 1;
   bool crowded = false;  // Some rank's machine has more ranks than cores.
@@ -33,7 +36,7 @@ struct Range {
 // How the data crosses one level of the hierarchy.
 enum class LevelAlgorithm : uint8_t {
   kTree,    // Through one leader.
-  kChain,   // A broadcast, from member to member.
+  kChain,   // A broadcast or scan, from member to member.
   kSlices,  // A reduction in which each member takes a part.
 };
 
@@ -69,6 +72,7 @@ struct Rule {
   Range<size_t> bytes;
   Range<int> ranks;
   Range<int> hosts;
+  Range<int> ranks_per_host;  // The mean, rounded up.
   std::optional<bool> crowded;
 
   const Algorithm* algorithm = nullptr;  // Passed over if it cannot keep the rank order needed.
@@ -88,6 +92,12 @@ struct Choice {
   Route route = Route::kAuto;
   size_t fragment_bytes = 0;
 };
+
+// Of the message, or of each block.
+inline size_t MaxPieceBytes(const Choice& choice, int ranks) {
+  if (choice.algorithm->cut != Cut::kAllBlocks) return choice.fragment_bytes;
+  return std::max(choice.fragment_bytes / ranks, kMinFragmentBytes);
+}
 
 // How free a reduction is to rearrange its operands.
 enum class Ordering : uint8_t {

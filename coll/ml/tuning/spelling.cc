@@ -67,7 +67,7 @@ absl::StatusOr<LevelAlgorithm> ParseLevelAlgorithm(Collective collective, const 
   }
   if (!names.empty()) return NotOneOf(word, names);
   return Error(Fault::kSetting,
-               "only bcast, reduce and allreduce have a choice of level algorithms");
+               "only bcast, reduce, allreduce, scan and exscan have a choice of level algorithms");
 }
 
 absl::StatusOr<Scope> ParseLevel(const std::string& word) {

@@ -67,9 +67,10 @@ absl::Status RunRank(const ForkedJob& job, OutOfBand& out_of_band,
   if (job.before_connecting) job.before_connecting(out_of_band.rank());
   Scheduler scheduler(Threading::kSerialized, /*crowded=*/true);
   Messenger messenger(scheduler, out_of_band.rank(), job.ranks);
-  auto transport = ConnectUcx(messenger, job.settings, out_of_band);
+  auto transport =
+      ConnectUcx(messenger, job.settings, /*ranks_on_host=*/1, /*unless_slow=*/false, out_of_band);
   if (!transport.ok()) return transport.status();
-  messenger.Attach(std::move(transport->transport));
+  messenger.Attach(*std::move(transport));
   const EngineGuard guard(scheduler);
   const ForkedRank rank(messenger);
   absl::Status status = body(rank);

@@ -26,7 +26,10 @@ tutti_library(
 tutti_test(
     name = "cost_test",
     size = "medium",
-    srcs = ["full_host_test.cc"],
+    srcs = [
+        "full_host_test.cc",
+        "many_hosts_test.cc",
+    ],
     deps = [":counted_call"],
 )
 

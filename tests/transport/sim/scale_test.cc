@@ -45,6 +45,7 @@ class Scale {
     std::vector<Request*> requests(ranks());
     for (int rank = 0; rank < ranks(); ++rank) {
       buffers[rank] = window(rank);
+      const EngineGuard guard(job_.engine(rank).scheduler());
       requests[rank] = *job_.engine(rank).world().Start(CallOn(buffers[rank], collective, root));
     }
     EXPECT_EQ(job_.Finish(requests), absl::OkStatus());

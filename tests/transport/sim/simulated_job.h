@@ -4,8 +4,7 @@
 //   for (int r = 0; r < job.size(); ++r) requests.push_back(*job.engine(r).world().Start(call[r]));
 //   absl::Status status = job.Finish(requests);
 //
-// No other thread exists, so calls into an engine need no EngineGuard. A blocking call would never
-// return.
+// Start calls need an EngineGuard, as everywhere. A blocking call would never return.
 #pragma once
 
 #include <memory>
