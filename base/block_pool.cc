@@ -8,6 +8,13 @@ BlockPool::~BlockPool() {
   }
 }
 
+void BlockPool::Trim() {
+  for (size_t size_class = SizeClass(64 << 10); size_class <= kMaxKeptClass; ++size_class) {
+    IdleBlock*& idle = idle_[size_class];
+    while (idle != nullptr) Release(std::exchange(idle, idle->next));
+  }
+}
+
 std::byte* BlockPool::Allocate(size_t size_class) {
   allocated_bytes_ += size_t{1} << size_class;
   return static_cast<std::byte*>(

@@ -48,6 +48,9 @@ class BlockPool {
 #endif
   }
 
+  // Gives back the large idle blocks, after a call that is not likely to come again.
+  void Trim();
+
   // All that it has ever taken from the system.
   size_t allocated_bytes() const { return allocated_bytes_; }
 

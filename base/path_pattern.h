@@ -2,14 +2,20 @@
 
 #include <glob.h>
 
+#include <string>
+#include <vector>
+
 namespace tutti::core {
 
-// `pattern` is as in a shell, with braces.
-inline bool AnyPathMatches(const char* pattern) {
+// `pattern` is a shell's, with braces.
+inline std::vector<std::string> MatchingPaths(const std::string& pattern) {
   glob_t found{};
-  const bool any = glob(pattern, GLOB_BRACE | GLOB_NOSORT, nullptr, &found) == 0;
+  glob(pattern.c_str(), GLOB_BRACE, nullptr, &found);
+  std::vector<std::string> paths(found.gl_pathv, found.gl_pathv + found.gl_pathc);
   globfree(&found);
-  return any;
+  return paths;
 }
+
+inline bool AnyPathMatches(const std::string& pattern) { return !MatchingPaths(pattern).empty(); }
 
 }  // namespace tutti::core

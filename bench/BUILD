@@ -101,7 +101,7 @@ tutti_binary(
     local_defines = NO_MPI_CXX_BINDINGS,
     deps = [
         ":case",
-        "//mpi:allgather_strings",
+        "//mpi:native_exchange",
         "@%s//:headers" % family,
     ],
 ) for family in [

@@ -32,8 +32,8 @@ Machine DescribeMachine(const Settings& settings, const Layout& layout) {
   Machine machine = {
       .processor = ProcessorModel(system.machine),
       .system = absl::StrCat(system.sysname, " ", system.release, " ", system.machine),
-      .host_names = layout.host_names,
-      .places = layout.places};
+      .host_names = layout.HostNames(),
+      .places = layout.Places()};
   const Settings defaults = DefaultSettings();
   for (const SettingSpec& spec : SettingSpecs()) {
     const std::string value = spec.print(settings);

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "bench/native_mpi.h"
-#include "mpi/allgather_strings.h"
+#include "mpi/native_exchange.h"
 
 namespace tutti::core {
 namespace {
@@ -139,10 +139,9 @@ class Plugin final : public NativeMpi {
   int rank() const override { return rank_; }
   int size() const override { return size_; }
 
-  absl::StatusOr<std::vector<std::string>> Allgather(const std::string& mine) override {
-    std::vector<std::string> parts;
-    mpi::AllgatherStrings(MPI_COMM_WORLD, mine, parts);  // An error ends the job.
-    return parts;
+  absl::StatusOr<std::string> Exchange(const std::string& mine, Summarize summarize,
+                                       bool reads) override {
+    return mpi::NativeExchange(MPI_COMM_WORLD).Run(mine, summarize, reads);
   }
 
   std::string Version() const override {

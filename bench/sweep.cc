@@ -23,8 +23,8 @@ struct Lineup {
 };
 
 absl::StatusOr<std::vector<Lineup>> LineupsOf(const Plan& plan, const Layout& layout) {
-  const int job_size = static_cast<int>(layout.places.size());
-  const Tree tree(layout.places, Hierarchy::kAll);
+  const int job_size = layout.ranks();
+  const Tree tree(layout.Places(), Hierarchy::kAll);
   std::vector<Lineup> lineups;
   for (const int count : plan.rank_counts.empty() ? std::vector{job_size} : plan.rank_counts) {
     if (count > job_size) {
@@ -34,7 +34,7 @@ absl::StatusOr<std::vector<Lineup>> LineupsOf(const Plan& plan, const Layout& la
     for (const Placement placement : plan.placements) {
       std::vector<int> members = PickRanks(tree, count, placement);
       if (!lineups.empty() && lineups.back().members == members) continue;
-      std::vector<Case> cases = CasesOf(plan, ShapeOf(layout, members), placement);
+      std::vector<Case> cases = CasesOf(plan, ShapeOf(layout, CompactList(members)), placement);
       lineups.push_back({std::move(members), std::move(cases)});
     }
   }
@@ -44,9 +44,7 @@ absl::StatusOr<std::vector<Lineup>> LineupsOf(const Plan& plan, const Layout& la
 // The most that a rank's two buffers may take: its share of half the host's memory, and no more
 // items than MPI can count. Collective.
 absl::StatusOr<size_t> BufferLimit(Engine& engine) {
-  const std::vector<Place>& places = engine.layout().places;
-  const auto neighbours =
-      std::ranges::count(places, places[engine.world().rank()].host, &Place::host);
+  const int64_t neighbours = std::ssize(engine.layout().NeighboursOf(engine.world().rank()));
   const int64_t share = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) / 2 / neighbours;
   double negated = -static_cast<double>(std::min<int64_t>(share, INT32_MAX * sizeof(Item)));
   if (absl::Status status = TakeLargest(engine.world(), {&negated, 1}); !status.ok()) return status;
@@ -122,7 +120,7 @@ class Runner {
     const EngineGuard guard(engine_.scheduler());
     const uint64_t context = engine_.world().DeriveContextId();
     if (!std::ranges::binary_search(members, engine_.world().rank())) return nullptr;
-    return engine_.Adopt(members, context);
+    return engine_.Adopt(CompactList(members), context);
   }
 
   // Fails on all members or on none.

@@ -7,11 +7,13 @@ package(default_visibility = layers_from("bootstrap"))
 tutti_library(
     name = "startup",
     srcs = [
-        "load_tuning.cc",
-        "load_tuning.h",
+        "introduction.cc",
         "startup.cc",
     ],
-    hdrs = ["startup.h"],
+    hdrs = [
+        "introduction.h",
+        "startup.h",
+    ],
     deps = [
         "//coll/ml:rule_file",
         "//comm",
@@ -43,8 +45,14 @@ tutti_library(
 
 tutti_library(
     name = "pmi_client",
-    srcs = ["pmi_client.cc"],
-    hdrs = ["pmi_client.h"],
+    srcs = [
+        "pmi_client.cc",
+        "store_exchange.cc",
+    ],
+    hdrs = [
+        "pmi_client.h",
+        "store_exchange.h",
+    ],
     deps = [
         ":pmi_wire",
         "//base",

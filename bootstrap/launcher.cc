@@ -25,8 +25,9 @@ class LoneRank final : public OutOfBand {
  public:
   int rank() const override { return 0; }
   int size() const override { return 1; }
-  absl::StatusOr<std::vector<std::string>> Allgather(const std::string& mine) override {
-    return std::vector{mine};
+  absl::StatusOr<std::string> Exchange(const std::string& mine, Summarize summarize,
+                                       bool /*reads*/) override {
+    return summarize({&mine, 1});
   }
 };
 

@@ -1,5 +1,5 @@
-// The launcher stores short texts by key. So an allgather puts this rank's bytes as pieces of
-// base64, passes a barrier, and gets every other rank's pieces.
+// The launcher stores short texts by key, so a value goes there as pieces of base64.
+
 #include "bootstrap/pmi_client.h"
 
 #include <algorithm>
@@ -10,6 +10,7 @@
 #include "base/error.h"
 #include "base/loaded_object.h"
 #include "bootstrap/pmi_wire.h"
+#include "bootstrap/store_exchange.h"
 
 extern "C" [[gnu::weak, gnu::visibility("default")]] int PMPI_Init(int*, char***);
 
@@ -43,7 +44,7 @@ void TakeLeave(int socket) {
   if (parting.process == getpid()) TakeLeave(parting.socket);
 }
 
-class PmiClient final : public OutOfBand {
+class PmiClient final : public StoreExchange {
  public:
   PmiClient(FileDescriptor socket, int rank, int size)
       : socket_(std::move(socket)), rank_(rank), size_(size) {}
@@ -60,15 +61,14 @@ class PmiClient final : public OutOfBand {
 
   int rank() const override { return rank_; }
   int size() const override { return size_; }
-  absl::StatusOr<std::vector<std::string>> Allgather(const std::string& mine) override;
 
  private:
   absl::StatusOr<PmiMessage> Ask(std::string request, std::string_view reply_command);
-  absl::Status Publish(const std::string& bytes);
-  absl::StatusOr<std::string> Fetch(int rank);
-
-  std::string Address(int rank, size_t piece) const {
-    return absl::StrCat("kvsname=", store_, " key=tutti-", round_, "-", rank, "-", piece);
+  absl::Status Put(int round, const std::string& bytes) override;
+  absl::Status Barrier() override { return Ask("cmd=barrier_in", "barrier_out").status(); }
+  absl::StatusOr<std::string> Get(int round, int rank) override;
+  std::string Address(int round, int rank, size_t piece) const {
+    return absl::StrCat("kvsname=", store_, " key=tutti-", round, "-", rank, "-", piece);
   }
 
   FileDescriptor socket_;
@@ -78,7 +78,6 @@ class PmiClient final : public OutOfBand {
   bool greeted_ = false;
   std::string store_;
   size_t piece_length_ = 0;
-  int round_ = 0;  // A key can be put only once.
 };
 
 absl::Status PmiClient::Greet() {
@@ -100,20 +99,6 @@ absl::Status PmiClient::Greet() {
   return absl::OkStatus();
 }
 
-absl::StatusOr<std::vector<std::string>> PmiClient::Allgather(const std::string& mine) {
-  ++round_;
-  if (absl::Status status = Publish(mine); !status.ok()) return status;
-  if (auto reply = Ask("cmd=barrier_in", "barrier_out"); !reply.ok()) return reply.status();
-  std::vector<std::string> all;
-  all.reserve(size_);
-  for (int r = 0; r < size_; ++r) {
-    absl::StatusOr<std::string> theirs = r == rank_ ? mine : Fetch(r);
-    if (!theirs.ok()) return theirs.status();
-    all.push_back(*std::move(theirs));
-  }
-  return all;
-}
-
 absl::StatusOr<PmiMessage> PmiClient::Ask(std::string request, std::string_view reply_command) {
   bool connected = SendLine(socket_.get(), std::move(request));
   for (; connected; connected = reader_.Receive(socket_.get())) {
@@ -122,21 +107,21 @@ absl::StatusOr<PmiMessage> PmiClient::Ask(std::string request, std::string_view 
   return Error(Fault::kSystem, "lost the connection to the launcher");
 }
 
-absl::Status PmiClient::Publish(const std::string& bytes) {
+absl::Status PmiClient::Put(int round, const std::string& bytes) {
   const std::string text = absl::WebSafeBase64Escape(bytes) + kEndMark;
   for (size_t piece = 0; piece * piece_length_ < text.size(); ++piece) {
     const std::string value = text.substr(piece * piece_length_, piece_length_);
     const auto reply =
-        Ask(absl::StrCat("cmd=put ", Address(rank_, piece), " value=", value), "put_result");
+        Ask(absl::StrCat("cmd=put ", Address(round, rank_, piece), " value=", value), "put_result");
     if (!reply.ok()) return reply.status();
   }
   return absl::OkStatus();
 }
 
-absl::StatusOr<std::string> PmiClient::Fetch(int rank) {
+absl::StatusOr<std::string> PmiClient::Get(int round, int rank) {
   std::string text;
   for (size_t piece = 0; !text.ends_with(kEndMark); ++piece) {
-    const auto reply = Ask(absl::StrCat("cmd=get ", Address(rank, piece)), "get_result");
+    const auto reply = Ask(absl::StrCat("cmd=get ", Address(round, rank, piece)), "get_result");
     if (!reply.ok()) return reply.status();
     const std::string value = reply->Field("value");
     if (value.empty()) break;

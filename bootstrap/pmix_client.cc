@@ -8,6 +8,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "base/error.h"
+#include "bootstrap/store_exchange.h"
 
 namespace tutti::core {
 namespace {
@@ -52,7 +53,7 @@ struct ReleaseValue {
 };
 using Value = std::unique_ptr<pmix_value_t, ReleaseValue>;
 
-class PmixClient final : public OutOfBand {
+class PmixClient final : public StoreExchange {
  public:
   explicit PmixClient(const PmixCalls& pmix) : pmix_(pmix) {}
   ~PmixClient() override {
@@ -63,19 +64,20 @@ class PmixClient final : public OutOfBand {
 
   int rank() const override { return static_cast<int>(self_.rank); }
   int size() const override { return size_; }
-  absl::StatusOr<std::vector<std::string>> Allgather(const std::string& mine) override;
 
  private:
   absl::Status Check(const std::string& action, pmix_status_t code) const;
-  absl::Status Publish(const std::string& key, std::string bytes) const;
-  absl::Status CollectFromAll() const;
-  absl::StatusOr<Value> Get(pmix_rank_t rank, const std::string& key, pmix_data_type_t type) const;
+  static std::string KeyOf(int round) { return absl::StrCat("tutti.", round); }
+  absl::Status Put(int round, const std::string& bytes) override;
+  absl::Status Barrier() override;
+  absl::StatusOr<std::string> Get(int round, int rank) override;
+  absl::StatusOr<Value> GetValue(pmix_rank_t rank, const std::string& key,
+                                 pmix_data_type_t type) const;
 
   PmixCalls pmix_;
   pmix_proc_t self_{};
   bool greeted_ = false;
   int size_ = 0;
-  int round_ = 0;  // Each round has its own key, since PMIx caches what it has fetched.
 };
 
 absl::Status PmixClient::Greet() {
@@ -83,23 +85,16 @@ absl::Status PmixClient::Greet() {
     return status;
   }
   greeted_ = true;
-  const absl::StatusOr<Value> size = Get(PMIX_RANK_WILDCARD, PMIX_JOB_SIZE, PMIX_UINT32);
+  const absl::StatusOr<Value> size = GetValue(PMIX_RANK_WILDCARD, PMIX_JOB_SIZE, PMIX_UINT32);
   if (size.ok()) size_ = static_cast<int>((*size)->data.uint32);
   return size.status();
 }
 
-absl::StatusOr<std::vector<std::string>> PmixClient::Allgather(const std::string& mine) {
-  const std::string key = absl::StrCat("tutti.", ++round_);
-  if (absl::Status status = Publish(key, kPad + mine); !status.ok()) return status;
-  if (absl::Status status = CollectFromAll(); !status.ok()) return status;
-  std::vector<std::string> all(size_);
-  for (int r = 0; r < size_; ++r) {
-    const absl::StatusOr<Value> value = Get(r, key, PMIX_BYTE_OBJECT);
-    if (!value.ok()) return value.status();
-    const pmix_byte_object_t& padded = (*value)->data.bo;
-    all[r].assign(padded.bytes, padded.size).erase(0, sizeof(kPad));
-  }
-  return all;
+absl::StatusOr<std::string> PmixClient::Get(int round, int rank) {
+  const absl::StatusOr<Value> value = GetValue(rank, KeyOf(round), PMIX_BYTE_OBJECT);
+  if (!value.ok()) return value.status();
+  const pmix_byte_object_t& padded = (*value)->data.bo;
+  return std::string(padded.bytes, padded.size).erase(0, sizeof(kPad));
 }
 
 absl::Status PmixClient::Check(const std::string& action, pmix_status_t code) const {
@@ -107,15 +102,17 @@ absl::Status PmixClient::Check(const std::string& action, pmix_status_t code) co
   return Error(Fault::kSystem, absl::StrCat(action, " failed: ", pmix_.error_string(code)));
 }
 
-absl::Status PmixClient::Publish(const std::string& key, std::string bytes) const {
+absl::Status PmixClient::Put(int round, const std::string& bytes) {
+  std::string padded = kPad + bytes;
   pmix_value_t value{};
   value.type = PMIX_BYTE_OBJECT;
-  value.data.bo = {.bytes = bytes.data(), .size = bytes.size()};
-  const absl::Status status = Check("PMIx_Put", pmix_.put(PMIX_GLOBAL, key.c_str(), &value));
+  value.data.bo = {.bytes = padded.data(), .size = padded.size()};
+  const absl::Status status =
+      Check("PMIx_Put", pmix_.put(PMIX_GLOBAL, KeyOf(round).c_str(), &value));
   return status.ok() ? Check("PMIx_Commit", pmix_.commit()) : status;
 }
 
-absl::Status PmixClient::CollectFromAll() const {
+absl::Status PmixClient::Barrier() {
   pmix_info_t collect{};
   std::memcpy(collect.key, PMIX_COLLECT_DATA, sizeof(PMIX_COLLECT_DATA));
   collect.value.type = PMIX_BOOL;
@@ -123,8 +120,8 @@ absl::Status PmixClient::CollectFromAll() const {
   return Check("PMIx_Fence", pmix_.fence(nullptr, 0, &collect, 1));
 }
 
-absl::StatusOr<Value> PmixClient::Get(pmix_rank_t rank, const std::string& key,
-                                      pmix_data_type_t type) const {
+absl::StatusOr<Value> PmixClient::GetValue(pmix_rank_t rank, const std::string& key,
+                                           pmix_data_type_t type) const {
   pmix_proc_t owner = self_;
   owner.rank = rank;
   pmix_value_t* found = nullptr;

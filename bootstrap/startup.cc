@@ -1,128 +1,140 @@
 #include "bootstrap/startup.h"
 
-#include "absl/strings/str_cat.h"
-#include "absl/strings/str_split.h"
+#include <algorithm>
+#include <utility>
+
 #include "base/error.h"
 #include "base/float_mode.h"
-#include "bootstrap/load_tuning.h"
+#include "base/hash.h"
+#include "coll/ml/tuning/rule_file.h"
 #include "diagnostics/start.h"
+#include "topo/survey.h"
 #include "transport/net/net_transport.h"
 #include "transport/shm/connect.h"
+#include "transport/ucx/fabric.h"
 #include "transport/ucx/ucx_transport.h"
 
 namespace tutti::core {
 namespace {
 
-// One line for each setting on which the ranks must agree.
-std::string AgreedPart(const Settings& settings) {
-  std::string lines;
-  for (const SettingSpec& spec : SettingSpecs()) {
-    if (spec.ranks_must_agree) absl::StrAppend(&lines, spec.name, "=", spec.print(settings), "\n");
-  }
-  return lines;
-}
+class Starter {
+ public:
+  Starter(OutOfBand& out_of_band, NativeSide& native)
+      : out_of_band_(out_of_band), native_(native) {}
 
-absl::Status CheckAgreement(const std::vector<std::string>& parts) {
-  for (size_t rank = 1; rank < parts.size(); ++rank) {
-    if (parts[rank] == parts[0]) continue;
-    const std::vector<std::string> first = absl::StrSplit(parts[0], '\n');
-    const std::vector<std::string> other = absl::StrSplit(parts[rank], '\n');
-    const auto [mine, theirs] = std::ranges::mismatch(first, other);
-    if (mine == first.end() || theirs == other.end()) {
-      return Error(Fault::kSetting, absl::StrCat("ranks 0 and ", rank, " run different releases"));
+  absl::StatusOr<std::unique_ptr<Engine>> Start(Threading threading) && {
+    const absl::StatusOr<std::string> summary = out_of_band_.ExchangeOrFail(
+        LookAround(),
+        [this](OutOfBand::Parts parts) { return SumUpIntroductions(settings_, parts); });
+    if (!summary.ok()) return summary.status();
+    JobFacts facts = ReadJobFacts(*summary, rank());
+    native_.abilities = facts.abilities;
+    engine_ = std::make_unique<Engine>(
+        settings_, rank(), std::make_shared<const Layout>(std::move(facts.layout)), threading);
+    engine_->scheduler().OpenDoorbells();
+    engine_->scheduler().ReserveEmergencyMemory();
+    engine_->collectives().SetTuning(std::move(tuning_));
+
+    ConnectWithinHost(facts.leader_address);
+    if (needs_network_ && settings_.network == Network::kMpi && native_.open_wire == nullptr) {
+      return Error(Fault::kSetting,
+                   "TUTTI_NETWORK=mpi is only for MPI programs under `tutti exec`");
     }
-    return Error(Fault::kSetting,
-                 absl::StrCat("all ranks must have the same setting, but rank 0 has ", *mine,
-                              " and rank ", rank, " has ", *theirs));
+    if (absl::Status status = FinishTogether(); !status.ok()) return status;
+    return std::move(engine_);
   }
-  return absl::OkStatus();
-}
 
-absl::StatusOr<Settings> AgreeOnSettings(OutOfBand& out_of_band) {
-  const std::vector<std::string> environment = TuttiEnvironment();
-  if (out_of_band.rank() == 0) {
-    for (const std::string& warning : UnknownSettingWarnings(environment)) Notify(warning);
+ private:
+  int rank() const { return out_of_band_.rank(); }
+  bool may_leave_ucx() const {
+    return settings_.network != Network::kUcx && native_.open_wire != nullptr;
   }
-  absl::StatusOr<Settings> settings = ParseSettings(environment);
-  const auto parts = out_of_band.AllgatherOrFail(
-      settings.ok() ? absl::StatusOr<std::string>(AgreedPart(*settings)) : settings.status());
-  if (!parts.ok()) return parts.status();
-  if (absl::Status difference = CheckAgreement(*parts); !difference.ok()) return difference;
-  return settings;
-}
 
-absl::StatusOr<Layout> SurveyJob(const Settings& settings, OutOfBand& out_of_band) {
-  const auto surveys = out_of_band.AllgatherOrFail(SurveySelf(settings));
-  if (!surveys.ok()) return surveys.status();
-  return LayOut(settings, *surveys);
-}
+  // All that a rank can do by itself. Returns its introduction.
+  absl::StatusOr<std::string> LookAround() {
+    if (!native_.obstacle.ok()) return native_.obstacle;
+    const std::vector<std::string> environment = TuttiEnvironment();
+    if (rank() == 0) std::ranges::for_each(UnknownSettingWarnings(environment), Notify);
+    absl::StatusOr<Settings> settings = ParseSettings(environment);
+    if (!settings.ok()) return settings.status();
+    settings_ = *std::move(settings);
+    absl::StatusOr<std::vector<Rule>> tuning = ReadTuning(settings_);
+    if (!tuning.ok()) return tuning.status();
+    tuning_ = *std::move(tuning);
+    absl::StatusOr<std::string> survey = SurveySelf(settings_);
+    if (!survey.ok()) return survey;
+    native_.abilities.progress_thread = settings_.progress_thread;
+    native_.abilities.fabric_suits_ucx = !HasFabricUnknownToUcx();
+    return Introduce(settings_, tuning_, *survey, link_.address(), native_.abilities);
+  }
 
-absl::Status ConnectNetwork(Engine& engine, OutOfBand& out_of_band,
-                            const NativeWireFactory& open_native_wire) {
-  const Network wanted = engine.settings().network;
-  if (wanted != Network::kMpi) {
-    const std::vector<Place>& places = engine.layout().places;
-    const auto neighbours =
-        std::ranges::count(places, places[out_of_band.rank()].host, &Place::host);
-    const bool has_other = wanted == Network::kAuto && open_native_wire != nullptr;
-    auto transport = ConnectUcx(engine.messenger(), engine.settings(), static_cast<int>(neighbours),
-                                has_other, out_of_band);
-    if (transport.ok()) {
-      engine.messenger().Attach(*std::move(transport));
-      engine.SetNetwork(Network::kUcx);
+  void ConnectWithinHost(const std::string& leader_address) {
+    std::vector<int> neighbours = engine_->layout().NeighboursOf(rank());
+    ranks_on_host_ = static_cast<int>(neighbours.size());
+    link_.Join(leader_address,
+               static_cast<int>(std::ranges::find(neighbours, rank()) - neighbours.begin()),
+               ranks_on_host_);
+    SharedMemory shared =
+        ConnectSharedMemory(engine_->messenger(), settings_, std::move(neighbours), link_);
+    // The ranks of a host have shared memory together or not at all, so all decide this alike.
+    needs_network_ = out_of_band_.size() > (shared.transport != nullptr ? ranks_on_host_ : 1);
+    if (shared.transport == nullptr) return link_.Disconnect();
+    engine_->messenger().Attach(std::move(shared.transport));
+    engine_->SetSharedHeap(std::move(shared.heap));
+  }
+
+  // Null if UCX is not even tried.
+  absl::StatusOr<std::unique_ptr<Wire>> TryUcx() {
+    if (!needs_network_ || settings_.network == Network::kMpi ||
+        (may_leave_ucx() && !native_.abilities.fabric_suits_ucx)) {
+      return nullptr;
     }
-    if (transport.ok() || !has_other) return transport.status();
+    return OpenUcxWire(settings_, ranks_on_host_, may_leave_ucx(), out_of_band_, link_);
   }
-  if (open_native_wire == nullptr) {
-    return Error(Fault::kSetting, "TUTTI_NETWORK=mpi is only for MPI programs under `tutti exec`");
+
+  // One vote covers the rest, in which UCX may fail without failing the start.
+  absl::Status FinishTogether() {
+    absl::StatusOr<std::unique_ptr<Wire>> ucx = TryUcx();
+    absl::Status own = StartDiagnostics(*engine_);
+    if (own.ok() && settings_.progress_thread) own = engine_->StartProgressThread();
+    const std::string complaint = ucx.ok() ? "" : EncodeOutcome(ucx.status());
+    const absl::StatusOr<std::string> first_complaint = out_of_band_.ExchangeOrFail(
+        own.ok() ? absl::StatusOr<std::string>(complaint) : own, [](OutOfBand::Parts parts) {
+          const auto first = std::ranges::find_if_not(parts, &std::string::empty);
+          return first != parts.end() ? *first : std::string();
+        });
+    if (!first_complaint.ok()) return first_complaint.status();
+    if (!first_complaint->empty() && !may_leave_ucx())
+      return DecodeOutcome(*first_complaint).status();
+    if (needs_network_) AttachNetwork(first_complaint->empty() ? *std::move(ucx) : nullptr);
+    return absl::OkStatus();
   }
-  engine.messenger().Attach(
-      std::make_unique<NetTransport>(engine.messenger(), open_native_wire(engine.scheduler())));
-  engine.SetNetwork(Network::kMpi);
-  return absl::OkStatus();
-}
 
-absl::Status ConnectTransports(Engine& engine, OutOfBand& out_of_band,
-                               const NativeWireFactory& open_native_wire) {
-  if (out_of_band.size() == 1) return absl::OkStatus();
-  absl::StatusOr<SharedMemory> shared = ConnectSharedMemory(engine.messenger(), engine.settings(),
-                                                            engine.layout().places, out_of_band);
-  if (!shared.ok()) return shared.status();
-  // The ranks of a host have shared memory together or not at all, so all decide this alike.
-  const bool needs_network = engine.layout().host_names.size() > 1 || shared->transport == nullptr;
-  if (shared->transport != nullptr) engine.messenger().Attach(std::move(shared->transport));
-  engine.SetSharedHeap(std::move(shared->heap));
-  return needs_network ? ConnectNetwork(engine, out_of_band, open_native_wire) : absl::OkStatus();
-}
+  void AttachNetwork(std::unique_ptr<Wire> ucx) {
+    const EngineGuard guard(engine_->scheduler());
+    engine_->SetNetwork(ucx != nullptr ? Network::kUcx : Network::kMpi);
+    engine_->messenger().Attach(std::make_unique<NetTransport>(
+        engine_->messenger(),
+        ucx != nullptr ? std::move(ucx) : native_.open_wire(engine_->scheduler())));
+  }
 
-absl::Status StartProgress(Engine& engine, OutOfBand& /*out_of_band*/) {
-  return engine.settings().progress_thread ? engine.StartProgressThread() : absl::OkStatus();
-}
+  OutOfBand& out_of_band_;
+  NativeSide& native_;
+  Settings settings_{};
+  std::vector<Rule> tuning_;
+  HostLink link_;
+  int ranks_on_host_ = 1;
+  bool needs_network_ = false;
+  std::unique_ptr<Engine> engine_;
+};
 
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Engine>> StartEngine(OutOfBand& out_of_band, Threading threading,
-                                                    const NativeWireFactory& open_native_wire) {
+                                                    NativeSide* native) {
   const auto no_traps = ScopedFloatMode::NoTraps();
-  absl::StatusOr<Settings> settings = AgreeOnSettings(out_of_band);
-  if (!settings.ok()) return settings.status();
-  // A topology file may be unreadable on some hosts only.
-  absl::StatusOr<Layout> layout = SurveyJob(*settings, out_of_band);
-  if (absl::Status status = out_of_band.FailTogether(layout.status()); !status.ok()) return status;
-
-  auto engine =
-      std::make_unique<Engine>(*std::move(settings), out_of_band.rank(),
-                               std::make_shared<const Layout>(*std::move(layout)), threading);
-  engine->scheduler().OpenDoorbells();
-  engine->scheduler().ReserveEmergencyMemory();
-  absl::Status connected =
-      out_of_band.FailTogether(ConnectTransports(*engine, out_of_band, open_native_wire));
-  if (!connected.ok()) return connected;
-  for (const auto stage : {LoadTuning, StartDiagnostics, StartProgress}) {
-    absl::Status status = out_of_band.FailTogether(stage(*engine, out_of_band));
-    if (!status.ok()) return status;
-  }
-  return engine;
+  NativeSide none;
+  return Starter(out_of_band, native != nullptr ? *native : none).Start(threading);
 }
 
 absl::Status StopEngine(std::unique_ptr<Engine> engine) {

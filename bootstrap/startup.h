@@ -5,20 +5,26 @@
 #include <memory>
 
 #include "absl/status/statusor.h"
+#include "bootstrap/introduction.h"
 #include "comm/engine.h"
 #include "transport/net/wire.h"
 #include "transport/out_of_band.h"
 
 namespace tutti::core {
 
-// Opens a wire over the native MPI. It is collective.
-using NativeWireFactory = std::function<std::unique_ptr<Wire>(Scheduler& scheduler)>;
+// What the drop-in brings to the start of an engine.
+struct NativeSide {
+  absl::Status obstacle;  // Why this rank cannot be served safely.
+  Abilities abilities;    // This rank's; and after the start, those of all.
+  // Opens a wire over the native MPI. It is collective.
+  std::function<std::unique_ptr<Wire>(Scheduler& scheduler)> open_wire;
+};
 
 // Reads the settings and checks that the ranks agree on them, finds the layout, connects the
-// transports and starts the progress thread. Fails on all ranks or on none.
-absl::StatusOr<std::unique_ptr<Engine>> StartEngine(
-    OutOfBand& out_of_band, Threading threading,
-    const NativeWireFactory& open_native_wire = nullptr);
+// transports and starts the progress thread. Fails on all ranks or on none. It takes two exchanges,
+// and a third if UCX is needed.
+absl::StatusOr<std::unique_ptr<Engine>> StartEngine(OutOfBand& out_of_band, Threading threading,
+                                                    NativeSide* native = nullptr);
 
 // Waits until no rank needs this one. Reports a failure of the job, but does not hang on it.
 absl::Status StopEngine(std::unique_ptr<Engine> engine);

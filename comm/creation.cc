@@ -6,25 +6,15 @@
 #include "comm/engine.h"
 
 namespace tutti::core {
-namespace {
-
-struct SplitWish {
-  int32_t color;
-  int32_t key;
-};
-
-// The world ranks of those who wish for `color`, by key and then by their old rank.
-std::vector<int> MembersOf(int color, const std::vector<SplitWish>& wishes, const Team& parent) {
+CompactList MembersOf(int color, std::span<const SplitWish> wishes, const Team& parent) {
   std::vector<int> members;
   for (int rank = 0; rank < parent.size(); ++rank) {
     if (wishes[rank].color == color) members.push_back(rank);
   }
   std::ranges::stable_sort(members, {}, [&](int rank) { return wishes[rank].key; });
   for (int& member : members) member = parent.world_ranks()[member];
-  return members;
+  return CompactList(members);
 }
-
-}  // namespace
 
 Creation::Creation(Engine& engine)
     : ScheduledRequest(RequestKind::kCommunicator, engine.scheduler()), engine_(engine) {}
@@ -64,6 +54,7 @@ Task Creation::Split(LocalRef<CollectiveContext> parent, int color, int key,
   const absl::StatusOr<Request*> exchange = engine_.collectives().Start(*parent, allgather);
   RecordError(exchange.status());
   if (exchange.ok()) co_await Await(**exchange);
+  scheduler().blocks().Trim();  // The exchange took scratch memory for every rank.
   if (!status().ok() || color == kNoColor) co_return;
   child = engine_.Adopt(MembersOf(color, wishes, team), context_id);
   child->context().InheritName(*parent);

@@ -12,6 +12,14 @@ namespace tutti::core {
 class Communicator;
 class Engine;
 
+struct SplitWish {
+  int32_t color;
+  int32_t key;
+};
+
+// The world ranks of those who wish for `color`, by key and then by their rank in `parent`.
+CompactList MembersOf(int color, std::span<const SplitWish> wishes, const Team& parent);
+
 class Creation final : public ScheduledRequest {
  public:
   explicit Creation(Engine& engine);

@@ -1,7 +1,5 @@
 #include "comm/engine.h"
 
-#include <numeric>
-
 #include "absl/strings/str_cat.h"
 #include "base/error.h"
 
@@ -16,8 +14,8 @@ Engine::Engine(Settings settings, int rank, std::shared_ptr<const Layout> layout
                Threading threading)
     : settings_(std::move(settings)),
       layout_(std::move(layout)),
-      scheduler_(threading, layout_->crowded[rank]),
-      messenger_(scheduler_, rank, static_cast<int>(layout_->places.size())),
+      scheduler_(threading, layout_->HostOf(rank).crowded),
+      messenger_(scheduler_, rank, layout_->ranks()),
       collectives_(messenger_, *layout_, settings_),
       point_to_point_(messenger_, plain_requests_) {
   scheduler_.SetOutOfMemoryHandler([this] {
@@ -25,9 +23,7 @@ Engine::Engine(Settings settings, int rank, std::shared_ptr<const Layout> layout
         Error(Fault::kMemory, absl::StrCat("rank ", messenger_.rank(), " ran out of memory")));
     return messenger_.failure();
   });
-  std::vector<int> everybody(layout_->places.size());
-  std::iota(everybody.begin(), everybody.end(), 0);
-  world_ = Adopt(everybody, kWorldContext);
+  world_ = Adopt(CompactList::Iota(layout_->ranks()), kWorldContext);
   world_->SetName("world");
 }
 
@@ -43,7 +39,7 @@ Engine::~Engine() {
   while (!parts_.empty()) parts_.pop_back();
 }
 
-std::unique_ptr<Communicator> Engine::Adopt(std::span<const int> world_ranks, uint64_t context_id) {
+std::unique_ptr<Communicator> Engine::Adopt(const CompactList& world_ranks, uint64_t context_id) {
   return std::make_unique<Communicator>(*this,
                                         collectives_.NewCollectiveContext(world_ranks, context_id));
 }

@@ -44,7 +44,7 @@ class Engine {
 
   // A communicator whose members, this rank among them, found each other elsewhere, such as in
   // the native MPI. They all pass the same `context_id`, which no other communicator of theirs has.
-  std::unique_ptr<Communicator> Adopt(std::span<const int> world_ranks, uint64_t context_id);
+  std::unique_ptr<Communicator> Adopt(const CompactList& world_ranks, uint64_t context_id);
 
   // Null if this rank shares memory with no other.
   const std::shared_ptr<SharedHeap>& shared_heap() const { return shared_heap_; }

@@ -30,15 +30,15 @@ int WorldRankOf(const CollectiveContext& context, int peer) {
 }
 
 MatchKey MatchKeyFor(const CollectiveContext& context, int tag) {
-  return {PointToPoint::ContextOf(context), static_cast<uint32_t>(context.team().rank()),
+  return {PointToPoint::ContextOf(context), context.team().rank() | MatchKey::kTagged,
           static_cast<uint32_t>(tag)};
 }
 
 Match MatchFor(int tag) { return tag == kAnyTag ? Match::kAnySourceOrTag : Match::kAnySource; }
 
 Receipt ReceiptFor(const MatchKey& match_key, size_t bytes) {
-  return {static_cast<int>(match_key.call_or_source), static_cast<int>(match_key.fragment_or_tag),
-          bytes};
+  return {static_cast<int>(match_key.call_or_source & ~MatchKey::kTagged),
+          static_cast<int>(match_key.fragment_or_tag), bytes};
 }
 
 }  // namespace

@@ -85,8 +85,8 @@ class PointToPoint {
   absl::StatusOr<std::optional<Receipt>> Probe(const CollectiveContext& context, int source,
                                                int tag);
 
-  // Tagged messages have a context of their own, beside the context's collectives. The match key's
-  // sequence is the sender's rank in the communicator, and its step is the tag.
+  // Tagged messages have a context of their own, beside the context's collectives. The match
+  // key holds the sender's rank in the communicator, and the tag.
   static uint64_t ContextOf(const CollectiveContext& context) { return ~context.id(); }
 
  private:

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <type_traits>
+#include <utility>
 
 namespace tutti::core {
 namespace {
@@ -59,8 +60,14 @@ class Walker {
       skip -= part->position;
     }
     for (; bytes != 0; ++part, skip = 0) {
-      const size_t length = std::min(bytes, part->pattern.size() - skip);
-      Units(part->pattern, part->pattern.stride, origin, skip, length);
+      const size_t length = std::min(bytes, part[1].position - part->position - skip);
+      std::byte* first = Convertor::Displace(origin, part->offset);
+      if (sequence.shapes.empty()) {
+        Move(std::exchange(packed_, packed_ + length), first + skip, length);
+      } else {
+        const Pattern& shape = sequence.shapes[part - sequence.parts.begin()];
+        Units(shape, shape.stride, first, skip, length);
+      }
       bytes -= length;
     }
   }

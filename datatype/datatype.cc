@@ -55,7 +55,7 @@ class Datatype::Draft {
         alignment_(type.alignment_),
         nesting_(type.nesting_ + 1),
         signature_(type.signature_),
-        patterns_{type.pattern_} {
+        pattern_(type.pattern_) {
     if (type.size_ != 0) data_ = Bounds::Of(type.true_lower_bound_, type.true_extent_);
     if (type.resized_) Resize(type.lower_bound_, type.extent_);
   }
@@ -68,15 +68,27 @@ class Datatype::Draft {
     draft.element_ = element;
     draft.alignment_ = alignof(T);
     draft.signature_ = SequenceHash(static_cast<uint8_t>(element));
-    draft.patterns_ = {Pattern{.unit_bytes = sizeof(T)}};
+    draft.pattern_ = {.unit_bytes = sizeof(T)};
     return draft;
   }
 
   static Draft Pair(Element pair, Draft value, Draft index) {
     index.Shift(std::max<ptrdiff_t>(static_cast<ptrdiff_t>(value.size_), index.alignment_));
-    value.Append(index);
-    value.element_ = pair;
-    return value;
+    Draft both = Join(2, [&](size_t i) { return i == 0 ? value : index; });
+    both.element_ = pair;
+    return both;
+  }
+
+  static Draft Join(size_t count, absl::FunctionRef<Draft(size_t)> member_at) {
+    Draft all;
+    Concatenation patterns(count);
+    for (size_t i = 0; i < count && !all.overflowed_; ++i) {
+      Draft member = member_at(i);
+      all.Append(member);
+      if (!all.overflowed_) patterns.Append(std::move(member.pattern_));
+    }
+    all.pattern_ = std::move(patterns).Finish();
+    return all;
   }
 
   static Draft Predefined(Element element);
@@ -94,7 +106,7 @@ class Datatype::Draft {
     markers_.Include(markers_.Shifted(last));
     if (!StillFits()) return;
     signature_ = signature_.Times(count);
-    patterns_ = {core::Repeat(Concatenate(std::move(patterns_)), count, stride)};
+    pattern_ = core::Repeat(std::move(pattern_), count, stride);
   }
 
   void Shift(ptrdiff_t distance) {
@@ -102,9 +114,10 @@ class Datatype::Draft {
     data_ = data_.Shifted(distance);
     markers_ = markers_.Shifted(distance);
     if (!StillFits()) return;
-    for (Pattern& pattern : patterns_) pattern.offset += distance;
+    pattern_.offset += distance;
   }
 
+  // All but its pattern.
   void Append(const Draft& next) {
     if (overflowed_ |= next.overflowed_; overflowed_) return;
     if (size_ == 0) {
@@ -119,7 +132,6 @@ class Datatype::Draft {
     alignment_ = std::max(alignment_, next.alignment_);
     nesting_ = std::max(nesting_, next.nesting_);
     signature_ = signature_.Then(next.signature_);
-    patterns_.insert(patterns_.end(), next.patterns_.begin(), next.patterns_.end());
   }
 
   absl::StatusOr<Ref<Datatype>> Finish() const {
@@ -161,7 +173,7 @@ class Datatype::Draft {
   int nesting_ = 0;
   bool overflowed_ = false;
   SequenceHash signature_;
-  std::vector<Pattern> patterns_;
+  Pattern pattern_;
 };
 
 Datatype::Draft Datatype::Draft::Predefined(Element element) {
@@ -207,7 +219,7 @@ Datatype::Datatype(const Draft& draft, Lifetime lifetime)
       alignment_(draft.alignment_),
       nesting_(draft.nesting_),
       signature_(draft.signature_),
-      pattern_(Concatenate(draft.patterns_)) {
+      pattern_(draft.size_ == 0 ? Pattern() : draft.pattern_) {
   gapless_ = pattern_.is_run();
 }
 
@@ -227,15 +239,22 @@ absl::StatusOr<Ref<Datatype>> Datatype::Vector(size_t count, size_t block_length
 }
 
 absl::StatusOr<Ref<Datatype>> Datatype::Struct(std::span<const Block> blocks) {
-  Draft draft;
-  for (const Block& block : blocks) {
-    if (block.type == nullptr) return Error(Fault::kType, "every block of a struct needs a type");
+  if (std::ranges::count(blocks, nullptr, &Block::type) != 0) {
+    return Error(Fault::kType, "every block of a struct needs a type");
+  }
+  return Struct(blocks.size(), [blocks](size_t i) { return blocks[i]; });
+}
+
+absl::StatusOr<Ref<Datatype>> Datatype::Struct(size_t count,
+                                               absl::FunctionRef<Block(size_t)> block_at) {
+  const auto member_at = [&](size_t i) {
+    const Block block = block_at(i);
     Draft member(*block.type);
     member.Repeat(block.count, block.type->extent());
     member.Shift(block.displacement);
-    draft.Append(member);
-  }
-  return draft.Finish();
+    return member;
+  };
+  return Draft::Join(count, member_at).Finish();
 }
 
 absl::StatusOr<Ref<Datatype>> Datatype::Resized(const Datatype& type, ptrdiff_t lower_bound,

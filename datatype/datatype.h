@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <span>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "base/ref.h"
 #include "datatype/pattern.h"
@@ -68,6 +69,9 @@ class Datatype : public RefCounted {
   static absl::StatusOr<Ref<Datatype>> Vector(size_t count, size_t block_length, ptrdiff_t stride,
                                               const Datatype& type);
   static absl::StatusOr<Ref<Datatype>> Struct(std::span<const Block> blocks);
+  // Asks for each block once, in order.
+  static absl::StatusOr<Ref<Datatype>> Struct(size_t count,
+                                              absl::FunctionRef<Block(size_t)> block_at);
   static absl::StatusOr<Ref<Datatype>> Resized(const Datatype& type, ptrdiff_t lower_bound,
                                                ptrdiff_t extent);
 

@@ -3,20 +3,6 @@
 namespace tutti::core {
 namespace {
 
-Pattern AsOneUnit(std::vector<Pattern> patterns) {
-  Pattern whole{.offset = patterns.front().offset};
-  std::vector<Sequence::Part> parts;
-  parts.reserve(patterns.size());
-  for (Pattern& pattern : patterns) {
-    const size_t position = whole.unit_bytes;
-    whole.unit_bytes += pattern.size();
-    pattern.offset -= whole.offset;
-    parts.push_back({position, std::move(pattern)});
-  }
-  whole.sequence = Ref<Sequence>(new Sequence(std::move(parts)));
-  return whole;
-}
-
 bool Touch(const Pattern& first, const Pattern& second) {
   return first.is_run() && second.is_run() &&
          first.offset + static_cast<ptrdiff_t>(first.unit_bytes) == second.offset;
@@ -37,25 +23,52 @@ Pattern Repeat(Pattern pattern, size_t count, ptrdiff_t stride) {
       pattern.count *= count;
       return pattern;
     }
-    pattern = AsOneUnit({pattern});
+    Concatenation alone(1);
+    alone.Append(pattern);
+    pattern = std::move(alone).FinishAsOneUnit();
   }
   pattern.count = count;
   pattern.stride = stride;
   return pattern;
 }
 
-Pattern Concatenate(std::vector<Pattern> patterns) {
-  std::vector<Pattern> merged;
-  for (Pattern& pattern : patterns) {
-    if (pattern.size() == 0) continue;
-    if (!merged.empty() && Touch(merged.back(), pattern)) {
-      merged.back().unit_bytes += pattern.unit_bytes;
-    } else {
-      merged.push_back(std::move(pattern));
-    }
+void Concatenation::Append(Pattern pattern) {
+  if (pattern.size() == 0) return;
+  if (last_.size() != 0 && Touch(last_, pattern)) {
+    last_.unit_bytes += pattern.unit_bytes;
+    return;
   }
-  if (merged.empty()) return {};
-  return merged.size() == 1 ? merged.front() : AsOneUnit(std::move(merged));
+  if (last_.size() != 0) StoreLast();
+  last_ = std::move(pattern);
+}
+
+void Concatenation::StoreLast() {
+  if (sequence_ == nullptr) {
+    sequence_ = std::make_unique<Sequence>();
+    sequence_->parts.reserve(max_patterns_ + 1);
+    whole_.offset = last_.offset;
+  }
+  std::vector<Sequence::Part>& parts = sequence_->parts;
+  std::vector<Pattern>& shapes = sequence_->shapes;
+  parts.push_back({whole_.unit_bytes, std::exchange(last_.offset, 0) - whole_.offset});
+  whole_.unit_bytes += last_.size();
+  if (last_.is_run() && shapes.empty()) return;
+  for (size_t i = shapes.size(); i + 1 < parts.size(); ++i) {
+    shapes.push_back({.unit_bytes = parts[i + 1].position - parts[i].position});
+  }
+  shapes.push_back(last_);
+}
+
+Pattern Concatenation::Finish() && {
+  return sequence_ == nullptr ? last_ : std::move(*this).FinishAsOneUnit();
+}
+
+Pattern Concatenation::FinishAsOneUnit() && {
+  StoreLast();
+  sequence_->parts.push_back({whole_.unit_bytes, 0});
+  sequence_->parts.shrink_to_fit();
+  whole_.sequence = Ref<Sequence>(sequence_.release());
+  return whole_;
 }
 
 }  // namespace tutti::core

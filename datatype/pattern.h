@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <memory>
 #include <utility>
 #include <vector>
 
@@ -25,18 +26,33 @@ struct Pattern {
 
 struct Sequence : RefCounted {
   struct Part {
-    size_t position;  // In the packed unit.
-    Pattern pattern;  // Its offset counts from the unit's first packed byte.
+    size_t position;   // In the packed unit.
+    ptrdiff_t offset;  // From the unit's first packed byte.
   };
 
-  explicit Sequence(std::vector<Part> all)
-      : RefCounted(Lifetime::kCounted), parts(std::move(all)) {}
+  Sequence() : RefCounted(Lifetime::kCounted) {}
 
-  std::vector<Part> parts;
+  std::vector<Part> parts;      // And one more, for the position of their end.
+  std::vector<Pattern> shapes;  // By part, each at offset 0. Empty if every part is one run.
 };
 
 // Both merge runs that touch. The caller has checked that sizes and offsets do not overflow.
 Pattern Repeat(Pattern pattern, size_t count, ptrdiff_t stride);
-Pattern Concatenate(std::vector<Pattern> patterns);
+
+class Concatenation {
+ public:
+  explicit Concatenation(size_t max_patterns) : max_patterns_(max_patterns) {}
+  void Append(Pattern pattern);
+  Pattern Finish() &&;
+  Pattern FinishAsOneUnit() &&;
+
+ private:
+  void StoreLast();
+
+  const size_t max_patterns_;
+  Pattern whole_;
+  std::unique_ptr<Sequence> sequence_;
+  Pattern last_;
+};
 
 }  // namespace tutti::core

@@ -37,6 +37,5 @@ tutti_library(
         ":status",
         "//comm",
         "//request:snapshot",
-        "//transport:out_of_band",
     ],
 )

@@ -9,13 +9,13 @@
 
 namespace tutti::core {
 
-absl::Status StartDiagnostics(Engine& engine, OutOfBand& out_of_band) {
+absl::Status StartDiagnostics(Engine& engine) {
   const Settings& settings = engine.settings();
   if (!settings.trace.empty()) {
     const Layout& layout = engine.layout();
-    const int rank = out_of_band.rank();
+    const int rank = engine.messenger().rank();
     absl::StatusOr<TraceFile> file =
-        TraceFile::Create(settings.trace, rank, layout.host_names[layout.places[rank].host]);
+        TraceFile::Create(settings.trace, rank, layout.HostOf(rank).name);
     if (!file.ok()) return file.status();
     engine.Keep(std::make_shared<Timeline>(engine, *std::move(file)));
   }

@@ -68,8 +68,8 @@ tutti_library(
 )
 
 tutti_library(
-    name = "allgather_strings",
-    textual_hdrs = ["allgather_strings.h"],
+    name = "native_exchange",
+    textual_hdrs = ["native_exchange.h"],
 )
 
 # An adapter links no MPI: it uses the one that the program has loaded.

@@ -27,7 +27,8 @@ struct Usage {
 // What advances the engine on every rank of the job while the program blocks in a native call.
 enum class Driver : uint8_t {
   kNothing,
-  kProgressThread,  // It cannot run the program's code.
+  kProgressThreadOnHost,  // It may not call the native MPI, which is the network.
+  kProgressThread,        // It cannot run the program's code.
   kNativeHook,
 };
 
@@ -39,10 +40,8 @@ struct alignas(kCacheLine) Session {
   // MPI.
   bool Serves(const Call& call, const Team& team) const {
     if (driver == Driver::kNativeHook) return true;
-    // Ranks may differ in their thread level, so the progress thread is not relied on for that
-    // wire.
-    if (engine.network() == Network::kMpi && team.shape().hosts > 1) return false;
-    return driver == Driver::kProgressThread &&
+    if (driver == Driver::kNothing) return false;
+    return (driver == Driver::kProgressThread || team.shape().hosts == 1) &&
            (call.operation == nullptr || call.operation->kind() != Operator::kUser);
   }
 

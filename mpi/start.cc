@@ -8,8 +8,8 @@
 
 #include "base/settings.h"
 #include "bootstrap/startup.h"
-#include "mpi/allgather_strings.h"
 #include "mpi/heap/blocks.h"
+#include "mpi/native_exchange.h"
 #include "mpi/native_wire.h"
 #include "mpi/obstacles.h"
 #include "mpi/session.h"
@@ -33,11 +33,9 @@ class NativeOutOfBand final : public OutOfBand {
   int rank() const override { return rank_; }
   int size() const override { return size_; }
 
-  absl::StatusOr<std::vector<std::string>> Allgather(const std::string& mine) override {
-    std::vector<std::string> parts;
-    const int code = AllgatherStrings(comm_, mine, parts);
-    if (code != MPI_SUCCESS) return NativeStatus(code, "MPI_Allgatherv");
-    return parts;
+  absl::StatusOr<std::string> Exchange(const std::string& mine, Summarize summarize,
+                                       bool reads) override {
+    return NativeExchange(comm_).Run(mine, summarize, reads);
   }
 
  private:
@@ -52,20 +50,24 @@ struct Job {
   std::unique_ptr<Engine> engine;
 };
 
-// Fails on all ranks if one has an obstacle. StartEngine reports bad settings.
-absl::Status AgreeToServe(OutOfBand& out_of_band) {
-  return out_of_band.FailTogether(
-      FindObstacle(ParseSettings(TuttiEnvironment()).value_or(DefaultSettings())));
+NativeSide DescribeNativeSide() {
+  int level = MPI_THREAD_SINGLE;
+  PMPI_Query_thread(&level);
+  // StartEngine reports bad settings.
+  return {.obstacle = FindObstacle(ParseSettings(TuttiEnvironment()).value_or(DefaultSettings())),
+          .abilities = {.native_hook = Progress::NativeHasHook(),
+                        .native_thread_multiple = level == MPI_THREAD_MULTIPLE},
+          .open_wire = [](Scheduler& scheduler) {
+            return std::make_unique<NativeWire>(scheduler.blocks());
+          }};
 }
 
-// The weakest of all ranks.
-Driver AgreeOnDriver(const NativeOutOfBand& out_of_band, const Settings& settings, bool may_hook) {
-  const Driver own = may_hook && Progress::NativeHasHook() ? Driver::kNativeHook
-                     : settings.progress_thread            ? Driver::kProgressThread
-                                                           : Driver::kNothing;
-  int driver = static_cast<int>(own);
-  PMPI_Allreduce(MPI_IN_PLACE, &driver, 1, MPI_INT, MPI_MIN, out_of_band.comm());
-  return static_cast<Driver>(driver);
+Driver DriverFor(const Abilities& all, bool on_native_wire) {
+  // MPICH forbids MPI calls inside its hook, and the wire would make them.
+  if (all.native_hook && (kOpenMpi || !on_native_wire)) return Driver::kNativeHook;
+  if (!all.progress_thread) return Driver::kNothing;
+  return on_native_wire && !all.native_thread_multiple ? Driver::kProgressThreadOnHost
+                                                       : Driver::kProgressThread;
 }
 
 void StepAside(const OutOfBand& out_of_band, const absl::Status& cause) {
@@ -73,10 +75,8 @@ void StepAside(const OutOfBand& out_of_band, const absl::Status& cause) {
 }
 
 void ServeSharedHeap(Engine& engine) {
-  const Layout& layout = engine.layout();
-  const int host = layout.places[engine.world().rank()].host;
   if (!engine.settings().shared_heap ||
-      std::ranges::count(layout.places, host, &Place::host) == 1) {
+      engine.layout().NeighboursOf(engine.world().rank()).size() == 1) {
     return;
   }
   const absl::Status status = HeapBlocks::ServeMalloc(engine.shared_heap());
@@ -139,23 +139,18 @@ void WarnIfLaunchedApart(int ranks) {
 void StartJob() {
   auto job = std::make_unique<Job>();
   WarnIfLaunchedApart(job->out_of_band.size());
-  const absl::Status obstacle = AgreeToServe(job->out_of_band);
-  if (!obstacle.ok()) return StepAside(job->out_of_band, obstacle);
-  int level = MPI_THREAD_SINGLE;
-  PMPI_Query_thread(&level);
+  NativeSide native = DescribeNativeSide();
   absl::StatusOr<std::unique_ptr<Engine>> engine = StartEngine(
       job->out_of_band,
-      level == MPI_THREAD_MULTIPLE ? Threading::kMultiple : Threading::kSerialized,
-      [](Scheduler& scheduler) { return std::make_unique<NativeWire>(scheduler.blocks()); });
+      native.abilities.native_thread_multiple ? Threading::kMultiple : Threading::kSerialized,
+      &native);
   if (FaultOf(engine.status()) == Fault::kSetting) EndJob(std::move(job), engine.status());
   if (!engine.ok()) return StepAside(job->out_of_band, engine.status());
   job->engine = *std::move(engine);
   const absl::Status opened = OpenReplay(job->engine->settings(), job->out_of_band);
   if (!opened.ok()) EndJob(std::move(job), opened);
-  // MPICH forbids MPI calls inside its hook, and the wire would make them.
-  const bool keeps_hook = kOpenMpi || job->engine->network() != Network::kMpi;
   session = new Session(*job->engine, job->out_of_band.comm(),
-                        AgreeOnDriver(job->out_of_band, job->engine->settings(), keeps_hook));
+                        DriverFor(native.abilities, job->engine->network() == Network::kMpi));
   ServeCollectives();
   ServeConstructors();
   ServeCompletionCalls();

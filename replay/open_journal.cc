@@ -37,15 +37,16 @@ absl::StatusOr<std::optional<Journal>> Record(const Settings& settings, Interfac
                    .ranks = out_of_band.size(),
                    .interface = interface,
                    .payloads = settings.record_payloads};
-  const auto runs = out_of_band.Allgather(absl::StrCat(std::random_device()()));
-  if (!runs.ok()) return runs.status();
-  if (!absl::SimpleAtoi(runs->front(), &header.run)) return Refusal("rank 0 is not recording");
+  const auto run = out_of_band.ExchangeOrFail(
+      "", [](OutOfBand::Parts /*parts*/) { return absl::StrCat(std::random_device()()); });
+  if (!run.ok()) return run.status();
+  if (!absl::SimpleAtoi(*run, &header.run)) return Refusal("rank 0 is not recording");
   absl::StatusOr<Writer> writer = Writer::Create(settings.record, header);
   const absl::Status status = out_of_band.FailTogether(writer.status());
   if (status.ok()) return Journal(header, *std::move(writer));
   if (writer.ok()) writer->Discard();
   // The launcher may end the job as soon as one rank gives up.
-  out_of_band.Allgather("").IgnoreError();
+  out_of_band.FailTogether(absl::OkStatus()).IgnoreError();
   return status;
 }
 
@@ -73,15 +74,17 @@ absl::StatusOr<Reader> OpenFittingLog(const Settings& settings, Interface interf
 absl::StatusOr<std::optional<Journal>> Replay(const Settings& settings, Interface interface,
                                               OutOfBand& out_of_band) {
   const absl::StatusOr<Reader> reader = OpenFittingLog(settings, interface, out_of_band);
-  const auto runs = out_of_band.AllgatherOrFail(
-      reader.ok() ? absl::StatusOr<std::string>(absl::StrCat(reader->header().run))
-                  : reader.status());
-  if (!runs.ok()) return runs.status();
-  const auto stranger = std::ranges::find_if(*runs, [&](auto& run) { return run != runs->at(0); });
-  if (stranger != runs->end()) {
-    return Refusal("in ", settings.replay, ", the logs of ranks 0 and ", stranger - runs->begin(),
+  const auto compare = [&](OutOfBand::Parts runs) -> absl::StatusOr<std::string> {
+    const auto stranger = std::ranges::find_if(runs, [&](auto& run) { return run != runs[0]; });
+    if (stranger == runs.end()) return "";
+    return Refusal("in ", settings.replay, ", the logs of ranks 0 and ", stranger - runs.begin(),
                    " come from different runs");
-  }
+  };
+  const auto agreed = out_of_band.ExchangeOrFail(
+      reader.ok() ? absl::StatusOr<std::string>(absl::StrCat(reader->header().run))
+                  : reader.status(),
+      compare);
+  if (!agreed.ok()) return agreed.status();
   return Journal(*reader, settings.replay_rank.has_value());
 }
 

@@ -2,7 +2,6 @@
 #include <cstdio>
 #include <cstdlib>
 #include <map>
-#include <numeric>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
@@ -38,7 +37,7 @@ std::string DescribeParts(const Selection& selection) {
 
 // A line for each kind of group, from the narrowest on.
 std::string DescribeLevels(const Selection& selection, const Layout& layout) {
-  const Tree tree(layout.places, selection.choice.hierarchy);
+  const Tree tree(layout.Places(), selection.choice.hierarchy);
   std::map<std::pair<Scope, int>, std::string> lines;
   for (const Tree::Node& group : tree.nodes()) {
     if (group.child_count == 0) continue;
@@ -72,9 +71,7 @@ absl::StatusOr<std::string> Explain(const std::string& call, const std::string& 
   const absl::StatusOr<std::vector<Rule>> tuning = ReadTuning(settings);
   if (!tuning.ok()) return tuning.status();
 
-  std::vector<int> everybody(layout.places.size());
-  std::iota(everybody.begin(), everybody.end(), 0);
-  const Shape shape = ShapeOf(layout, everybody);
+  const Shape shape = ShapeOf(layout, CompactList::Iota(layout.ranks()));
   const Selection selection =
       SelectAhead(*tuning, *collective, *bytes, shape, settings.reproducible);
   const bool pinned = settings.reproducible && Reduces(*collective);
@@ -106,8 +103,8 @@ int TopoMain(CommandLine& line) {
       call.empty() ? std::string() : Explain(call, size, *settings, *layout);
   if (!explanation.ok()) return Fail(explanation.status());
 
-  const Tree tree(layout->places, Hierarchy::kAll);
-  std::fputs(DrawTree(tree, layout->places, layout->host_names).c_str(), stdout);
+  const std::vector<Place> places = layout->Places();
+  std::fputs(DrawTree(Tree(places, Hierarchy::kAll), places, layout->HostNames()).c_str(), stdout);
   std::fputs(explanation->c_str(), stdout);
   return EXIT_SUCCESS;
 }

@@ -11,8 +11,18 @@
 namespace tutti::core {
 namespace {
 
-enum Field : uint8_t { kHostName, kBootId, kNamespace, kPackage, kNuma, kCache, kCpus, kQuotas };
-constexpr const char* kFormat = "survey 2";
+enum Field : uint8_t {
+  kHostName,
+  kBootId,
+  kNamespace,
+  kPackage,
+  kNuma,
+  kCache,
+  kNearNetwork,
+  kCpus,
+  kQuotas
+};
+constexpr const char* kFormat = "survey 3";
 
 bool ParseIndex(const std::string& text, int32_t& index) {
   return absl::SimpleAtoi(text, &index) && index >= Place::kSpread;
@@ -29,6 +39,7 @@ std::string Encode(const Locality& locality) {
   add(std::to_string(locality.place.package));
   add(std::to_string(locality.place.numa));
   add(std::to_string(locality.place.cache));
+  add(locality.place.near_network ? "near" : "");
   add(FormatRanges(locality.cpus));
   for (const CpuQuota& quota : locality.quotas) {
     add(std::to_string(quota.group));
@@ -49,6 +60,7 @@ std::optional<Locality> DecodeLocality(const std::string& bytes) {
       !ParseIndex(fields[kCache], locality.place.cache)) {
     return std::nullopt;
   }
+  locality.place.near_network = !fields[kNearNetwork].empty();
   locality.cpus = *std::move(cpus);
   for (size_t field = kQuotas; field + 1 < fields.size(); field += 2) {
     CpuQuota& quota = locality.quotas.emplace_back();

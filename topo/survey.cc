@@ -14,6 +14,7 @@
 #include "topo/crowding.h"
 #include "topo/hardware.h"
 #include "topo/locality.h"
+#include "topo/network_devices.h"
 
 namespace tutti::core {
 namespace {
@@ -34,28 +35,30 @@ absl::StatusOr<Locality> AskKernel() {
 }
 
 // A pretend host is a part of a real one, never more.
-Layout AssignHosts(std::span<const Locality> ranks, std::span<const int> node_map) {
-  Layout layout;
-  std::map<std::tuple<std::string, std::string, std::string, int>, int32_t> hosts;
+std::vector<Place> AssignHosts(std::span<const Locality> ranks, std::span<const int> node_map,
+                               std::vector<Layout::Host>& hosts) {
+  const std::vector<bool> crowded = FindCrowded(ranks);
+  std::vector<Place> places;
+  std::map<std::tuple<std::string, std::string, std::string, int>, int32_t> numbers;
   for (size_t r = 0; r < ranks.size(); ++r) {
     const Locality& rank = ranks[r];
     const int part = node_map.empty() ? 0 : node_map[r];
     const auto [host, is_new] =
-        hosts.try_emplace({rank.host_name, rank.boot_id, rank.network_namespace, part},
-                          static_cast<int32_t>(hosts.size()));
+        numbers.try_emplace({rank.host_name, rank.boot_id, rank.network_namespace, part},
+                            static_cast<int32_t>(numbers.size()));
     if (is_new) {
-      layout.host_names.push_back(node_map.empty() ? rank.host_name
-                                                   : absl::StrCat(rank.host_name, "/", part));
+      hosts.push_back({node_map.empty() ? rank.host_name : absl::StrCat(rank.host_name, "/", part),
+                       crowded[r]});
     }
-    layout.places.emplace_back(rank.place).host = host->second;
+    places.emplace_back(rank.place).host = host->second;
   }
-  return layout;
+  return places;
 }
 
-void MoveOnto(const Hardware& hardware, Layout& layout) {
+void MoveOnto(const Hardware& hardware, size_t hosts, std::vector<Place>& places) {
   const std::vector<Place> seats = hardware.PlacesOfCpus();
-  std::vector<size_t> seated(layout.host_names.size());
-  for (Place& place : layout.places) {
+  std::vector<size_t> seated(hosts);
+  for (Place& place : places) {
     const int32_t host = place.host;
     place = seats[seated[host]++ % seats.size()];
     place.host = host;
@@ -68,14 +71,14 @@ absl::StatusOr<Layout> LayOutRanks(const Settings& settings, std::span<const Loc
                  absl::StrCat("TUTTI_NODE_MAP needs one host number for each of the ", ranks.size(),
                               " ranks, but has ", settings.node_map.size()));
   }
-  Layout layout = AssignHosts(ranks, settings.node_map);
-  layout.crowded = FindCrowded(ranks);
+  std::vector<Layout::Host> hosts;
+  std::vector<Place> places = AssignHosts(ranks, settings.node_map, hosts);
   if (!settings.topology.empty()) {
     const absl::StatusOr<Hardware> hardware = Hardware::Pretend(settings.topology);
     if (!hardware.ok()) return hardware.status();
-    MoveOnto(*hardware, layout);
+    MoveOnto(*hardware, hosts.size(), places);
   }
-  return layout;
+  return Layout(places, std::move(hosts));
 }
 
 absl::StatusOr<std::vector<CpuList>> BindingsOn(const Hardware& hardware, int ranks) {
@@ -99,6 +102,7 @@ absl::StatusOr<std::string> SurveySelf(const Settings& settings) {
     const absl::StatusOr<Hardware> hardware = Hardware::OfThisMachine();
     if (!hardware.ok()) return hardware.status();
     self->place = hardware->PlaceOf(self->cpus);
+    self->place.near_network = IsNearNetworkDevice(self->cpus, "/sys/class");
   }
   return Encode(*self);
 }

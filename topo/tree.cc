@@ -46,8 +46,10 @@ class Tree::Builder {
 
  private:
   void BuildHost(int node) {
-    if (hierarchy_ == Hierarchy::kHosts) return Descend(node, {});
-    Descend(node, LevelsFromWidest(node));
+    hierarchy_ == Hierarchy::kHosts ? Descend(node, {}) : Descend(node, LevelsFromWidest(node));
+    const std::span<const int> ranks = RanksOf(node);
+    const auto near = std::ranges::find_if(ranks, [&](int r) { return places_[r].near_network; });
+    if (near != ranks.end()) tree_.nodes_[node].gateway = static_cast<int>(near - ranks.begin());
   }
 
   // Usually package, NUMA node, cache. But a NUMA node can span packages, and a cache NUMA nodes.

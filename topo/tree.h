@@ -32,6 +32,7 @@ class Tree {
     // Its ranks are order()[first, first + count).
     int first;
     int count;
+    int gateway = 0;  // Of a host: its first rank near a network device, counted from `first`.
   };
 
   // places[r] is the place of rank r. A tree of one rank is a single leaf.

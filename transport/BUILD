@@ -4,8 +4,14 @@ package(default_visibility = layers_from("transport"))
 
 tutti_library(
     name = "out_of_band",
-    srcs = ["out_of_band.cc"],
-    hdrs = ["out_of_band.h"],
+    srcs = [
+        "host_link.cc",
+        "out_of_band.cc",
+    ],
+    hdrs = [
+        "host_link.h",
+        "out_of_band.h",
+    ],
     deps = ["//base"],
 )
 
@@ -18,6 +24,7 @@ tutti_library(
     ],
     hdrs = [
         "loopback.h",
+        "match_queue.h",
         "messenger.h",
         "publication.h",
         "transfer.h",

@@ -13,18 +13,15 @@ bool Takes(const MatchKey& wanted, Match match, const MatchKey& match_key) {
          (match == Match::kAnySourceOrTag || wanted.fragment_or_tag == match_key.fragment_or_tag);
 }
 
-Incoming* FirstTaker(const IntrusiveList<Incoming, Transfer>& receives, const MatchKey& match_key) {
-  for (Incoming& receive : receives) {
-    if (Takes(receive.match_key, receive.match, match_key)) return &receive;
-  }
-  return nullptr;
+Incoming* FirstTaker(MatchQueue<Incoming, Transfer>& receives, const MatchKey& match_key) {
+  return receives.Find(match_key, [&](const Incoming& receive) {
+    return Takes(receive.match_key, receive.match, match_key);
+  });
 }
 
-Arrival* FirstTaken(const Mailbox& mailbox, const MatchKey& wanted, Match match) {
-  for (Arrival& arrival : mailbox.unexpected) {
-    if (Takes(wanted, match, arrival.match_key)) return &arrival;
-  }
-  return nullptr;
+Arrival* FirstTaken(Mailbox& mailbox, const MatchKey& wanted, Match match) {
+  return mailbox.unexpected.Find(
+      wanted, [&](const Arrival& arrival) { return Takes(wanted, match, arrival.match_key); });
 }
 
 void Bind(Incoming& receive, int peer, const MatchKey& match_key, size_t bytes) {
@@ -36,7 +33,7 @@ void Bind(Incoming& receive, int peer, const MatchKey& match_key, size_t bytes) 
 }  // namespace
 
 Messenger::Messenger(Scheduler& scheduler, int rank, int ranks)
-    : scheduler_(scheduler), mailboxes_(ranks), rank_(rank) {
+    : scheduler_(scheduler), mailboxes_(ranks), rank_(rank), ranks_(ranks) {
   transports_.push_back(std::make_unique<Loopback>(*this));
 }
 
@@ -47,10 +44,10 @@ void Messenger::Attach(std::unique_ptr<Transport> transport) {
 
 Mailbox& Messenger::OpenMailbox(int peer) {
   const auto reaches = [peer](const auto& transport) { return transport->Reaches(peer); };
-  mailboxes_[peer] = std::make_unique<Mailbox>();
-  mailboxes_[peer]->transport = std::ranges::find_if(transports_, reaches)->get();
+  Mailbox& mailbox = mailboxes_.Put(peer, std::make_unique<Mailbox>());
+  mailbox.transport = std::ranges::find_if(transports_, reaches)->get();
   contacts_.push_back(peer);
-  return *mailboxes_[peer];
+  return mailbox;
 }
 
 [[gnu::hot]] void Messenger::Send(Outgoing& message) {
@@ -70,12 +67,11 @@ void Messenger::MatchOrPost(Incoming& receive) {
 }
 
 bool Messenger::Withdraw(Incoming& receive) {
-  for (Incoming& posted : receive.peer == kAnyPeer ? wildcards_ : MailboxOf(receive.peer).posted) {
-    if (&posted != &receive) continue;
-    receive.Unlink();
-    return true;
-  }
-  return false;
+  MatchQueue<Incoming, Transfer>& queue = QueueOf(receive);
+  const auto is_it = [&](const Incoming& posted) { return &posted == &receive; };
+  if (queue.Find(receive.match_key, is_it) == nullptr) return false;
+  queue.Remove(receive);
+  return true;
 }
 
 const Arrival* Messenger::Probe(int peer, const MatchKey& match_key, Match match) {
@@ -93,7 +89,7 @@ void Messenger::Fail(const absl::Status& cause) {
   for (const auto& transport : transports_) transport->Abandon(failure_);
   while (!wildcards_.empty()) wildcards_.PopFront().Finish(failure_);
   for (const int peer : contacts_) {
-    Mailbox& mailbox = *mailboxes_[peer];
+    Mailbox& mailbox = mailboxes_[peer];
     while (!mailbox.posted.empty()) mailbox.posted.PopFront().Finish(failure_);
     while (!mailbox.unexpected.empty()) arrivals_.Return(mailbox.unexpected.PopFront());
   }
@@ -140,7 +136,7 @@ Incoming* Messenger::SearchReceives(int peer, const MatchKey& match_key, size_t 
     if (receive == nullptr || wildcard->posting_order < receive->posting_order) receive = wildcard;
   }
   if (receive == nullptr) return nullptr;
-  receive->Unlink();
+  QueueOf(*receive).Remove(*receive);
   Bind(*receive, peer, match_key, bytes);
   return receive;
 }
@@ -150,7 +146,7 @@ Arrival* Messenger::FindArrival(int peer, const MatchKey& match_key, Match match
   if (peer != kAnyPeer) return FirstTaken(MailboxOf(peer), match_key, match);
   Arrival* earliest = nullptr;
   for (const int contact : contacts_) {
-    Arrival* arrival = FirstTaken(*mailboxes_[contact], match_key, match);
+    Arrival* arrival = FirstTaken(mailboxes_[contact], match_key, match);
     if (arrival != nullptr && (earliest == nullptr || arrival->order < earliest->order)) {
       earliest = arrival;
     }
@@ -175,8 +171,8 @@ Arrival& Messenger::NewArrival(int peer, const MatchKey& match_key, size_t bytes
 }
 
 void Messenger::Consume(Arrival& arrival, Incoming& receive) {
-  arrival.Unlink();
   Mailbox& mailbox = MailboxOf(arrival.peer);
+  mailbox.unexpected.Remove(arrival);
   mailbox.transport->OnBacklog(arrival.peer, mailbox.backlog -= arrival.backlog);
   Bind(receive, arrival.peer, arrival.match_key, arrival.bytes);
   Rendezvous* rendezvous = arrival.rendezvous;

@@ -6,7 +6,9 @@
 #include <vector>
 
 #include "base/object_pool.h"
+#include "base/sparse_table.h"
 #include "coll/sched/scheduler.h"
+#include "transport/match_queue.h"
 #include "transport/transfer.h"
 #include "transport/transport.h"
 
@@ -19,6 +21,7 @@ struct Arrival : ListNode<Arrival> {
   size_t bytes = 0;
   size_t backlog = 0;
   uint64_t order = 0;
+  HashLink<Arrival> hashed;
   // One of these stands for the message.
   Rendezvous* rendezvous = nullptr;
   Reference reference;
@@ -28,8 +31,8 @@ struct Arrival : ListNode<Arrival> {
 // What a rank keeps about one peer, from their first contact on.
 struct Mailbox {
   Transport* transport = nullptr;
-  IntrusiveList<Incoming, Transfer> posted;
-  IntrusiveList<Arrival, Arrival> unexpected;
+  MatchQueue<Incoming, Transfer> posted;
+  MatchQueue<Arrival, Arrival> unexpected;
   size_t backlog = 0;
 };
 
@@ -41,7 +44,7 @@ class Messenger {
   void Attach(std::unique_ptr<Transport> transport);
 
   int rank() const { return rank_; }
-  int ranks() const { return static_cast<int>(mailboxes_.size()); }
+  int ranks() const { return ranks_; }
   Scheduler& scheduler() const { return scheduler_; }
 
   bool TrySend(int peer, const MatchKey& match_key, const Convertor& data) {
@@ -75,9 +78,9 @@ class Messenger {
     return true;
   }
   void Receive(Incoming& receive) {
-    const Mailbox* mailbox = receive.peer == kAnyPeer ? nullptr : mailboxes_[receive.peer].get();
+    Mailbox* mailbox = receive.peer == kAnyPeer ? nullptr : mailboxes_.Find(receive.peer);
     if (mailbox != nullptr && mailbox->unexpected.empty() && failure_.ok()) [[likely]] {
-      return Post(*mailboxes_[receive.peer], receive);
+      return Post(*mailbox, receive);
     }
     MatchOrPost(receive);
   }
@@ -110,19 +113,23 @@ class Messenger {
   void DeliverReadyToSend(int peer, const MatchKey& match_key, size_t bytes, size_t unasked_bytes,
                           Rendezvous& rendezvous);
   bool Expects(int peer) const {
-    return mailboxes_[peer] != nullptr && !mailboxes_[peer]->posted.empty();
+    const Mailbox* mailbox = mailboxes_.Find(peer);
+    return mailbox != nullptr && !mailbox->posted.empty();
   }
   bool expects_any_peer() const { return !wildcards_.empty(); }
 
   // For reports. Null for a peer that this rank has had no contact with.
-  const Mailbox* mailbox(int peer) const { return mailboxes_[peer].get(); }
+  const Mailbox* mailbox(int peer) const { return mailboxes_.Find(peer); }
 
  private:
   Mailbox& MailboxOf(int peer) {
-    Mailbox* mailbox = mailboxes_[peer].get();
+    Mailbox* mailbox = mailboxes_.Find(peer);
     return mailbox != nullptr ? *mailbox : OpenMailbox(peer);
   }
   Mailbox& OpenMailbox(int peer);
+  MatchQueue<Incoming, Transfer>& QueueOf(const Incoming& receive) {
+    return receive.peer == kAnyPeer ? wildcards_ : MailboxOf(receive.peer).posted;
+  }
 
   void Post(Mailbox& mailbox, Incoming& receive) {
     receive.posting_order = next_order_++;
@@ -132,14 +139,13 @@ class Messenger {
 
   // The earliest posted receive that takes the message. Nearly always that is the peer's first.
   Incoming* TakeReceive(int peer, const MatchKey& match_key, size_t bytes) {
-    const IntrusiveList<Incoming, Transfer>& posted = MailboxOf(peer).posted;
-    if (posted.empty() || posted.front().match_key != match_key || !wildcards_.empty()) {
+    Incoming* receive = MailboxOf(peer).posted.PlainFront();
+    if (receive == nullptr || receive->match_key != match_key || !wildcards_.empty()) {
       return SearchReceives(peer, match_key, bytes);
     }
-    Incoming& receive = posted.front();
-    receive.Unlink();
-    receive.message_bytes = bytes;
-    return &receive;
+    receive->Unlink();
+    receive->message_bytes = bytes;
+    return receive;
   }
 
   void MatchOrPost(Incoming& receive);
@@ -153,10 +159,11 @@ class Messenger {
   Scheduler& scheduler_;
   absl::Status failure_;
   const absl::Status success_;
-  std::vector<std::unique_ptr<Mailbox>> mailboxes_;
-  IntrusiveList<Incoming, Transfer> wildcards_;
+  SparseTable<Mailbox> mailboxes_;
+  MatchQueue<Incoming, Transfer> wildcards_;
   uint64_t next_order_ = 0;
   const int rank_;
+  const int ranks_;
   PublicationArea* area_ = nullptr;
   std::vector<int> contacts_;
   ObjectPool<Arrival> arrivals_;

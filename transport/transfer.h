@@ -6,6 +6,7 @@
 #include <span>
 
 #include "absl/status/status.h"
+#include "base/intrusive_hash.h"
 #include "base/intrusive_list.h"
 #include "datatype/combiner.h"
 #include "datatype/convertor.h"
@@ -14,6 +15,14 @@ namespace tutti::core {
 
 // What a message is matched by. Between two ranks, equal match keys match in the order sent.
 struct MatchKey {
+  static constexpr uint32_t kTagged = 1U << 31;  // Is set in a tagged message's `call_or_source`.
+
+  // Equal for a message and any receive that could take it.
+  uint64_t Bucket() const {
+    if ((call_or_source & kTagged) != 0) return context;
+    return context + (uint64_t{call_or_source} << 32 | fragment_or_tag);
+  }
+
   uint64_t context = 0;
   uint32_t call_or_source = 0;   // A collective's sequence number, or a tagged message's sender.
   uint32_t fragment_or_tag = 0;  // Its fragment's index, or the message's tag.
@@ -103,7 +112,9 @@ struct Incoming : Transfer {
 
   // Set by a match, like `peer` and `match_key`. The owner judges a size that it did not expect.
   size_t message_bytes = 0;
-  uint64_t posting_order = 0;  // The messenger's.
+  // The messenger's.
+  uint64_t posting_order = 0;
+  HashLink<Incoming> hashed;
 
  protected:
   ~Incoming() = default;

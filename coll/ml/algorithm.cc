@@ -13,6 +13,7 @@
 #include "coll/ml/algorithms/multi_tree.h"
 #include "coll/ml/algorithms/multiplying_allreduce.h"
 #include "coll/ml/algorithms/reduce_scatter.h"
+#include "coll/ml/algorithms/relayed_blocks.h"
 #include "coll/ml/algorithms/scan.h"
 #include "coll/ml/algorithms/sliced_alltoall.h"
 #include "coll/ml/algorithms/slices.h"
@@ -94,9 +95,11 @@ constexpr Algorithm kAlgorithms[] = {
     {kGather, "linear", LinearGather, Cut::kMessage, kNoLevel},
     {kGather, "aggregate", AggregateGather, Cut::kMessage, kAllLevels},
     {kGatherv, "linear", LinearGather, Cut::kMessage, kNoLevel},
+    {kGatherv, "aggregate", RelayedGatherv, Cut::kNone, kNoLevel},
     {kScatter, "linear", LinearScatter, Cut::kMessage, kNoLevel},
     {kScatter, "aggregate", AggregateScatter, Cut::kMessage, kAllLevels},
     {kScatterv, "linear", LinearScatter, Cut::kMessage, kNoLevel},
+    {kScatterv, "aggregate", RelayedScatterv, Cut::kNone, kNoLevel},
 
     {kAllgather, "pairwise", PairwiseAllgather, Cut::kMessage, kNoLevel},
     {kAllgather, "aggregate", AggregateAllgather, Cut::kMessage},

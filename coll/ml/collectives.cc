@@ -6,17 +6,15 @@ namespace tutti::core {
 
 void Collectives::SetTuning(std::vector<Rule> rules) {
   tuning_ = std::move(rules);
-  for (Team& team : teams_) team.ForgetChoices();
+  for (const CollectiveContext& context : contexts_) context.team().ForgetChoices();
 }
 
-LocalRef<CollectiveContext> Collectives::NewCollectiveContext(std::span<const int> world_ranks,
+LocalRef<CollectiveContext> Collectives::NewCollectiveContext(const CompactList& world_ranks,
                                                               uint64_t context_id) {
-  for (Team& team : teams_) {
-    if (std::ranges::equal(team.world_ranks(), world_ranks)) return Register(team, context_id);
-  }
-  Team& team = *new Team(layout_, world_ranks, messenger_.rank());
-  teams_.PushBack(team);
-  return Register(team, context_id);
+  Team* team = teams_.Find(world_ranks.Hash(),
+                           [&](const Team& known) { return known.world_ranks() == world_ranks; });
+  if (team == nullptr) team = new Team(layout_, world_ranks, messenger_.rank(), teams_);
+  return Register(*team, context_id);
 }
 
 LocalRef<CollectiveContext> Collectives::DeriveCollectiveContext(CollectiveContext& parent,

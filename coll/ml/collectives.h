@@ -28,7 +28,7 @@ class Collectives {
   void SetInspector(Inspector* inspector) { inspector_ = inspector; }
   void SetTracer(Tracer* tracer) { tracer_ = tracer; }
 
-  LocalRef<CollectiveContext> NewCollectiveContext(std::span<const int> world_ranks,
+  LocalRef<CollectiveContext> NewCollectiveContext(const CompactList& world_ranks,
                                                    uint64_t context_id);
   // Over the same ranks. Takes the place of one call on `parent`.
   LocalRef<CollectiveContext> DeriveCollectiveContext(CollectiveContext& parent,
@@ -77,7 +77,7 @@ class Collectives {
   const bool reproducible_;
   std::vector<Rule> tuning_;
   // The lists come before the pools, whose objects may still refer to their members.
-  IntrusiveList<Team, Team> teams_;
+  IntrusiveHash<Team> teams_;
   IntrusiveList<CollectiveContext, CollectiveContext> contexts_;
   ObjectPool<FragmentSend> sends_;
   ObjectPool<FragmentReceive> receives_;

@@ -10,16 +10,6 @@
 #include "coll/ml/collectives.h"
 
 namespace tutti::core {
-namespace {
-
-// On one host a pipeline holds about this much, which is less than a publication area does.
-constexpr size_t kBytesInFlight = 768 << 10;
-constexpr size_t kMaxBytesInFlight = 4 << 20;
-constexpr size_t kMinFragmentsInFlight = 4;
-constexpr size_t kMaxFragmentsInFlight = 32;
-
-}  // namespace
-
 Descriptor::Descriptor(Collectives& collectives)
     : ScheduledRequest(RequestKind::kCollective, collectives.messenger_.scheduler()),
       collectives_(collectives),
@@ -36,6 +26,7 @@ Descriptor::Descriptor(Collectives& collectives)
   choice_ = method.choice;
   path_ = method.path;
   levels_ = method.levels;
+  depth_ = method.depth;
   combiner_.kernel = call_.operation == nullptr
                          ? nullptr
                          : call_.operation->KernelFor(call_.receive.type->element());
@@ -99,24 +90,13 @@ void Descriptor::StartFragments() {
 
 [[gnu::noinline]] void Descriptor::StartPipeline() {
   next_ = {};
-  const size_t depth = PipelineDepth();
-  std::array<Fragment*, kMaxFragmentsInFlight> fragments = {&first_};
-  for (size_t i = 1; i < depth; ++i) {
+  std::array<Fragment*, kMaxPipelineDepth> fragments = {&first_};
+  for (size_t i = 1; i < depth_; ++i) {
     fragments[i] = &collectives_.fragments_.Take(collectives_, *this);
     fragments[i]->descriptor_ = this;
     running_.PushBack(*fragments[i]);
   }
-  for (Fragment* fragment : std::span(fragments).first(depth)) Feed(*fragment);
-}
-
-// Enough to cover the bytes in flight, and the steps that a piece takes from end to end. Ranks must
-// agree on it, so it follows from the choice and the shape alone.
-size_t Descriptor::PipelineDepth() const {
-  const size_t steps = size_t{3} * std::bit_width(static_cast<unsigned>(team().shape().hosts - 1));
-  const size_t bytes = choice_.fragment_bytes;
-  const size_t wanted =
-      std::max(kBytesInFlight / bytes, std::min(steps, kMaxBytesInFlight / bytes));
-  return std::clamp(wanted, kMinFragmentsInFlight, kMaxFragmentsInFlight);
+  for (Fragment* fragment : std::span(fragments).first(depth_)) Feed(*fragment);
 }
 
 // Pieces follow from the call alone, and start in the same order on every rank. So the earliest
@@ -145,7 +125,7 @@ bool Descriptor::CutNextPiece(Piece& piece) {
 bool Descriptor::Run(Fragment& fragment, const Piece& piece) {
   fragment.piece_ = piece;
   // Both numbers may wrap: they need only differ among what is in flight.
-  fragment.match_key_ = {context_->id(), static_cast<uint32_t>(sequence_),
+  fragment.match_key_ = {context_->id(), static_cast<uint32_t>(sequence_) & ~MatchKey::kTagged,
                          static_cast<uint32_t>(piece.index)};
   fragment.scope_ = Scope::kRank;
   fragment.transfers_started_ = 0;

@@ -69,7 +69,6 @@ class Descriptor final : public ScheduledRequest {
   Task InspectFirst();
   void StartFragments();
   void StartPipeline();
-  size_t PipelineDepth() const;
   bool CutNextPiece(Piece& piece);
   bool Run(Fragment& fragment, const Piece& piece);
   void Feed(Fragment& fragment);
@@ -84,6 +83,7 @@ class Descriptor final : public ScheduledRequest {
   Choice choice_;
   const LevelPath* path_ = nullptr;
   const LevelPlan* levels_ = nullptr;
+  size_t depth_ = 0;
   size_t length_ = 0;  // Of the message, or of the longest block.
   bool in_one_piece_ = false;
 

@@ -3,7 +3,7 @@
 //
 // The call's root leads every subtree that it is in, so its data takes no detour. The other
 // subtrees change leaders from root to root and from fragment to fragment, which spreads the work
-// on a large message over all ranks.
+// on a large message over all ranks. A host's first leader is a rank near its network device.
 #pragma once
 
 #include <algorithm>
@@ -32,11 +32,11 @@ class Level {
   // `root` is a rank of the communicator, or kNoRoot.
   static Level Innermost(Fragment& fragment, int root) {
     const LevelPath& path = fragment.descriptor().path();
-    const int root_position = root == kNoRoot ? kNoRoot : path.tree.position(root);
+    const int root_position = root == kNoRoot ? kNoRoot : path.position_of[root];
     return {fragment, path.levels.front(), root_position};
   }
   Level Above() const { return {*fragment_, info_[1], root_position_}; }
-  bool is_top() const { return info_->group->parent < 0; }
+  bool is_top() const { return info_->is_top; }
 
   Fragment& fragment() const { return *fragment_; }
   Scheduler& scheduler() const { return fragment_->scheduler(); }
@@ -50,8 +50,8 @@ class Level {
   // The member that holds the call's root, or else that leads this group in the level above.
   int root() const {
     const int anchor = is_top() ? root_position_ : GroupLeader();
-    if (!Holds(*info_->group, anchor)) return 0;
-    return info_->world_ranks != nullptr ? anchor - info_->group->first : MemberHolding(anchor);
+    if (!info_->group.Contains(anchor)) return 0;
+    return of_single_ranks() ? anchor - info_->group.first : MemberHolding(anchor);
   }
 
   // This level with members 2i and 2i + 1 made one, for each i below `pairs`; the even one stays.
@@ -66,9 +66,10 @@ class Level {
 
   // The ranks under `count` members from `first` on.
   Interval Under(int first, int count) const {
-    const Tree::Node& last = info_->members[first + count - 1];
-    return {info_->members[first].first, last.first + last.count};
+    return {info_->starts[first], info_->starts[first + count]};
   }
+  // The position of the rank that speaks for a member.
+  int LeaderOf(int member) const;
 
   [[gnu::always_inline]] void Send(Step& step, int member, const Convertor& data, Flow flow) const {
     fragment_->Send(step, Contact(member), data, flow);
@@ -85,31 +86,29 @@ class Level {
   }
 
  private:
-  Level(Fragment& fragment, const LevelPath::LevelInfo& info, int root_position)
+  Level(Fragment& fragment, const LevelInfo& info, int root_position)
       : fragment_(&fragment),
         info_(&info),
         root_position_(root_position),
-        size_(info.group->child_count),
+        size_(info.size),
         rank_(info.member) {}
 
-  static bool Holds(const Tree::Node& node, int position) {
-    return static_cast<unsigned>(position - node.first) < static_cast<unsigned>(node.count);
-  }
+  bool of_single_ranks() const { return info_->group.size() == info_->size; }
 
   // The world rank of a member's leader.
   [[gnu::always_inline]] int Contact(int member) const {
-    fragment_->EnterLevel(info_->group->scope);
+    fragment_->EnterLevel(info_->scope);
     member += std::min(member, paired_);
-    return info_->world_ranks != nullptr ? info_->world_ranks[member] : LeaderOf(member);
+    const int position = of_single_ranks() ? info_->group.first + member : LeaderOf(member);
+    return fragment_->descriptor().path().world_rank_at[position];
   }
 
-  int LeaderOf(int member) const;
-  int LeaderWithin(const Tree::Node& subtree, int outer_leader) const;
+  int LeaderWithin(const LevelInfo& level, int member, int outer_leader) const;
   int GroupLeader() const;
   int MemberHolding(int position) const;
 
   Fragment* fragment_;
-  const LevelPath::LevelInfo* info_;
+  const LevelInfo* info_;
   int root_position_;
   int size_;
   int rank_;
@@ -121,7 +120,7 @@ class Level {
 class Peers {
  public:
   explicit Peers(Fragment& fragment) : fragment_(&fragment), team_(&fragment.descriptor().team()) {
-    fragment.EnterLevel(fragment.descriptor().path().levels.back().group->scope);
+    fragment.EnterLevel(fragment.descriptor().path().levels.back().scope);
   }
 
   Fragment& fragment() const { return *fragment_; }

@@ -17,11 +17,11 @@ Convertor BlocksOf(const Level& level, const PackedBlocks& blocks,
 }  // namespace
 
 PackedBlocks::PackedBlocks(const Fragment& fragment, const Buffer& buffer) {
-  const std::span<const int> order = fragment.descriptor().path().tree.order();
+  const CompactList& order = fragment.descriptor().path().rank_at;
   offsets_ = fragment.Scratch((order.size() + 1) * sizeof(size_t));
   auto* offsets = reinterpret_cast<size_t*>(offsets_.data());
   offsets[0] = 0;
-  for (size_t i = 0; i < order.size(); ++i) {
+  for (int i = 0; i < order.size(); ++i) {
     offsets[i + 1] = offsets[i] + fragment.Window(buffer.Block(order[i])).size();
   }
   bytes_ = fragment.Scratch(offsets[order.size()]);

@@ -41,12 +41,12 @@ class SliceExchange {
   Fragment& fragment() const { return fragment_; }
   Scheduler& scheduler() const { return fragment_.scheduler(); }
   std::span<const Stage> stages() const { return plan().stages; }
-  int slices() const { return static_cast<int>(path_.world_rank_at.size()); }
+  int slices() const { return path_.rank_at.size(); }
   bool IsOwn(const Link& link) const { return link.position == path_.position; }
 
   // Where each rank has a block, a slice is the block of the rank that owns it in the end.
   Convertor BlockOf(const Buffer& buffer, int slice) const {
-    return fragment_.Window(buffer.Block(path_.tree.order()[plan().owners[slice]]));
+    return fragment_.Window(buffer.Block(plan().owners[slice]));
   }
 
   // Space for what this rank will send in stages()[stage]. Null if there is no room, or if no rank
@@ -79,11 +79,6 @@ class SliceExchange {
 
   // Await this last.
   Step& sends() { return outbox_.sends(); }
-
-  // The i-th link to send on. Ranks start at different peers, so that none gets all at once.
-  const Link& InTurn(std::span<const Link> links, size_t i) const {
-    return links[(path_.position + i) % links.size()];
-  }
 
  private:
   const SlicePlan& plan() const { return fragment_.descriptor().levels().slices; }

@@ -62,11 +62,15 @@ class SlicePlanner {
     const Holders all = Visit(tree_.nodes().front());
     if (!options_.ends_with_all) return std::move(plan_);
     for (const Owner& owner : all.owners) HandOut(owner, std::nullopt);
+    plan_.owners = CompactList(owners_);
     return std::move(plan_);
   }
 
  private:
   Holders Visit(const Tree::Node& node) {
+    if (node.parent < 0 || tree_.nodes()[node.parent].scope == Scope::kNetwork) {
+      gateway_ = node.first + node.gateway;
+    }
     if (node.child_count == 0) return {{node.first, node.first + 1}, {{node.first}}};
     return Join(tree_.nodes().subspan(node.first_child, node.child_count), node.scope,
                 choices_.at({node.scope, node.child_count}));
@@ -89,13 +93,16 @@ class SlicePlanner {
   }
 
   // Of each run of owners one stays, and a different one in each, so that lanes lie in all parts.
+  // A single lane is the rank near the network device.
   void KeepLanes(std::vector<Owner>& owners) {
     const size_t count = std::min<size_t>(options_.lanes, owners.size());
     std::vector<Owner> lanes;
     for (size_t i = 0; i < count; ++i) {
       const size_t first = i * owners.size() / count;
       const std::span run(&owners[first], (i + 1) * owners.size() / count - first);
-      Owner& lane = lanes.emplace_back(run[i % run.size()]);
+      const auto gateway = std::ranges::find(run, gateway_, &Owner::position);
+      Owner& lane =
+          lanes.emplace_back(count == 1 && gateway != run.end() ? *gateway : run[i % run.size()]);
       for (const Owner& other : run) {
         if (other.position == lane.position) continue;
         lane.ranks += other.ranks;
@@ -110,12 +117,12 @@ class SlicePlanner {
   void HandOut(const Owner& owner, std::optional<int> lane) {
     const Interval everybody = {0, static_cast<int>(tree_.order().size())};
     const auto next_slices = [this](int count) {
-      const auto first = static_cast<int>(plan_.owners.size());
+      const auto first = static_cast<int>(owners_.size());
       return Interval{first, first + count};
     };
     const Interval held = next_slices(owner.ranks);
     const SlicePlan::Link own = {owner.position, next_slices(1), everybody};
-    plan_.owners.push_back(owner.position);
+    owners_.push_back(tree_.order()[owner.position]);
     std::vector<SlicePlan::Link> outgoing = {own};
     if (const auto others = stands_in_for_.find(owner.position); others != stands_in_for_.end()) {
       for (const Owner& other : others->second) {
@@ -177,6 +184,8 @@ class SlicePlanner {
   const GroupChoices& choices_;
   const SliceOptions options_;
   std::unordered_map<int, std::vector<Owner>> stands_in_for_;  // By the lane's position.
+  std::vector<int> owners_;
+  int gateway_ = 0;  // The position of that of the host being visited.
   SlicePlan plan_;
 };
 

@@ -17,9 +17,11 @@
 
 #include <limits>
 #include <map>
+#include <span>
 #include <utility>
 #include <vector>
 
+#include "base/compact_list.h"
 #include "coll/ml/interval.h"
 #include "coll/ml/tuning/selection.h"
 #include "topo/tree.h"
@@ -36,6 +38,11 @@ struct SlicePlan {
 
   // On the way up. The way down takes the same links backwards.
   struct Stage {
+    // The i-th link to send on. Each subgroup starts after itself, so no peer gets all at once.
+    const Link& InTurn(std::span<const Link> links, size_t i) const {
+      return links[((subgroup.end - group.first) * links.size() / group.size() + i) % links.size()];
+    }
+
     Scope scope;
     Interval group;
     Interval subgroup;  // This rank's.
@@ -46,7 +53,7 @@ struct SlicePlan {
   };
 
   std::vector<Stage> stages;  // From the innermost group on.
-  std::vector<int> owners;    // With `ends_with_all`: by slice, the position that ends with it.
+  CompactList owners;         // With `ends_with_all`: by slice, the rank that ends with it.
 };
 
 // By a group's scope and its number of members.

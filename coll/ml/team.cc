@@ -7,44 +7,34 @@
 
 namespace tutti::core {
 
-LevelPath::LevelPath(std::span<const Place> places, Hierarchy hierarchy,
-                     std::span<const int> world_ranks, int rank)
-    : tree(places, hierarchy), position(tree.position(rank)) {
-  world_rank_at.reserve(world_ranks.size());
-  for (const int member : tree.order()) world_rank_at.push_back(world_ranks[member]);
-  const std::span<const Tree::Node> nodes = tree.nodes();
-  for (int node = tree.leaf(rank); nodes[node].parent >= 0; node = nodes[node].parent) {
-    const Tree::Node& group = nodes[nodes[node].parent];
-    levels.push_back({&group, &nodes[group.first_child], node - group.first_child,
-                      group.count == group.child_count ? &world_rank_at[group.first] : nullptr});
+Shape ShapeOf(const Layout& layout, const CompactList& world_ranks) {
+  Shape shape{.ranks = world_ranks.size(), .hosts = 0};
+  std::vector<bool> seen(layout.hosts().size());
+  for (int rank = 0; rank < shape.ranks; ++rank) {
+    const int host = layout.HostNumberOf(world_ranks[rank]);
+    if (seen[host]) continue;
+    seen[host] = true;
+    ++shape.hosts;
+    shape.crowded |= layout.hosts()[host].crowded;
   }
-}
-
-Shape ShapeOf(const Layout& layout, std::span<const int> world_ranks) {
-  Shape shape{.ranks = static_cast<int>(world_ranks.size())};
-  std::vector<int> hosts;
-  for (const int rank : world_ranks) {
-    const int host = layout.places[rank].host;
-    if (hosts.empty() || hosts.back() != host) hosts.push_back(host);
-    shape.crowded |= layout.crowded[rank];
-  }
-  std::ranges::sort(hosts);
-  shape.hosts = static_cast<int>(std::unique(hosts.begin(), hosts.end()) - hosts.begin());
   return shape;
 }
 
-Team::Team(const Layout& layout, std::span<const int> world_ranks, int world_rank)
-    : rank_(static_cast<int>(std::ranges::find(world_ranks, world_rank) - world_ranks.begin())),
+Team::Team(const Layout& layout, CompactList world_ranks, int world_rank, IntrusiveHash<Team>& all)
+    : rank_(world_ranks.IndexOf(world_rank)),
       shape_(ShapeOf(layout, world_ranks)),
-      world_ranks_(world_ranks.begin(), world_ranks.end()),
-      layout_(layout) {}
+      world_ranks_(std::move(world_ranks)),
+      all_(all),
+      layout_(layout) {
+  all_.Insert(*this, world_ranks_.Hash());
+}
 
 const Method& Team::ChooseAnew(std::span<const Rule> tuning, Collective collective, size_t bytes,
                                Ordering ordering) {
   Selection selection = Select(tuning, collective, bytes, shape_, ordering);
   Choice& choice = selection.choice;
   const bool needs_order = ordering != Ordering::kAny || choice.algorithm->scans_levels;
-  if (needs_order && !PathFor(choice.hierarchy).tree.in_rank_order()) {
+  if (needs_order && !PathFor(choice.hierarchy).in_rank_order) {
     choice.hierarchy = Hierarchy::kFlat;
   }
   if (size() == 1) choice.algorithm = &kAlone;
@@ -52,7 +42,25 @@ const Method& Team::ChooseAnew(std::span<const Rule> tuning, Collective collecti
   if (choice.algorithm->by_slices) slices = SliceOptionsFor(selection, bytes);
   return methods_[static_cast<size_t>(collective)].emplace_back(
       Method{selection.holds_for, ordering, choice, &PathFor(choice.hierarchy),
-             &PlanFor(selection, slices)});
+             &PlanFor(selection, slices), PipelineDepthFor(selection)});
+}
+
+// Between hosts, enough pieces to keep every step of their way busy, and no more: what waits in a
+// link's queue holds up the pieces that are further along.
+size_t Team::PipelineDepthFor(const Selection& selection) const {
+  constexpr size_t kBytesOnAHost = 768 << 10;  // Less than a publication area holds.
+  constexpr size_t kBytesPerStep = 32 << 10;   // What a link carries while a message crosses it.
+  constexpr size_t kMinDepthOnAHost = 4;
+  const Choice& choice = selection.choice;
+  if (shape_.hosts == 1) {
+    return std::clamp(kBytesOnAHost / choice.fragment_bytes, kMinDepthOnAHost, kMaxPipelineDepth);
+  }
+  const LevelChoice top = selection.ForLevel(Scope::kNetwork, shape_.hosts);
+  const int radix = choice.algorithm->reach == Reach::kAllLevels ? top.radix : 2;
+  size_t steps = 1;
+  for (int64_t reach = 1; reach < shape_.hosts - 1; reach *= radix) ++steps;
+  if (top.algorithm == LevelAlgorithm::kChain) steps = shape_.hosts;
+  return std::min(steps + 1 + steps * kBytesPerStep / choice.fragment_bytes, kMaxPipelineDepth);
 }
 
 // Between hosts the options depend on the size's power of two, so this narrows the selection to
@@ -77,33 +85,32 @@ const LevelPlan& Team::PlanFor(const Selection& selection,
                                const std::optional<SliceOptions>& slices) {
   const LevelPath& path = PathFor(selection.choice.hierarchy);
   GroupChoices groups;
-  const auto choose = [&](const Tree::Node& group) {
-    const auto [place, is_new] = groups.try_emplace({group.scope, group.child_count});
-    if (is_new) place->second = selection.ForLevel(group.scope, group.child_count);
-    return place->second;
-  };
-  std::vector<LevelChoice> choices;
-  for (const LevelPath::LevelInfo& level : path.levels) choices.push_back(choose(*level.group));
   // Slices are shared with the ranks of other groups, so their choices matter too.
-  for (const Tree::Node& node : slices ? path.tree.nodes() : std::span<const Tree::Node>()) {
-    if (node.child_count != 0) choose(node);
+  for (const auto& [scope, members] : path.group_kinds) {
+    groups[{scope, members}] = selection.ForLevel(scope, members);
   }
   const auto [place, is_new] = plans_.try_emplace({selection.choice.hierarchy, slices, groups});
-  if (is_new) {
-    place->second.choices = std::move(choices);
-    if (slices) place->second.slices = PlanSlices(path.tree, path.position, groups, *slices);
+  LevelPlan& plan = place->second;
+  if (!is_new) return plan;
+  for (const LevelInfo& level : path.levels)
+    plan.choices.push_back(groups[{level.scope, level.size}]);
+  if (slices) {
+    plan.slices = PlanSlices(BuildTree(selection.choice.hierarchy), path.position, groups, *slices);
   }
-  return place->second;
+  return plan;
+}
+
+// A tree takes memory for every rank, so none is kept.
+Tree Team::BuildTree(Hierarchy hierarchy) const {
+  std::vector<Place> places(size());
+  for (int rank = 0; rank < size(); ++rank) places[rank] = layout_.PlaceOf(world_ranks_[rank]);
+  return {places, hierarchy};
 }
 
 const LevelPath& Team::PathFor(Hierarchy hierarchy) {
   std::unique_ptr<LevelPath>& path = paths_[static_cast<size_t>(hierarchy)];
-  if (path == nullptr) {
-    std::vector<Place> places;
-    places.reserve(world_ranks_.size());
-    for (const int rank : world_ranks_) places.push_back(layout_.places[rank]);
-    path = std::make_unique<LevelPath>(places, hierarchy, world_ranks_, rank_);
-  }
+  if (path == nullptr)
+    path = std::make_unique<LevelPath>(BuildTree(hierarchy), world_ranks_, rank_);
   return *path;
 }
 

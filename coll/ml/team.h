@@ -10,32 +10,16 @@
 #include <tuple>
 #include <vector>
 
+#include "base/intrusive_hash.h"
 #include "base/intrusive_list.h"
 #include "base/local_ref.h"
+#include "coll/ml/level_path.h"
 #include "coll/ml/slice_plan.h"
 #include "coll/ml/tuning/selection.h"
 #include "topo/survey.h"
 #include "topo/tree.h"
 
 namespace tutti::core {
-
-// A tree of subgroups, and one rank's way up through it.
-struct LevelPath {
-  struct LevelInfo {
-    const Tree::Node* group;
-    const Tree::Node* members;  // The group's children.
-    int member;                 // Which of them holds this rank.
-    const int* world_ranks;     // By member, if each is a single rank; otherwise null.
-  };
-
-  LevelPath(std::span<const Place> places, Hierarchy hierarchy, std::span<const int> world_ranks,
-            int rank);
-
-  Tree tree;
-  std::vector<LevelInfo> levels;   // From the innermost group to the root.
-  std::vector<int> world_rank_at;  // By position in the tree's order.
-  int position;                    // This rank's.
-};
 
 // What one choice of algorithms and radices means on a path.
 struct LevelPlan {
@@ -50,17 +34,21 @@ struct Method {
   Choice choice;
   const LevelPath* path = nullptr;
   const LevelPlan* levels = nullptr;
+  size_t depth = 1;  // How many pieces of a call are in the pipeline at once.
 };
 
-class Team : public LocallyCounted, public ListNode<Team> {
+inline constexpr size_t kMaxPipelineDepth = 32;
+
+class Team : public LocallyCounted {
  public:
-  Team(const Layout& layout, std::span<const int> world_ranks, int world_rank);
-  ~Team() { Unlink(); }
+  // It is in `all` for as long as it lives, under the hash of its ranks.
+  Team(const Layout& layout, CompactList world_ranks, int world_rank, IntrusiveHash<Team>& all);
+  ~Team() { all_.Erase(*this); }
 
   int rank() const { return rank_; }
   int size() const { return shape_.ranks; }
   const Shape& shape() const { return shape_; }
-  std::span<const int> world_ranks() const { return world_ranks_; }
+  const CompactList& world_ranks() const { return world_ranks_; }
 
   const Method& Choose(std::span<const Rule> tuning, Collective collective, size_t bytes,
                        Ordering ordering) {
@@ -71,9 +59,13 @@ class Team : public LocallyCounted, public ListNode<Team> {
   }
   void ForgetChoices() { methods_ = {}; }
 
+  HashLink<Team> hashed;
+
  private:
   const Method& ChooseAnew(std::span<const Rule> tuning, Collective collective, size_t bytes,
                            Ordering ordering);
+  Tree BuildTree(Hierarchy hierarchy) const;
+  size_t PipelineDepthFor(const Selection& selection) const;
   const LevelPath& PathFor(Hierarchy hierarchy);
   const LevelPlan& PlanFor(const Selection& selection, const std::optional<SliceOptions>& slices);
   SliceOptions SliceOptionsFor(Selection& selection, size_t bytes) const;
@@ -81,13 +73,14 @@ class Team : public LocallyCounted, public ListNode<Team> {
   int rank_;
   Shape shape_;
   std::array<std::vector<Method>, kCollectiveCount> methods_;
-  std::vector<int> world_ranks_;
+  CompactList world_ranks_;
+  IntrusiveHash<Team>& all_;
   const Layout& layout_;
   std::array<std::unique_ptr<LevelPath>, 3> paths_;  // By Hierarchy.
   // By hierarchy, by the options if slices are wanted, and by the choice for each kind of group.
   std::map<std::tuple<Hierarchy, std::optional<SliceOptions>, GroupChoices>, LevelPlan> plans_;
 };
 
-Shape ShapeOf(const Layout& layout, std::span<const int> world_ranks);
+Shape ShapeOf(const Layout& layout, const CompactList& world_ranks);
 
 }  // namespace tutti::core

@@ -11,19 +11,32 @@ bool ScheduledCompletion::Test(Request& request) {
   scheduler_.WaitUntil([&] { return !request.pending(); });
 }
 
-int ScheduledCompletion::TestAny(Requests requests) {
+void ScheduledCompletion::Advance(Requests requests) {
   scheduler_.Test();
+  scheduler_.CatchUp(requests.size());
+}
+
+template <class Predicate>
+void ScheduledCompletion::AwaitAny(Requests requests, const Predicate& found) {
+  scheduler_.WaitUntil([&] {
+    scheduler_.CatchUp(requests.size());
+    return found();
+  });
+}
+
+int ScheduledCompletion::TestAny(Requests requests) {
+  Advance(requests);
   return FirstComplete(requests);
 }
 
 int ScheduledCompletion::WaitAny(Requests requests) {
   int index = kNoneComplete;
-  scheduler_.WaitUntil([&] { return (index = FirstComplete(requests)) != kNoneComplete; });
+  AwaitAny(requests, [&] { return (index = FirstComplete(requests)) != kNoneComplete; });
   return index;
 }
 
 bool ScheduledCompletion::TestAll(Requests requests) {
-  scheduler_.Test();
+  Advance(requests);
   return AllComplete(requests);
 }
 
@@ -32,13 +45,13 @@ void ScheduledCompletion::WaitAll(Requests requests) {
 }
 
 int ScheduledCompletion::TestSome(Requests requests, std::span<int> indices) {
-  scheduler_.Test();
+  Advance(requests);
   return ListComplete(requests, indices);
 }
 
 int ScheduledCompletion::WaitSome(Requests requests, std::span<int> indices) {
   int count = 0;
-  scheduler_.WaitUntil([&] { return (count = ListComplete(requests, indices)) != 0; });
+  AwaitAny(requests, [&] { return (count = ListComplete(requests, indices)) != 0; });
   return count;
 }
 

@@ -20,6 +20,10 @@ class ScheduledCompletion final : public CompletionTable {
   int WaitSome(Requests requests, std::span<int> indices) override;
 
  private:
+  void Advance(Requests requests);
+  template <class Predicate>
+  void AwaitAny(Requests requests, const Predicate& found);
+
   Scheduler& scheduler_;
 };
 

@@ -64,6 +64,15 @@ void Scheduler::Test() {
   sched_yield();
 }
 
+void Scheduler::CatchUp(size_t requests) {
+  constexpr size_t kRequestsPerPass = 16;
+  const size_t patience = requests / kRequestsPerPass;
+  for (size_t pass = 0, idle_passes = 0; pass < requests && idle_passes < patience && !idle();
+       ++pass) {
+    idle_passes = PollForApplication() ? 0 : crowded_ ? patience : idle_passes + 1;
+  }
+}
+
 void Scheduler::ReserveEmergencyMemory() {
   emergency_memory_ = std::make_unique_for_overwrite<std::byte[]>(kEmergencyBytes);
 }

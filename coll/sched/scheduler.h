@@ -71,6 +71,9 @@ class Scheduler {
   bool Advance();
   // The same for the application's test calls, which give up a crowded core if nothing did.
   void Test();
+  // For a caller that looks through so many requests each time: polls for about as long as that
+  // takes, and for longer while things move. So the looking never outweighs the work.
+  void CatchUp(size_t requests);
 
   // Runs engine code that may allocate. If memory runs out, schedules are left half unwound, so
   // none is ever resumed again: all pending and later operations fail.

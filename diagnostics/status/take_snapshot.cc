@@ -51,8 +51,7 @@ std::string PurposeOf(const MatchKey& match_key, const Collectives& collectives)
     }
     if (match_key.context != context.id()) continue;
     // A match key holds only the low bits of the call's number.
-    const auto ahead =
-        static_cast<int32_t>(match_key.call_or_source - static_cast<uint32_t>(context.sequence));
+    const auto ahead = static_cast<int32_t>((match_key.call_or_source - context.sequence) << 1) / 2;
     return absl::StrCat("for call #", context.sequence + ahead + 1, " on ", context.Name());
   }
   return "for a communicator that this rank does not have";
@@ -65,7 +64,7 @@ Snapshot TakeSnapshot(Engine& engine, const RequestAges& ages, Instant now) {
   const Layout& layout = engine.layout();
   Snapshot snapshot{.rank = messenger.rank(),
                     .ranks = messenger.ranks(),
-                    .host = layout.host_names[layout.places[messenger.rank()].host],
+                    .host = layout.HostOf(messenger.rank()).name,
                     .failure = MessageOf(messenger.failure()),
                     .operations = {.total = ages.pending()}};
   for (const RequestAges::Entry& entry : ages.oldest()) {
@@ -73,11 +72,11 @@ Snapshot TakeSnapshot(Engine& engine, const RequestAges& ages, Instant now) {
   }
   for (int peer = 0; peer < messenger.ranks(); ++peer) {
     if (messenger.mailbox(peer) == nullptr) continue;
-    for (const Arrival& arrival : messenger.mailbox(peer)->unexpected) {
-      if (!Admit(snapshot.unexpected)) continue;
+    messenger.mailbox(peer)->unexpected.ForEach([&](const Arrival& arrival) {
+      if (!Admit(snapshot.unexpected)) return;
       snapshot.unexpected.shown.push_back(
           {peer, arrival.bytes, PurposeOf(arrival.match_key, engine.collectives())});
-    }
+    });
   }
   for (const CollectiveContext& context : engine.collectives().contexts()) {
     if (!Admit(snapshot.communicators)) continue;

@@ -23,9 +23,9 @@ using Groups = std::map<Predicate, std::vector<int>>;
 
 std::string NameHosts(const std::vector<int>& ranks, const Layout& layout) {
   std::set<int> hosts;
-  for (const int rank : ranks) hosts.insert(layout.places[rank].host);
+  for (const int rank : ranks) hosts.insert(layout.HostNumberOf(rank));
   if (hosts.size() > kMaxHostsNamed) return absl::StrCat("on ", hosts.size(), " hosts");
-  const auto name = [&](std::string* text, int host) { *text += layout.host_names[host]; };
+  const auto name = [&](std::string* text, int host) { *text += layout.hosts()[host].name; };
   return (hosts.size() == 1 ? "host " : "hosts ") + absl::StrJoin(hosts, ", ", name);
 }
 

@@ -29,13 +29,12 @@ int InvestigatorFor(int attempt, int ranks) {
 }
 
 ControlMessage AlarmAbout(const Descriptor& collective, Duration waited) {
-  const std::span<const int> members = collective.team().world_ranks();
   return {.kind = ControlMessage::Kind::kAlarm,
           .context = collective.context().id(),
           .sequence = collective.sequence(),
           .waited_milliseconds = static_cast<uint32_t>(std::min<int64_t>(waited / 1ms, UINT32_MAX)),
           .call = TitleOf(collective),
-          .ranks = Rising({members.begin(), members.end()})};
+          .ranks = Rising(collective.team().world_ranks().ToVector())};
 }
 
 std::vector<int> AwaitedBy(const Descriptor& collective) {

@@ -22,8 +22,9 @@ int OnBatch(const Function& complete, bool has_results, Entry entry, int count, 
             Results... results) {
   if (any_token_out.load(std::memory_order_relaxed) && count > 0 && array != nullptr) {
     const EngineGuard guard(session->scheduler);
-    Batch batch(std::span(array, count));
-    if (batch.has_tokens()) {
+    const std::span handles(array, count);
+    if (session->tokens.AnyIssued(handles)) {
+      Batch batch(handles);
       if (!batch.has_native()) session->progress.DriveNativeNowAndThen();
       return has_results ? complete(batch) : batch.CallNativeWith(Null, entry, results...);
     }
@@ -105,7 +106,24 @@ int WaitForEither(Batch& batch, int& position, Entry entry, Results... results) 
   return batch.CallNativeWith(stand_in, entry, results...);
 }
 
+// A program that takes its requests one by one should not pay for the whole array each time. So if
+// the first handle is a complete token, this returns its position; else -1.
+int FindLeadingComplete(int count, MPI_Request* array) {
+  if (!any_token_out.load(std::memory_order_relaxed) || count <= 0 || array == nullptr) return -1;
+  const MPI_Request* first = std::find_if(
+      array, array + count, [](MPI_Request handle) { return handle != MPI_REQUEST_NULL; });
+  if (first == array + count) return -1;
+  const EngineGuard guard(session->scheduler);
+  const Token* token = session->tokens.FindIssued(*first);
+  const bool complete = token != nullptr && token->request->started() && !token->request->pending();
+  return complete ? static_cast<int>(first - array) : -1;
+}
+
 int Waitany(int count, MPI_Request* handles, int* index, MPI_Status* status) {
+  if (const int first = index != nullptr ? FindLeadingComplete(count, handles) : -1; first >= 0) {
+    *index = first;
+    return Wait(&handles[first], status);
+  }
   constexpr Entry kEntry = Entry::MPI_Waitany;
   const auto complete = [&](Batch& batch) {
     if (batch.has_native()) {
@@ -119,6 +137,10 @@ int Waitany(int count, MPI_Request* handles, int* index, MPI_Status* status) {
 }
 
 int Testany(int count, MPI_Request* handles, int* index, int* done, MPI_Status* status) {
+  if (const int first = index != nullptr ? FindLeadingComplete(count, handles) : -1; first >= 0) {
+    *index = first;
+    return Test(&handles[first], done, status);
+  }
   constexpr Entry kEntry = Entry::MPI_Testany;
   const auto complete = [&](Batch& batch) {
     const int token = session->completion->TestAny(batch.requests());

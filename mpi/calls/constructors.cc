@@ -60,7 +60,10 @@ int Merge(MPI_Comm intercomm, int high, MPI_Comm* child) {
   constexpr Entry kEntry = Entry::MPI_Intercomm_merge;
   const int code = CallNative(kEntry, intercomm, high, child);
   const EngineGuard guard(session->scheduler);
-  if (code == MPI_SUCCESS) session->communicators.Adopt(*child, std::nullopt, NameOf(kEntry));
+  if (code == MPI_SUCCESS) {
+    session->communicators.Adopt(*child, std::nullopt, NameOf(kEntry),
+                                 Communicators::Origin::kAnyWorld);
+  }
   return code;
 }
 

@@ -14,7 +14,7 @@ namespace {
 thread_local const Communicators::Freeing* innermost_freeing = nullptr;
 
 // MPI_UNDEFINED for a member of another world.
-std::vector<int> WorldRanksOf(MPI_Comm handle) {
+std::vector<int> TranslateMembers(MPI_Comm handle) {
   MPI_Group group = MPI_GROUP_NULL;
   MPI_Group world = MPI_GROUP_NULL;
   PMPI_Comm_group(handle, &group);
@@ -27,6 +27,20 @@ std::vector<int> WorldRanksOf(MPI_Comm handle) {
   PMPI_Group_translate_ranks(group, size, ranks.data(), world, world_ranks.data());
   PMPI_Group_free(&group);
   PMPI_Group_free(&world);
+  return world_ranks;
+}
+
+// Open MPI searches the world for each rank that it translates, so many members tell each other.
+// That needs them all to be under Tutti.
+std::vector<int> WorldRanksOf(MPI_Comm handle, int own, Communicators::Origin origin) {
+  constexpr int kMaxTranslated = 16;
+  int size = 0;
+  PMPI_Comm_size(handle, &size);
+  if (size <= kMaxTranslated || origin == Communicators::Origin::kAnyWorld) {
+    return TranslateMembers(handle);
+  }
+  std::vector<int> world_ranks(size);
+  PMPI_Allgather(&own, 1, MPI_INT, world_ranks.data(), 1, MPI_INT, handle);
   return world_ranks;
 }
 
@@ -52,7 +66,7 @@ Communicators::Communicators(Engine& engine) : world_(&engine.world()), engine_(
   const EngineGuard guard(engine.scheduler());
   world_->SetName("MPI_COMM_WORLD");
   const std::array self = {world_->rank()};
-  std::unique_ptr<Communicator> alone = engine.Adopt(self, HashText("self"));
+  std::unique_ptr<Communicator> alone = engine.Adopt(CompactList(self), HashText("self"));
   alone->SetName("MPI_COMM_SELF");
   Add(MPI_COMM_SELF, std::move(alone));
 }
@@ -81,19 +95,20 @@ void Communicators::AddDuplicate(MPI_Comm handle, Communicator& parent) {
   if (twin != nullptr) Add(handle, std::move(twin));
 }
 
-void Communicators::Adopt(MPI_Comm handle, std::optional<uint64_t> context, const char* name) {
+void Communicators::Adopt(MPI_Comm handle, std::optional<uint64_t> context, const char* name,
+                          Origin origin) {
   if (handle == MPI_COMM_NULL) return;
   uint64_t agreed = context.value_or(
       HashCombine(HashCombine(HashText(name), world_->rank()), ++contexts_proposed_));
   std::vector<int> world_ranks;
   {
     const ScopedUnlock unlocked(engine_.scheduler());
-    world_ranks = WorldRanksOf(handle);
+    world_ranks = WorldRanksOf(handle, world_->rank(), origin);
     if (std::ranges::count(world_ranks, MPI_UNDEFINED) != 0) return;
     PMPI_Comm_set_attr(handle, key_, nullptr);
     if (!context) PMPI_Bcast(&agreed, 1, MPI_UINT64_T, 0, handle);
   }
-  std::unique_ptr<Communicator> communicator = engine_.Adopt(world_ranks, agreed);
+  std::unique_ptr<Communicator> communicator = engine_.Adopt(CompactList(world_ranks), agreed);
   communicator->SetName(std::string("a result of ") + name);
   Add(handle, std::move(communicator));
 }

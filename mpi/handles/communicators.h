@@ -30,6 +30,9 @@ class Communicators {
     const Freeing* outer_;
   };
 
+  // Where the members of a new communicator come from.
+  enum class Origin : bool { kThisWorld, kAnyWorld };
+
   explicit Communicators(Engine& engine);
   ~Communicators();
 
@@ -44,7 +47,8 @@ class Communicators {
 
   // For any other new communicator, unless it is null or reaches outside the world. Its members
   // have derived one `context`, or all have none and now agree on one.
-  void Adopt(MPI_Comm handle, std::optional<uint64_t> context, const char* name);
+  void Adopt(MPI_Comm handle, std::optional<uint64_t> context, const char* name,
+             Origin origin = Origin::kThisWorld);
 
  private:
   static Communicator* FindBeingFreed(MPI_Comm handle);

@@ -42,6 +42,15 @@ class WordMap {
   std::unique_ptr<Table> table_;
 };
 
+template <class Handle>
+uintptr_t KeyOf(Handle handle) {
+  if constexpr (std::is_pointer_v<Handle>) {
+    return reinterpret_cast<uintptr_t>(handle);
+  } else {
+    return static_cast<unsigned>(handle);
+  }
+}
+
 // Does not own the values.
 template <class Handle, class Value>
 class HandleMap {
@@ -53,14 +62,6 @@ class HandleMap {
   void Erase(Handle handle) { words_.Erase(KeyOf(handle)); }
 
  private:
-  static uintptr_t KeyOf(Handle handle) {
-    if constexpr (std::is_pointer_v<Handle>) {
-      return reinterpret_cast<uintptr_t>(handle);
-    } else {
-      return static_cast<unsigned>(handle);
-    }
-  }
-
   WordMap words_;
 };
 

@@ -4,7 +4,9 @@
 // Fortran and back like them. Most are generalized requests, made once and reused.
 #pragma once
 
+#include <algorithm>
 #include <atomic>
+#include <span>
 #include <vector>
 
 #include "base/object_pool.h"
@@ -35,6 +37,9 @@ class Tokens {
     Token& token = kOpenMpi && request.persistent() ? MintPersistent() : TakeReusable();
     token.request = &request;
     token.comm = comm;
+    const uintptr_t key = KeyOf(token.handle);
+    lowest_ = out_ == 0 ? key : std::min(lowest_, key);
+    highest_ = out_ == 0 ? key : std::max(highest_, key);
     ++out_;
     any_token_out.store(true, std::memory_order_release);
     return token.handle;
@@ -44,6 +49,15 @@ class Tokens {
   Token* FindIssued(MPI_Request handle) {
     Token* token = by_handle_.Find(handle);
     return token != nullptr && token->request != nullptr ? token : nullptr;
+  }
+
+  // The range rules out most other handles, at the cost of a comparison.
+  bool AnyIssued(std::span<const MPI_Request> handles) {
+    const uintptr_t lowest = lowest_;
+    const uintptr_t spread = highest_ - lowest;
+    return std::ranges::any_of(handles, [=, this](MPI_Request handle) {
+      return KeyOf(handle) - lowest <= spread && FindIssued(handle) != nullptr;
+    });
   }
 
   void Return(Token& token) {
@@ -64,6 +78,8 @@ class Tokens {
   static int OnNativeAccess(void* state);
 
   size_t out_ = 0;
+  uintptr_t lowest_ = 0;  // Of the handles issued since none was out.
+  uintptr_t highest_ = 0;
   HandleMap<MPI_Request, Token> by_handle_;
   ObjectPool<Token> reusable_;
   ObjectPool<Token> persistent_;

@@ -2,10 +2,14 @@
 
 #include <algorithm>
 #include <initializer_list>
+#include <map>
 #include <optional>
 #include <string>
 #include <type_traits>
+#include <unordered_map>
 #include <vector>
+
+#include "base/bytes.h"
 
 #if MPI_VERSION >= 4
 // Older members of the family lack them.
@@ -78,6 +82,13 @@ class Arguments {
   int64_t Count() { return large_.empty() ? Integer() : large_[next_large_++]; }
   int64_t Address() { return large_.empty() ? addresses_[next_address_++] : Count(); }
 
+  // Passes over `length` counts, and returns a function that reads them by index.
+  auto SkipCounts(int64_t length) {
+    size_t& next = large_.empty() ? next_integer_ : next_large_;
+    return [this, first = std::exchange(next, next + length)](size_t i) -> int64_t {
+      return large_.empty() ? integers_[first + i] : large_[first + i];
+    };
+  }
   std::vector<int64_t> Several(int64_t length, int64_t (Arguments::*read)()) {
     std::vector<int64_t> values(length);
     for (int64_t& value : values) value = (this->*read)();
@@ -85,6 +96,7 @@ class Arguments {
   }
 
   const std::vector<MPI_Datatype>& types() const { return types_; }
+  void WriteNumbersTo(ByteWriter& writer) const { writer.Put(integers_, addresses_, large_); }
 
  private:
   std::vector<int> integers_;
@@ -168,15 +180,13 @@ Decoded Listed(int combiner, Arguments& arguments, const std::vector<Ref<Datatyp
   const bool one_length =
       combiner == MPI_COMBINER_INDEXED_BLOCK || combiner == MPI_COMBINER_HINDEXED_BLOCK;
   const bool in_items = combiner == MPI_COMBINER_INDEXED || combiner == MPI_COMBINER_INDEXED_BLOCK;
-  const std::vector<int64_t> lengths = arguments.Several(one_length ? 1 : count, &Arguments::Count);
-  std::vector<Datatype::Block> blocks;
-  for (int64_t i = 0; i < count; ++i) {
+  const auto length_at = arguments.SkipCounts(one_length ? 1 : count);
+  return Datatype::Struct(count, [&](size_t i) -> Datatype::Block {
     const Datatype& type = *types[combiner == MPI_COMBINER_STRUCT ? i : 0];
     const int64_t displacement = in_items ? arguments.Count() * type.extent() : arguments.Address();
-    const size_t length = lengths[one_length ? 0 : i];
-    if (length * type.size() != 0) blocks.push_back({displacement, length, &type});
-  }
-  return Datatype::Struct(blocks);
+    const size_t length = length_at(one_length ? 0 : i);
+    return {displacement, type.size() == 0 ? 0 : length, &type};
+  });
 }
 
 // The part of one dimension of an array: runs of `run` items, every `period` from `first` to `end`.
@@ -256,14 +266,8 @@ Decoded Strided(int combiner, Arguments& arguments, const Datatype& type) {
   return Datatype::Vector(count, length, stride, type);
 }
 
-Decoded Constructed(MPI_Datatype type, const Envelope& envelope) {
-  Arguments arguments(type, envelope);
-  std::vector<Ref<Datatype>> parts;
-  for (MPI_Datatype part : arguments.types()) {
-    Decoded decoded = DecodeType(part);
-    if (!decoded.ok()) return decoded;
-    parts.push_back(*decoded);
-  }
+Decoded Constructed(const Envelope& envelope, Arguments& arguments,
+                    const std::vector<Ref<Datatype>>& parts) {
   switch (envelope.combiner) {
     case MPI_COMBINER_DUP:
     case MPI_COMBINER_RESIZED:  // Every type gets the native MPI's bounds anyway.
@@ -289,26 +293,69 @@ Decoded Constructed(MPI_Datatype type, const Envelope& envelope) {
   }
 }
 
-}  // namespace
-
-absl::StatusOr<Ref<Datatype>> DecodeType(MPI_Datatype type) {
-  const Envelope envelope(type);
-  const size_t size = SizeOf(type);
-  Decoded decoded = size == 0               ? Datatype::Struct({})
-                    : envelope.predefined() ? Predefined(type)
-                                            : Constructed(type, envelope);
+// MPIs pad types differently, and the program has laid out its data by this one's rules.
+Decoded WithBoundsOf(MPI_Datatype type, const Decoded& decoded) {
   if (!decoded.ok()) return decoded;
   const Datatype& ours = **decoded;
-  if (ours.size() != size) {
-    return Error(Fault::kType, "the host gives a datatype " + std::to_string(size) +
+  if (ours.size() != SizeOf(type)) {
+    return Error(Fault::kType, "the native MPI gives a datatype " + std::to_string(SizeOf(type)) +
                                    " bytes, but its constructors " + std::to_string(ours.size()));
   }
-  // MPIs pad types differently, and the program has laid out its data by this one's rules.
   MPI_Count lower_bound = 0;
   MPI_Count extent = 0;
   PMPI_Type_get_extent_x(type, &lower_bound, &extent);
   if (ours.lower_bound() == lower_bound && ours.extent() == extent) return decoded;
   return Datatype::Resized(ours, lower_bound, extent);
+}
+
+// Decodes a member once, however often it occurs. MPICH names it by the same handle each time, but
+// Open MPI by a fresh copy, which only its arguments give away.
+class Decoder {
+ public:
+  Decoded Decode(MPI_Datatype type, bool is_member) {
+    const Envelope envelope(type);
+    if (SizeOf(type) == 0) return WithBoundsOf(type, Datatype::Struct({}));
+    if (envelope.predefined()) return WithBoundsOf(type, Predefined(type));
+    Arguments arguments(type, envelope);
+    std::vector<Ref<Datatype>> parts;
+    std::map<MPI_Datatype, Ref<Datatype>> by_handle;
+    for (MPI_Datatype part : arguments.types()) {
+      Ref<Datatype>& known = by_handle[part];
+      if (!known) {
+        Decoded decoded = Decode(part, /*is_member=*/true);
+        if (!decoded.ok()) return decoded;
+        known = *decoded;
+      }
+      parts.push_back(known);
+    }
+    if (!is_member) return WithBoundsOf(type, Constructed(envelope, arguments, parts));
+    const auto [entry, is_new] = members_.try_emplace(KeyOf(envelope, arguments, parts));
+    if (is_new)
+      entry->second = {parts, WithBoundsOf(type, Constructed(envelope, arguments, parts))};
+    return entry->second.decoded;
+  }
+
+ private:
+  struct Member {
+    std::vector<Ref<Datatype>> parts;  // Its key holds their addresses.
+    Decoded decoded;
+  };
+
+  static std::string KeyOf(const Envelope& envelope, const Arguments& arguments,
+                           const std::vector<Ref<Datatype>>& parts) {
+    ByteWriter key;
+    arguments.WriteNumbersTo(key.Put(envelope.combiner));
+    for (const Ref<Datatype>& part : parts) key.Put(reinterpret_cast<uintptr_t>(part.get()));
+    return key.bytes();
+  }
+
+  std::unordered_map<std::string, Member> members_;
+};
+
+}  // namespace
+
+absl::StatusOr<Ref<Datatype>> DecodeType(MPI_Datatype type) {
+  return Decoder().Decode(type, /*is_member=*/false);
 }
 
 bool IsOpaqueElement(MPI_Datatype type) { return Envelope(type).predefined() && !ElementOf(type); }

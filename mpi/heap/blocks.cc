@@ -92,10 +92,18 @@ size_t HeapBlocks::SizeOf(const void* block) {
 }
 
 bool HeapBlocks::ResizeInPlace(void* block, size_t bytes) {
-  const std::lock_guard lock(mutex_);
+  std::unique_lock lock(mutex_);
   const auto found = live_.find(block);
-  if (found == live_.end() || !found->second.Suits(bytes)) return false;
-  found->second.used = bytes;
+  if (found == live_.end()) return false;
+  Extent& extent = found->second;
+  if (bytes > extent.capacity && bytes <= heap_->region_bytes() && !in_child_) {
+    lock.unlock();
+    if (!heap_->Extend(block, CapacityFor(bytes))) return false;
+    lock.lock();
+    extent.capacity = CapacityFor(bytes);
+  }
+  if (!extent.Suits(bytes)) return false;
+  extent.used = bytes;
   return true;
 }
 

@@ -26,3 +26,9 @@ tutti_test(
         "//tests/support",
     ],
 )
+
+tutti_test(
+    name = "large_job_test",
+    srcs = ["large_job_test.cc"],
+    deps = ["//bootstrap:startup"],
+)

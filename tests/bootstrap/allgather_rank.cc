@@ -2,6 +2,7 @@
 #include <cstdio>
 #include <cstdlib>
 
+#include "absl/strings/str_join.h"
 #include "base/error.h"
 #include "base/hash.h"
 #include "bootstrap/launcher.h"
@@ -23,11 +24,15 @@ absl::Status GatherAndCheck() {
   if (!launcher.ok()) return launcher.status();
   OutOfBand& job = **launcher;
   for (const size_t length : kLengths) {
-    const auto all = job.Allgather(ValueOf(job.rank(), length));
+    const auto join = [](OutOfBand::Parts parts) { return absl::StrJoin(parts, "|"); };
+    const bool reads = job.rank() % 2 == 0 || length % 2 == 0;
+    const auto all = job.Exchange(ValueOf(job.rank(), length), join, reads);
     if (!all.ok()) return all.status();
     std::vector<std::string> expected(job.size());
     for (int r = 0; r < job.size(); ++r) expected[r] = ValueOf(r, length);
-    if (*all != expected) return Error(Fault::kMismatch, "wrong at " + std::to_string(length));
+    if (reads && *all != join(expected)) {
+      return Error(Fault::kMismatch, "wrong at " + std::to_string(length));
+    }
   }
   if (job.size() > 1 && ConnectToLauncher().ok()) return Error(Fault::kLimit, "joined twice");
   std::printf("rank %d of %d\n", job.rank(), job.size());

@@ -221,6 +221,15 @@ void LeftToNative() {
   Exercise(MPI_COMM_WORLD);
 }
 
+// With many members, their world ranks are found in another way.
+void LargeSplits() {
+  for (const int key : {-Rank(), Rank() % 3}) {
+    MPI_Comm comm = MakeComm(MPI_Comm_split, MPI_COMM_WORLD, Rank() == 1 ? 1 : 0, key);
+    Exercise(comm);
+    MPI_Comm_free(&comm);
+  }
+}
+
 }  // namespace
 
 std::vector<Case> CommunicatorCases() {
@@ -232,6 +241,7 @@ std::vector<Case> CommunicatorCases() {
           {"collective-in-delete-callback", CollectiveInDeleteCallback},
           {"freed-while-in-use", FreedWhileInUse},
           {"collective-in-finalize", CollectiveInFinalize},
+          {"large:", LargeSplits},
           {"native:", LeftToNative}};
 }
 

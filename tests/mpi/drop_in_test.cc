@@ -28,6 +28,11 @@ TEST_P(DropIn, ServesEveryCaseOverTheNativeNetwork) {
       Passed(Run({Program(), "threads:"}, environment), {"MPI_Allreduce engine=60 host=0\n"}));
 }
 
+TEST_P(DropIn, ServesLargeCommunicators) {
+  if (GetParam().launcher != Launcher::kOpenMpi) GTEST_SKIP() << "the others crawl when crowded";
+  EXPECT_TRUE(PassedOnEngine(Run({Program(), "large:"}, {}, 19), {"MPI_Allgather engine=2 "}));
+}
+
 TEST_P(DropIn, ServesThreads) {
   EXPECT_TRUE(Passed(Run({Program(), "threads:"}),
                      {"MPI_Allreduce engine=60 host=0\n",

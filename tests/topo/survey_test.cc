@@ -10,6 +10,7 @@
 #include "base/error.h"
 #include "topo/hardware.h"
 #include "topo/locality.h"
+#include "topo/network_devices.h"
 
 namespace tutti::core {
 namespace {
@@ -32,8 +33,16 @@ absl::StatusOr<Layout> Lay(const std::vector<Locality>& ranks, const std::string
 
 Numbers Column(const absl::StatusOr<Layout>& layout, int32_t Place::* level) {
   Numbers column;
-  for (const Place& place : layout.value().places) column.push_back(place.*level);
+  for (const Place& place : layout.value().Places()) column.push_back(place.*level);
   return column;
+}
+
+std::vector<bool> Crowded(const absl::StatusOr<Layout>& layout) {
+  std::vector<bool> crowded;
+  for (int rank = 0; rank < layout.value().ranks(); ++rank) {
+    crowded.push_back(layout->HostOf(rank).crowded);
+  }
+  return crowded;
 }
 
 std::string Write(const std::string& name, const std::string& text) {
@@ -48,7 +57,15 @@ TEST(Survey, TellsHostsApartByNameBootAndNetworkNamespace) {
   ranks[3].boot_id = "another";
   ranks[4].network_namespace = "2";
   EXPECT_EQ(Column(Lay(ranks), &Place::host), Numbers({0, 1, 0, 2, 3}));
-  EXPECT_EQ(Lay(ranks)->host_names, std::vector<std::string>({"elm", "ash", "elm", "elm"}));
+  EXPECT_EQ(Lay(ranks)->HostNames(), std::vector<std::string>({"elm", "ash", "elm", "elm"}));
+}
+
+TEST(Survey, FindsTheCoresNearANetworkDevice) {
+  Write("class/infiniband/mlx5_0/device/local_cpulist", "4-7,12-15\n");
+  const std::string classes = testing::TempDir() + "class";
+  EXPECT_TRUE(IsNearNetworkDevice({5, 13}, classes));
+  EXPECT_FALSE(IsNearNetworkDevice({3, 4}, classes));
+  EXPECT_FALSE(IsNearNetworkDevice({5}, classes + "/none"));
 }
 
 TEST(Survey, NodeMapSplitsHostsAndNeverJoinsThem) {
@@ -117,17 +134,17 @@ TEST(Survey, RefusesCutOrDamagedSurveys) {
 }
 
 TEST(Survey, AMachineIsCrowdedIfItsRanksCannotEachHaveACpu) {
-  EXPECT_EQ(Lay({On("elm", {0, 1}), On("elm", {1, 2}), On("elm", {0})})->crowded,
+  EXPECT_EQ(Crowded(Lay({On("elm", {0, 1}), On("elm", {1, 2}), On("elm", {0})})),
             std::vector(3, false));
-  EXPECT_EQ(Lay({On("elm", {0}), On("elm", {0}), On("elm", {1, 2, 3}), On("ash", {0})})->crowded,
+  EXPECT_EQ(Crowded(Lay({On("elm", {0}), On("elm", {0}), On("elm", {1, 2, 3}), On("ash", {0})})),
             std::vector({true, true, true, false}));
-  EXPECT_EQ(Lay({On("elm"), On("elm")}, "core:8 pu:1", {0, 1})->crowded, std::vector(2, true));
+  EXPECT_EQ(Crowded(Lay({On("elm"), On("elm")}, "core:8 pu:1", {0, 1})), std::vector(2, true));
 }
 
 TEST(Survey, AMachineIsCrowdedIfAQuotaIsBelowItsRanks) {
-  EXPECT_EQ(Lay({On("elm", {0}, {{7, 1}}), On("elm", {1}, {{8, 1}})})->crowded,
+  EXPECT_EQ(Crowded(Lay({On("elm", {0}, {{7, 1}}), On("elm", {1}, {{8, 1}})})),
             std::vector(2, false));
-  EXPECT_EQ(Lay({On("elm", {0}, {{7, 1}}), On("elm", {1}, {{7, 1}}), On("elm", {2})})->crowded,
+  EXPECT_EQ(Crowded(Lay({On("elm", {0}, {{7, 1}}), On("elm", {1}, {{7, 1}}), On("elm", {2})})),
             std::vector(3, true));
 }
 
@@ -166,8 +183,8 @@ TEST(Survey, BoundRanksFindTheLayoutThatIsPredictedForThem) {
     const auto predicted = LayOutLocally(settings, ranks);
     EXPECT_EQ(Column(found, &Place::host), Numbers(ranks, 0));
     EXPECT_EQ(Column(found, &Place::cache), Column(predicted, &Place::cache));
-    EXPECT_EQ(found->crowded, predicted->crowded);
-    EXPECT_TRUE(ranks <= cpus || found->crowded[0]);
+    EXPECT_EQ(found->HostOf(0).crowded, predicted->HostOf(0).crowded);
+    EXPECT_TRUE(ranks <= cpus || found->HostOf(0).crowded);
   }
   EXPECT_EQ(FaultOf(LocalBindings(0).status()), Fault::kArgument);
 }

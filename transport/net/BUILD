@@ -12,15 +12,16 @@ tutti_library(
 tutti_library(
     name = "net",
     srcs = [
-        "send_queue.cc",
         "net_transport.cc",
         "receive_state.cc",
+        "send_queue.cc",
         "send_state.cc",
     ],
     hdrs = [
-        "send_queue.h",
+        "message_table.h",
         "net_transport.h",
         "receive_state.h",
+        "send_queue.h",
         "send_state.h",
         "wire.h",
     ],

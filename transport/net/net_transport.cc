@@ -17,14 +17,6 @@ constexpr Duration kSweepWhenStalled = 250us;
 // names the true cause.
 constexpr Duration kWaitForNotice = 200ms;
 
-template <class T>
-T* Numbered(const IntrusiveList<T>& states, uint64_t number) {
-  for (T& state : states) {
-    if (state.number() == number) return &state;
-  }
-  return nullptr;
-}
-
 absl::Status CauseIn(const Header& notice, std::span<const std::byte> text) {
   return Error(static_cast<Fault>(notice.amount),
                {reinterpret_cast<const char*>(text.data()), text.size()});
@@ -40,6 +32,7 @@ NetTransport::NetTransport(Messenger& messenger, std::unique_ptr<Wire> wire)
     : messenger_(messenger),
       send_queue_(std::move(wire), messenger.scheduler().blocks(), messenger.rank()) {
   send_queue_.wire().Listen(*this);
+  send_queue_.wire().CheckPeers();  // Connects for that now, while the link is known to work.
   messenger_.scheduler().AddPeriodicTask(*this);
 }
 
@@ -60,8 +53,8 @@ void NetTransport::Send(Outgoing& message) {
   link.connected = true;
   const bool synchronous = !HasCredit(link);
   SendState& sending = sendings_.Take(send_queue_, sendings_);
-  link.sendings.PushBack(sending);
-  link.charged_out += BacklogOf(sending.Start(message, link.messages_out++, synchronous));
+  link.charged_out +=
+      BacklogOf(sending.Start(message, link.messages_out++, synchronous, link.sendings));
   if (!link.sendings.empty()) Watch(link.peer);
 }
 
@@ -83,9 +76,7 @@ void NetTransport::OnBacklog(int peer, size_t bytes) {
 void NetTransport::StartReceive(Rendezvous& rendezvous, Incoming& receive) {
   Link& link = LinkTo(receive.peer);
   link.connected = true;
-  auto& receiving = static_cast<ReceiveState&>(rendezvous);
-  link.receivings.PushBack(receiving);
-  receiving.StartReceive(receive);
+  static_cast<ReceiveState&>(rendezvous).StartReceive(receive, link.receivings);
   if (!link.receivings.empty()) Watch(link.peer);
 }
 
@@ -162,12 +153,12 @@ bool NetTransport::Handle(Link& link, const Header& header, std::span<const std:
     return header.amount <= link.charged_out;
   }
   if (header.kind == PacketKind::kClearToSend || header.kind == PacketKind::kFetched) {
-    SendState* sending = Numbered(link.sendings, header.number);
+    SendState* sending = link.sendings.Find(header.number);
     if (sending == nullptr) return false;
     return header.kind == PacketKind::kClearToSend ? sending->OnClearToSend(payload)
                                                    : sending->OnFetched();
   }
-  ReceiveState* receiving = Numbered(link.receivings, header.number);
+  ReceiveState* receiving = link.receivings.Find(header.number);
   if (receiving == nullptr) return false;
   return header.kind == PacketKind::kData ? receiving->OnData(header.amount, payload)
                                           : receiving->OnWritten();

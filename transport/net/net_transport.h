@@ -53,8 +53,8 @@ class NetTransport final : public Transport, public PeriodicTask, private WireLi
     uint64_t charged_in = 0;
     uint64_t credited_in = 0;
     std::vector<EarlyPacket> early;  // A heap, with the lowest number on top.
-    IntrusiveList<SendState> sendings;
-    IntrusiveList<ReceiveState> receivings;  // Those that a receive has matched.
+    MessageTable<SendState> sendings;
+    MessageTable<ReceiveState> receivings;  // Those that a receive has matched.
     bool watched = false;
     bool connected = false;  // We have sent to it, so the wire reports its loss.
     bool told = false;       // It has been sent our failure notice.

@@ -3,8 +3,7 @@
 //   small                 kEager ->
 //   large or synchronous  kReadyToSend ->         <- kClearToSend        kData ... ->
 //   RDMA get              kReadyToGet ->   <- get ...        <- kFetched
-//   RDMA put              kReadyToSend ->         <- kClearToSend (key)  put ... ->      kWritten
-//   ->
+//   RDMA put              kReadyToSend ->         <- kClearToSend (key)  put ... ->   kWritten ->
 //
 // A ready-to-send carries the head of its message. A sender that is out of credit sends a
 // synchronous one, with no head, whatever the size.

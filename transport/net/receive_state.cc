@@ -26,7 +26,9 @@ void ReceiveState::KeepPayload() {
   payload_ = {kept_.data(), kept_.size()};
 }
 
-void ReceiveState::StartReceive(Incoming& receive) {
+void ReceiveState::StartReceive(Incoming& receive, MessageTable<ReceiveState>& table) {
+  table_ = &table;
+  table.Add(*this, number_);
   receive_ = &receive;
   if (payload_is_key_ && send_queue_.traits().rdma) {
     KeepPayload();
@@ -89,7 +91,7 @@ void ReceiveState::End(const absl::Status& status) {
   }
   if (region_ != nullptr) send_queue_.wire().Deregister(*std::exchange(region_, nullptr));
   kept_ = PooledBytes();
-  Unlink();
+  table_->Remove(*this);
   pool_.Return(*this);
   receive_->Finish(status);
 }

@@ -1,6 +1,7 @@
 // The receiver's end of one rendezvous message. packet.h shows the ways that it can take.
 #pragma once
 
+#include "transport/net/message_table.h"
 #include "transport/net/send_queue.h"
 #include "transport/transport.h"
 
@@ -15,13 +16,15 @@ class ReceiveState final : public MessageState, public Rendezvous, public ListNo
   void Open(const Header& rts, std::span<const std::byte> payload);
   void KeepIfUnmatched();
 
-  // It is on a list until it ends, which may be at once. Then it goes back to its pool.
-  void StartReceive(Incoming& receive);
+  // It is in `table` until it ends, which may be at once. Then it goes back to its pool.
+  void StartReceive(Incoming& receive, MessageTable<ReceiveState>& table);
   void End(const absl::Status& status);
 
   // False if the sender had no business to send that now.
   bool OnData(size_t position, std::span<const std::byte> piece);
   bool OnWritten();
+
+  HashLink<ReceiveState> hashed;
 
  private:
   enum class Stage : uint8_t { kUnmatched, kGetting, kListening };
@@ -33,6 +36,7 @@ class ReceiveState final : public MessageState, public Rendezvous, public ListNo
 
   SendQueue& send_queue_;
   ObjectPool<ReceiveState>& pool_;
+  MessageTable<ReceiveState>* table_ = nullptr;
   Incoming* receive_ = nullptr;
   Stage stage_ = Stage::kUnmatched;
   size_t size_ = 0;

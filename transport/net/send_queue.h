@@ -12,9 +12,6 @@ namespace tutti::core {
 
 // One end of a message on its way across the network.
 class MessageState {
- public:
-  uint64_t number() const { return number_; }
-
  protected:
   // How many operations one message may have under way, and how much each moves by RDMA when the
   // data must pass through a buffer of ours.

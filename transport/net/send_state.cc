@@ -5,7 +5,10 @@
 
 namespace tutti::core {
 
-size_t SendState::Start(Outgoing& message, uint64_t number, bool synchronous) {
+size_t SendState::Start(Outgoing& message, uint64_t number, bool synchronous,
+                        MessageTable<SendState>& table) {
+  table_ = &table;
+  table.Add(*this, number);
   message_ = &message;
   peer_ = message.peer;
   number_ = number;
@@ -80,7 +83,7 @@ void SendState::SendPiece() {
 void SendState::End(const absl::Status& status) {
   if (region_ != nullptr) send_queue_.wire().Deregister(*std::exchange(region_, nullptr));
   key_ = PooledBytes();
-  Unlink();
+  table_->Remove(*this);
   pool_.Return(*this);
   message_->Finish(status);
 }

@@ -8,7 +8,6 @@ tutti_library(
     deps = [
         "//base",
         "//coll/sched",
-        "//topo:tree",
         "//transport",
         "//transport:out_of_band",
     ],

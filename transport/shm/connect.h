@@ -2,13 +2,11 @@
 #pragma once
 
 #include <memory>
-#include <span>
+#include <vector>
 
-#include "absl/status/statusor.h"
 #include "base/settings.h"
-#include "topo/place.h"
+#include "transport/host_link.h"
 #include "transport/messenger.h"
-#include "transport/out_of_band.h"
 #include "transport/shm/shared_heap.h"
 
 namespace tutti::core {
@@ -19,9 +17,8 @@ struct SharedMemory {
   std::shared_ptr<SharedHeap> heap;
 };
 
-// Collective over the job. An error comes only from the out-of-band exchange.
-absl::StatusOr<SharedMemory> ConnectSharedMemory(Messenger& messenger, const Settings& settings,
-                                                 std::span<const Place> places,
-                                                 OutOfBand& out_of_band);
+// Collective over `neighbours`, the ranks of this host.
+SharedMemory ConnectSharedMemory(Messenger& messenger, const Settings& settings,
+                                 std::vector<int> neighbours, HostLink& link);
 
 }  // namespace tutti::core

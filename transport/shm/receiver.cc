@@ -21,7 +21,7 @@ ReceiveState* Receiver::OnReadyToSend(const ReadyToSend& rts) {
   receiving.receive = nullptr;
   receiving.arrived = 0;
   receiving.spent = {};
-  unmatched_.PushBack(receiving);
+  by_id_.Insert(receiving, rts.id);
   return &receiving;
 }
 
@@ -58,8 +58,7 @@ bool Receiver::OnPushed(const Chunk& chunk) {
 
 void Receiver::StartReceive(ReceiveState& receiving, Incoming& receive) {
   const ReadyToSend& rts = receiving.rts;
-  receiving.Unlink();
-  matched_.PushBack(receiving);
+  working_.PushBack(receiving);
   receiving.receive = &receive;
   receiving.destination = DestinationFor(rts, receive);
   const bool reachable = receiving.destination.reachable();
@@ -73,19 +72,23 @@ void Receiver::StartReceive(ReceiveState& receiving, Incoming& receive) {
 }
 
 bool Receiver::Advance() {
-  for (ReceiveState& receiving : matched_) {
+  while (!working_.empty()) {
+    ReceiveState& receiving = working_.front();
     if (receiving.owes_cts) {
       if (!SendClearToSend(receiving)) return false;
       FinishIfDone(receiving);
       return true;
     }
     if (FinishIfDone(receiving) || (receiving.pulling && Pull(receiving))) return true;
+    if (receiving.pulling || receiving.arrived == receiving.rts.bytes) return false;  // No room.
+    waiting_.PushBack(working_.PopFront());
   }
   return false;
 }
 
 void Receiver::TakeOver() {
-  for (ReceiveState& receiving : matched_) {
+  while (!waiting_.empty()) working_.PushBack(waiting_.PopFront());
+  for (ReceiveState& receiving : working_) {
     receiving.pulling = receiving.rts.ticket != kNoTicket && !receiving.wants_staging;
   }
 }
@@ -139,33 +142,32 @@ bool Receiver::Copy(ReceiveState& receiving, const ByteRange& range) const {
 
 // The message that `bytes` at the chunk's position belong to, if they fit it.
 ReceiveState* Receiver::Find(const Chunk& chunk, size_t bytes) const {
-  for (const auto* list : {&matched_, &unmatched_}) {
-    for (ReceiveState& receiving : *list) {
-      if (receiving.rts.id != chunk.id) continue;
-      const size_t size = receiving.rts.bytes;
-      const bool fits = bytes <= size - receiving.arrived && chunk.position <= size - bytes;
-      return fits ? &receiving : nullptr;
-    }
-  }
-  return nullptr;
+  return by_id_.Find(chunk.id, [&](const ReceiveState& receiving) {
+    const size_t size = receiving.rts.bytes;
+    return bytes <= size - receiving.arrived && chunk.position <= size - bytes;
+  });
 }
 
 bool Receiver::FinishIfDone(ReceiveState& receiving) {
   const ReadyToSend& rts = receiving.rts;
   if (receiving.receive == nullptr || receiving.arrived != rts.bytes) return false;
-  if (receiving.owes_cts && rts.synchronous) return false;
-  if (rts.timed && !send_channel_.Write({.kind = PacketKind::kReport, .chunk = {0, 0, rts.id}},
-                                        receiving.spent)) {
+  const PacketHeader report = {.kind = PacketKind::kReport, .chunk = {0, 0, rts.id}};
+  receiving.Unlink();
+  if ((receiving.owes_cts && rts.synchronous) ||
+      (rts.timed && !send_channel_.Write(report, receiving.spent))) {
+    working_.PushBack(receiving);
     return false;
   }
-  receiving.Unlink();
+  by_id_.Erase(receiving);
   pool_.Return(receiving);
   receiving.receive->Finish(absl::OkStatus());
   return true;
 }
 
 void Receiver::Abandon(const absl::Status& cause) {
-  while (!matched_.empty()) matched_.PopFront().receive->Finish(cause);
+  for (auto* list : {&working_, &waiting_}) {
+    while (!list->empty()) list->PopFront().receive->Finish(cause);
+  }
 }
 
 }  // namespace tutti::core::shm

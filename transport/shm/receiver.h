@@ -12,6 +12,7 @@
 namespace tutti::core::shm {
 
 struct ReceiveState : Rendezvous, ListNode<ReceiveState> {
+  HashLink<ReceiveState> hashed;
   ReadyToSend rts{};
   Incoming* receive = nullptr;  // Null until matched.
   size_t arrived = 0;
@@ -34,7 +35,7 @@ class Receiver {
         blocks_(blocks),
         peer_(peer) {}
 
-  bool busy() const { return !matched_.empty(); }
+  bool busy() const { return !working_.empty() || !waiting_.empty(); }
 
   // Null or false if the packet makes no sense.
   ReceiveState* OnReadyToSend(const ReadyToSend& rts);
@@ -59,8 +60,10 @@ class Receiver {
   bool Copy(ReceiveState& receiving, const ByteRange& range) const;
   bool FinishIfDone(ReceiveState& receiving);
 
-  IntrusiveList<ReceiveState, ReceiveState> matched_;
-  IntrusiveList<ReceiveState, ReceiveState> unmatched_;
+  // Those that a receive has matched.
+  IntrusiveList<ReceiveState, ReceiveState> working_;
+  IntrusiveList<ReceiveState, ReceiveState> waiting_;  // For the sender.
+  IntrusiveHash<ReceiveState> by_id_;
   SendChannel& send_channel_;
   Arena& theirs_;
   ObjectPool<ReceiveState>& pool_;

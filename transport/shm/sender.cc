@@ -74,6 +74,7 @@ bool Sender::FinishReleased() {
       continue;
     }
     PrepareReadyToSend(sending, synchronous);
+    by_id_.Insert(sending, sending.rts.id);
     send_channel_.Write({.kind = PacketKind::kReadyToSend, .match_key = message.match_key},
                         sending.rts);
     sending.Unlink();
@@ -182,7 +183,7 @@ bool Sender::Push(SendState& sending) {
 }
 
 bool Sender::OnClearToSend(uint32_t id, const ClearToSend& cts) {
-  SendState* sending = Find(id);
+  SendState* sending = by_id_.Find(id);
   if (sending == nullptr) return true;  // All of it had been staged already.
   sending->cleared = true;
   if (sending->message->route != Route::kStaged) sending->destination = cts.destination;
@@ -194,7 +195,7 @@ bool Sender::OnClearToSend(uint32_t id, const ClearToSend& cts) {
 }
 
 bool Sender::OnPulled(const Chunk& chunk) {
-  SendState* sending = Find(chunk.id);
+  SendState* sending = by_id_.Find(chunk.id);
   if (sending == nullptr || chunk.bytes > sending->rts.bytes - sending->moved) return false;
   sending->cleared = true;
   sending->moved += chunk.bytes;
@@ -204,7 +205,7 @@ bool Sender::OnPulled(const Chunk& chunk) {
 }
 
 bool Sender::OnReport(uint32_t id, Duration spent) {
-  SendState* sending = Find(id);
+  SendState* sending = by_id_.Find(id);
   if (sending == nullptr || sending->record == nullptr) return false;
   const ReadyToSend& sent = sending->rts;
   // The two ranks work at once on a one-way message. In an exchange each has both parts to do.
@@ -212,15 +213,6 @@ bool Sender::OnReport(uint32_t id, Duration spent) {
   std::exchange(sending->record, nullptr)->Report(sent.staged, spent, sent.bytes);
   FinishIfDone(*sending);
   return true;
-}
-
-SendState* Sender::Find(uint32_t id) const {
-  for (const auto* list : {&working_, &waiting_}) {
-    for (SendState& sending : *list) {
-      if (sending.rts.id == id) return &sending;
-    }
-  }
-  return nullptr;
 }
 
 void Sender::FinishIfDone(SendState& sending) {
@@ -232,6 +224,7 @@ void Sender::FinishIfDone(SendState& sending) {
 void Sender::Finish(SendState& sending, const absl::Status& status) {
   if (sending.rts.ticket != kNoTicket) pools_.idle_tickets.push_back(sending.rts.ticket);
   sending.Unlink();
+  if (sending.hashed.linked()) by_id_.Erase(sending);
   --unfinished_;
   pools_.sendings.Return(sending);
   sending.message->Finish(status);

@@ -13,6 +13,7 @@ namespace tutti::core::shm {
 struct SendState : ListNode<SendState> {
   Claims::Key key() const { return {rts.id, rts.bytes}; }
 
+  HashLink<SendState> hashed;  // From its ready-to-send on.
   Outgoing* message = nullptr;
   CopyPlan plan{};
   ReadyToSend rts{};
@@ -71,7 +72,6 @@ class Sender {
   bool Push(SendState& sending);
   bool Claim(SendState& sending) const;
   bool Move(SendState& sending);
-  SendState* Find(uint32_t id) const;
   void FinishIfDone(SendState& sending);
   void Finish(SendState& sending, const absl::Status& status);
 
@@ -81,6 +81,7 @@ class Sender {
   IntrusiveList<SendState, SendState> working_;
   IntrusiveList<SendState, SendState> waiting_;     // For the receiver.
   IntrusiveList<SendState, SendState> referenced_;  // Until their blocks are released.
+  IntrusiveHash<SendState> by_id_;
   SenderPools& pools_;
   const PeerMemory& memory_;
   int peer_;

@@ -77,29 +77,55 @@ void* SharedHeap::Allocate(size_t bytes, size_t alignment) {
   return block;
 }
 
+// From the shortest run that is sure to hold it.
 std::byte* SharedHeap::TakeFreeRun(size_t bytes, size_t alignment) {
-  for (const auto& run : free_) {
-    const auto [start, length] = run;
-    const auto address = reinterpret_cast<uintptr_t>(start);
-    const size_t gap = RoundUp(address, alignment) - address;
-    if (gap + bytes > length) continue;
-    std::byte* block = start + gap;
-    free_.erase(start);
-    if (gap != 0) free_.emplace(start, gap);
-    if (gap + bytes != length) free_.emplace(block + bytes, length - gap - bytes);
-    return block;
-  }
-  return nullptr;
+  const auto run = free_by_length_.lower_bound({bytes + alignment - getpagesize(), nullptr});
+  if (run == free_by_length_.end()) return nullptr;
+  std::byte* start = run->second;
+  const auto address = reinterpret_cast<uintptr_t>(start);
+  const size_t gap = RoundUp(address, alignment) - address;
+  const size_t length = EraseRun(start);
+  InsertRun(start, gap);
+  InsertRun(start + gap + bytes, length - gap - bytes);
+  return start + gap;
 }
 
 void SharedHeap::AddFreeRun(std::byte* start, size_t length) {
-  if (const auto next = free_.extract(start + length)) length += next.mapped();
+  length += EraseRun(start + length);
   const auto before = std::make_reverse_iterator(free_.lower_bound(start));
   if (before != free_.rend() && before->first + before->second == start) {
-    before->second += length;
-  } else {
-    free_.emplace(start, length);
+    start = before->first;
+    length += EraseRun(start);
   }
+  InsertRun(start, length);
+}
+
+void SharedHeap::InsertRun(std::byte* start, size_t length) {
+  if (length == 0) return;
+  free_.emplace(start, length);
+  free_by_length_.emplace(length, start);
+}
+
+// Returns the length of the run that began there, or 0.
+size_t SharedHeap::EraseRun(std::byte* start) {
+  const auto run = free_.extract(start);
+  if (run.empty()) return 0;
+  free_by_length_.erase({run.mapped(), start});
+  return run.mapped();
+}
+
+bool SharedHeap::Extend(void* block, size_t bytes) {
+  if (bytes > region_bytes_) return false;
+  const std::lock_guard lock(mutex_);
+  size_t& length = allocated_.at(block);
+  const size_t more = RoundUp(bytes, getpagesize()) - length;
+  std::byte* end = static_cast<std::byte*>(block) + length;
+  const auto next = free_.find(end);
+  const size_t room = next != free_.end() ? next->second : 0;
+  if (room < more && (end + room != base_ + mapped_bytes_ || !Grow(more))) return false;
+  InsertRun(end + more, EraseRun(end) - more);
+  length += more;
+  return true;
 }
 
 // Makes the last free run at least `bytes` long.

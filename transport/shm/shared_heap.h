@@ -7,6 +7,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <set>
 #include <span>
 #include <vector>
 
@@ -25,10 +26,12 @@ class SharedHeap {
   SharedHeap(FileDescriptor file, int local_rank, int local_ranks);
   ~SharedHeap();
 
-  // These four are safe on any thread, without the engine's lock.
+  // These five are safe on any thread, without the engine's lock.
 
   // Whole pages. Null when there is no room; then use private memory, which works as well.
   void* Allocate(size_t bytes, size_t alignment);
+  // Makes a block longer where it lies, if what follows it is free.
+  bool Extend(void* block, size_t bytes);
   void Free(void* block);
   size_t SizeOf(const void* block) const;
   // Whether Allocate, in this process, may have returned the address.
@@ -49,6 +52,8 @@ class SharedHeap {
  private:
   std::byte* TakeFreeRun(size_t bytes, size_t alignment);
   void AddFreeRun(std::byte* start, size_t length);
+  void InsertRun(std::byte* start, size_t length);
+  size_t EraseRun(std::byte* start);
   bool Grow(size_t bytes);
 
   const FileDescriptor file_;
@@ -60,6 +65,7 @@ class SharedHeap {
   std::atomic<size_t> mapped_bytes_ = 0;
   mutable std::mutex mutex_;
   std::map<std::byte*, size_t> free_;  // Runs by address; no two touch.
+  std::set<std::pair<size_t, std::byte*>> free_by_length_;
   std::map<const void*, size_t> allocated_;
 };
 

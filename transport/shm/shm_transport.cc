@@ -69,18 +69,17 @@ const std::byte* ShmTransport::Channel::Open(const Slot& slot, uint8_t buffer, s
 ShmTransport::ShmTransport(Messenger& messenger, std::vector<int> world_ranks,
                            std::unique_ptr<Segment> segment, PeerMemory memory)
     : messenger_(messenger),
-      first_rank_(world_ranks.front()),
-      channels_(world_ranks.back() - first_rank_ + 1),
       world_ranks_(std::move(world_ranks)),
       segment_(std::move(segment)),
       memory_(std::move(memory)),
       budget_(*segment_),
       send_channels_(*segment_),
-      sender_pools_(segment_->mine()) {
+      sender_pools_(segment_->mine()),
+      channels_(messenger.ranks()) {
   for (int distance = 1; distance < segment_->ranks(); ++distance) {
     const int local_rank = (segment_->rank() + distance) % segment_->ranks();
-    Channel& channel = *all_channels_.emplace_back(std::make_unique<Channel>(*this, local_rank));
-    channels_[channel.peer - first_rank_] = &channel;
+    all_channels_.push_back(
+        &channels_.Put(world_ranks_[local_rank], std::make_unique<Channel>(*this, local_rank)));
   }
   messenger_.scheduler().PublishPresenceAt(segment_->mine().presence);
   messenger_.scheduler().AddPeriodicTask(*this);
@@ -170,7 +169,7 @@ void ShmTransport::Sweep() {
 
 [[gnu::noinline]] bool ShmTransport::TakePacketFromEach() {
   bool taken = false;
-  for (const auto& channel : all_channels_) taken |= TakePacket(*channel);
+  for (Channel* channel : all_channels_) taken |= TakePacket(*channel);
   return taken;
 }
 
@@ -273,7 +272,7 @@ void ShmTransport::OnStall(Duration stalled) {
 void ShmTransport::RunPeriodicTask(Instant /*now*/) {
   if (abandoned_) return;
   absl::Status failure;
-  for (const auto& channel : all_channels_) {
+  for (Channel* channel : all_channels_) {
     channel->send_channel.pair_buffers().ReturnIfIdle();
     const bool has_failed = channel->theirs.failure_length.load(std::memory_order_relaxed) != 0;
     if (has_failed || channel->linked() || channel == all_channels_.front()) {
@@ -308,7 +307,7 @@ void ShmTransport::Abandon(const absl::Status& cause) {
     mine.failure_length.store(static_cast<uint32_t>(length), std::memory_order_release);
   }
   memory_.Close();
-  for (const auto& channel : all_channels_) {
+  for (Channel* channel : all_channels_) {
     channel->sender.Abandon(cause);
     channel->receiver.Abandon(cause);
   }

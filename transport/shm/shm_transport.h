@@ -59,7 +59,7 @@ class ShmTransport final : public Transport, private PeriodicTask {
     Receiver receiver;
   };
 
-  Channel& ChannelTo(int peer) const { return *channels_[peer - first_rank_]; }
+  Channel& ChannelTo(int peer) const { return channels_[peer]; }
   void KeepPolling(Channel& channel) {
     if (!channel.linked()) polled_.PushBack(channel);
   }
@@ -76,8 +76,6 @@ class ShmTransport final : public Transport, private PeriodicTask {
 
   Messenger& messenger_;
   IntrusiveList<Channel, Channel> polled_;
-  const int first_rank_;
-  std::vector<Channel*> channels_;  // By world rank, from the first on; null for strangers.
   std::vector<int> world_ranks_;
   std::unique_ptr<Segment> segment_;
   PeerMemory memory_;
@@ -85,7 +83,8 @@ class ShmTransport final : public Transport, private PeriodicTask {
   SendChannels send_channels_;
   SenderPools sender_pools_;
   ObjectPool<ReceiveState> receivings_;
-  std::vector<std::unique_ptr<Channel>> all_channels_;  // Starting with the next rank's.
+  SparseTable<Channel> channels_;       // By world rank.
+  std::vector<Channel*> all_channels_;  // Starting with the next rank's.
   bool abandoned_ = false;
 };
 

@@ -44,6 +44,7 @@ Traffic::Depth Traffic::CountMessage(int from, int to) {
   Tally& tally = tallies_[scope];
   ++tally.messages;
   tally.steps = std::max<size_t>(tally.steps, ++depth[scope]);
+  if (places_[from].host != places_[to].host && !places_[from].near_network) ++far_from_device_;
   peers_[from].insert(to);
   peers_[to].insert(from);
   return depth;

@@ -41,6 +41,9 @@ class Traffic {
   size_t max_rank_bytes() const;  // That any rank has sent, or has received.
   size_t max_peers() const;       // That any rank has sent to or heard from.
 
+  // The messages between hosts whose sender is not near a network device.
+  size_t far_from_device() const { return far_from_device_; }
+
   // A message takes the result along, for CountReceipt.
   Depth CountMessage(int from, int to);
   bool Deepens(int to, const Depth& depth) const;
@@ -52,6 +55,7 @@ class Traffic {
   std::array<Tally, kScopeCount> tallies_;
   std::vector<InAndOut> hosts_;
   std::vector<InAndOut> ranks_;
+  size_t far_from_device_ = 0;
   std::vector<Depth> depths_;
   std::vector<std::unordered_set<int>> peers_;
 };

@@ -15,14 +15,14 @@ struct Fabric {
   bool tcp = false;
   bool rdma = false;
   bool datagrams = false;
-  bool efa =
-      false;  // Its transport has no wake-up events, and no hardware RDMA in peer error mode.
+  // Its transport has no wake-up events, and no hardware RDMA in peer error mode.
+  bool efa = false;
   bool misses_faster_device = false;  // The host has a network that beats TCP, and UCX lacks it.
   std::string tcp_segment;            // The user's UCX_TCP_RX_SEG_SIZE.
 };
 
 struct JobFabric {
-  // A TCP sender sizes its messages by its own receive buffer, so these two hold on all ranks.
+  // These two hold on all ranks.
   bool tcp_alone = true;
   bool rdma = true;
   bool misses_faster_device = false;  // On any rank.

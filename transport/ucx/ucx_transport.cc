@@ -1,48 +1,72 @@
 #include "transport/ucx/ucx_transport.h"
 
-#include <string>
-#include <utility>
-
+#include "absl/strings/str_cat.h"
+#include "base/bytes.h"
 #include "base/error.h"
-#include "transport/net/net_transport.h"
+#include "transport/ucx/address_table.h"
+#include "transport/ucx/fabric.h"
 #include "transport/ucx/ucx_wire.h"
 #include "transport/ucx/worker.h"
 
 namespace tutti::core {
+namespace {
 
-absl::StatusOr<std::unique_ptr<Transport>> ConnectUcx(Messenger& messenger,
-                                                      const Settings& settings, int ranks_on_host,
-                                                      bool unless_slow, OutOfBand& out_of_band) {
-  using Contribution = absl::StatusOr<std::string>;
-  const absl::Status slow =
-      Error(Fault::kSystem, "UCX would not use the machine's fastest network");
-  // Before UCX is loaded, on any rank.
-  if (unless_slow) {
-    absl::Status usable =
-        out_of_band.FailTogether(HasFabricUnknownToUcx() ? slow : absl::OkStatus());
-    if (!usable.ok()) return usable;
-  }
-  const absl::StatusOr<Fabric> own = SurveyFabric();
-  const auto all =
-      out_of_band.AllgatherOrFail(own.ok() ? Contribution(own->Encode()) : own.status());
-  if (!all.ok()) return all.status();
-  const absl::StatusOr<JobFabric> job = AgreeOnFabric(*all);
+// This rank's fabric and address. The worker depends on no other rank's fabric.
+absl::StatusOr<std::string> Introduce(const Settings& settings, const JobSize& size,
+                                      UcxWorker& worker) {
+  const absl::StatusOr<Fabric> fabric = SurveyFabric();
+  if (!fabric.ok()) return fabric.status();
+  absl::StatusOr<UcxWorker> opened = OpenUcxWorker(settings, *fabric, size);
+  if (!opened.ok()) return opened.status();
+  worker = *std::move(opened);
+  absl::StatusOr<std::string> address = WorkerAddressOf(worker);
+  if (!address.ok()) return address;
+  return ByteWriter().Put(fabric->Encode(), *address).bytes();
+}
+
+// What the fabrics have in common, and then the table of addresses.
+absl::StatusOr<std::string> Compile(OutOfBand::Parts parts, bool unless_slow) {
+  std::vector<std::string> fabrics(parts.size());
+  std::vector<std::string> addresses(parts.size());
+  for (size_t r = 0; r < parts.size(); ++r) ByteReader(parts[r]).Get(fabrics[r], addresses[r]);
+  const absl::StatusOr<JobFabric> job = AgreeOnFabric(fabrics);
   if (!job.ok()) return job.status();
-  if (unless_slow && job->misses_faster_device) return slow;
+  if (unless_slow && job->misses_faster_device) {
+    return Error(Fault::kSystem, "UCX would not use the machine's fastest network");
+  }
+  return ByteWriter().Put(*job).bytes() + AddressTable::Encode(addresses);
+}
 
-  absl::StatusOr<UcxWorker> worker =
-      OpenUcxWorker(settings, *own, *job, {messenger.ranks(), ranks_on_host});
-  auto addresses =
-      out_of_band.AllgatherOrFail(worker.ok() ? WorkerAddressOf(*worker) : worker.status());
-  if (!addresses.ok()) return addresses.status();
+}  // namespace
 
-  auto wire = std::make_unique<UcxWire>(*std::move(worker), *std::move(addresses));
-  const absl::Status opened = wire->Open((messenger.rank() + 1) % messenger.ranks());
-  if (absl::Status status = out_of_band.FailTogether(opened); !status.ok()) return status;
-  UcxWire& connecting = *wire;
-  auto transport = std::make_unique<NetTransport>(messenger, std::move(wire));
-  connecting.CheckPeers();  // Connects the keepalive endpoint now, while the link is known to work.
-  return transport;
+absl::StatusOr<std::unique_ptr<Wire>> OpenUcxWire(const Settings& settings, int ranks_on_host,
+                                                  bool unless_slow, OutOfBand& out_of_band,
+                                                  HostLink& link) {
+  const auto on_this_rank = [&](const absl::Status& error) {
+    return Error(FaultOf(error), absl::StrCat("rank ", out_of_band.rank(), ": ", MessageOf(error)));
+  };
+  const auto summarize = [unless_slow](OutOfBand::Parts all) {
+    return JudgeOutcomes(all, [&](OutOfBand::Parts parts) { return Compile(parts, unless_slow); });
+  };
+  UcxWorker worker;
+  absl::StatusOr<std::string> summary = out_of_band.Exchange(
+      EncodeOutcome(Introduce(settings, {out_of_band.size(), ranks_on_host}, worker)), summarize,
+      /*reads=*/!link.connected() || link.leads());
+  std::string bytes = summary.ok() ? *std::move(summary) : EncodeOutcome(summary);
+  absl::StatusOr<SharedText> shared =
+      link.connected() ? link.ShareText(bytes) : SharedText::Own(std::move(bytes));
+  if (!shared.ok()) return on_this_rank(shared.status());
+  const absl::StatusOr<std::string_view> verdict = DecodeOutcome(shared->text);
+  if (!verdict.ok()) return verdict.status();
+
+  JobFabric job;
+  ByteReader(*verdict).Get(job);
+  SuitTraitsTo(job, settings, worker.traits);
+  shared->text = verdict->substr(sizeof job);
+  auto wire = std::make_unique<UcxWire>(std::move(worker), AddressTable(*std::move(shared)));
+  const absl::Status opened = wire->Open((out_of_band.rank() + 1) % out_of_band.size());
+  if (!opened.ok()) return on_this_rank(opened);
+  return wire;
 }
 
 }  // namespace tutti::core

@@ -64,7 +64,7 @@ void Forget(ucs_status_ptr_t request) {
 
 }  // namespace
 
-UcxWire::UcxWire(UcxWorker worker, std::vector<std::string> addresses)
+UcxWire::UcxWire(UcxWorker worker, AddressTable addresses)
     : worker_(std::move(worker)),
       addresses_(std::move(addresses)),
       registrations_(worker_.context.get()) {}
@@ -87,8 +87,9 @@ absl::Status UcxWire::Open(int next) {
 
 ucs_status_t UcxWire::Connect(const WorkerHandle& worker, Endpoint& endpoint, int peer) {
   endpoint = {.wire = this, .peer = peer};
+  const std::string address = addresses_[peer];
   ucp_ep_params_t parameters = {.field_mask = UCP_EP_PARAM_FIELD_REMOTE_ADDRESS,
-                                .address = UcpAddressIn(addresses_[peer])};
+                                .address = UcpAddressIn(address)};
   if (worker_.detects_failures) {
     parameters.field_mask |= UCP_EP_PARAM_FIELD_ERR_HANDLING_MODE | UCP_EP_PARAM_FIELD_ERR_HANDLER;
     parameters.err_mode = UCP_ERR_HANDLING_MODE_PEER;

@@ -7,6 +7,7 @@
 
 #include "base/object_pool.h"
 #include "transport/net/wire.h"
+#include "transport/ucx/address_table.h"
 #include "transport/ucx/library.h"
 #include "transport/ucx/remote_memory.h"
 #include "transport/ucx/worker.h"
@@ -15,8 +16,7 @@ namespace tutti::core {
 
 class UcxWire final : public Wire {
  public:
-  // cards[r] is rank r's.
-  UcxWire(UcxWorker worker, std::vector<std::string> addresses);
+  UcxWire(UcxWorker worker, AddressTable addresses);
   ~UcxWire() override { Disconnect(); }
 
   // Starts to take packets, and guards `next` through an endpoint that never sends: TCP probes only
@@ -64,7 +64,7 @@ class UcxWire final : public Wire {
   void Disconnect();
 
   UcxWorker worker_;
-  const std::vector<std::string> addresses_;
+  const AddressTable addresses_;
   WireListener* listener_ = nullptr;
   Endpoint keepalive_endpoint_;
   std::unordered_map<int, Endpoint> endpoints_;

@@ -61,19 +61,19 @@ void AddRegistrationCacheOptions(const Fabric& fabric, std::vector<Option>& opti
   }
 }
 
-std::vector<Option> OptionsFor(const Fabric& fabric, const JobFabric& job,
-                               const Settings& settings) {
+std::vector<Option> OptionsFor(const Fabric& fabric, const Settings& settings) {
   // On an RDMA fabric only UCX's own probes show that a silent peer has died. Over TCP they would
   // put data in flight, which stops the kernel's.
   std::vector<Option> options = {{"KEEPALIVE_INTERVAL", fabric.tcp_alone() ? "inf" : "1s"}};
   options.push_back({"TLS", "^posix"});  // With it, no worker can be made while /dev/shm is full.
   if (fabric.tcp) {
+    // A sender sizes its messages by its own receive buffer, so all ranks have the same.
+    options.push_back({"TCP_RX_SEG_SIZE", std::to_string(kTcpSegmentBytes)});
     options.push_back({"TCP_CONN_NB", "y"});  // Or a send could block in connect(2).
     if (settings.link_timeout_seconds > 0) AddTcpKeepalive(settings.link_timeout_seconds, options);
   }
-  if (job.rdma) options.push_back({"MAX_RMA_RAILS", "4"});  // Or a get uses one device.
+  if (fabric.rdma) options.push_back({"MAX_RMA_RAILS", "4"});  // Or a get uses one device.
   AddRegistrationCacheOptions(fabric, options);
-  if (job.tcp_alone) options.push_back({"TCP_RX_SEG_SIZE", std::to_string(kTcpSegmentBytes)});
   if (fabric.tcp_alone()) {
     // A copying send counts as complete while part of it may still wait for room in the socket.
     options.push_back({"ZCOPY_THRESH", "1"});
@@ -171,18 +171,21 @@ absl::StatusOr<Fabric> SurveyFabric() {
   return fabric;
 }
 
+void SuitTraitsTo(const JobFabric& job, const Settings& settings, WireTraits& traits) {
+  traits.packet_bytes = job.tcp_alone ? kTcpPacketBytes : kPacketBytes;
+  traits.rdma &= job.rdma || settings.rdma == Toggle::kOn;
+}
+
 absl::StatusOr<UcxWorker> OpenUcxWorker(const Settings& settings, const Fabric& own,
-                                        const JobFabric& job, const JobSize& size) {
+                                        const JobSize& size) {
   UcxWorker worker;
-  worker.traits = {
-      .packet_bytes = job.tcp_alone ? kTcpPacketBytes : kPacketBytes,
-      .rdma = settings.rdma == Toggle::kAuto ? job.rdma : settings.rdma == Toggle::kOn};
+  worker.traits.rdma = settings.rdma == Toggle::kAuto ? own.rdma : settings.rdma == Toggle::kOn;
   worker.traits.registers_sources = own.rdma || own.datagrams || worker.traits.rdma;
   worker.detects_failures = (own.tcp || own.rdma || own.datagrams) && !own.efa;
 
   const uint64_t features =
       (worker.traits.rdma ? UCP_FEATURE_RMA : 0) | (own.efa ? 0 : UCP_FEATURE_WAKEUP);
-  absl::StatusOr<Context> context = OpenContext(OptionsFor(own, job, settings), features, size);
+  absl::StatusOr<Context> context = OpenContext(OptionsFor(own, settings), features, size);
   if (!context.ok()) return context.status();
   worker.context = *std::move(context);
 

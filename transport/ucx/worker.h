@@ -40,9 +40,11 @@ struct JobSize {
   int ranks_on_host = 1;
 };
 
-// `job` is what the fabrics of all ranks have in common.
 absl::StatusOr<UcxWorker> OpenUcxWorker(const Settings& settings, const Fabric& own,
-                                        const JobFabric& job, const JobSize& size);
+                                        const JobSize& size);
+
+// Fills in the traits on which all ranks must agree.
+void SuitTraitsTo(const JobFabric& job, const Settings& settings, WireTraits& traits);
 
 // Loads UCX, and asks it what it has found.
 absl::StatusOr<Fabric> SurveyFabric();

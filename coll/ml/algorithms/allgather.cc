@@ -85,7 +85,7 @@ Task AggregateAllgather(Fragment& fragment) {
   co_await fragment.Copy(OwnBlock(fragment), blocks.At(path.position));
   co_await AllgatherThroughLevels(Level::Innermost(fragment, kNoRoot), blocks);
   for (int rank = 0; rank < fragment.descriptor().team().size(); ++rank) {
-    fragment.Window(result.Block(rank)).CopyFrom(blocks.At(path.tree.position(rank)));
+    fragment.Window(result.Block(rank)).CopyFrom(blocks.At(path.position_of[rank]));
   }
 }
 

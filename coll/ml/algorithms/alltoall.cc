@@ -136,11 +136,10 @@ Task AggregateAlltoall(Fragment& fragment) {
   const LevelPath& path = fragment.descriptor().path();
   const int ranks = fragment.descriptor().team().size();
   const size_t block_bytes = fragment.piece().bytes;
-  const Tree::Node& subtree = path.levels.back().members[path.levels.back().member];
-  const PackedBlocks rows(fragment, {subtree.first, subtree.first + subtree.count},
-                          ranks * block_bytes);
+  const LevelInfo& top = path.levels.back();
+  const PackedBlocks rows(fragment, top.Member(top.member), ranks * block_bytes);
   const auto my_cell = [&](int rank) {
-    const int column = path.tree.position(rank);
+    const int column = path.position_of[rank];
     return Cells(rows, path.position, {column, column + 1}, block_bytes);
   };
   const Buffer& input = call.in_place ? call.receive : call.send;

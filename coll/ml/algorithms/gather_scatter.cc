@@ -79,7 +79,7 @@ Task AggregateGather(Fragment& fragment) {
   if (team.rank() != call.root) co_return;
   for (int rank = 0; rank < team.size(); ++rank) {
     if (call.in_place && rank == call.root) continue;
-    co_await fragment.Copy(blocks.At(path.tree.position(rank)),
+    co_await fragment.Copy(blocks.At(path.position_of[rank]),
                            fragment.Window(call.receive.Block(rank)));
   }
 }
@@ -92,7 +92,7 @@ Task AggregateScatter(Fragment& fragment) {
   const PackedBlocks blocks(fragment, BlocksInReach(level), fragment.piece().bytes);
   for (int rank = 0; team.rank() == call.root && rank < team.size(); ++rank) {
     co_await fragment.Copy(fragment.Window(call.send.Block(rank)),
-                           blocks.At(path.tree.position(rank)));
+                           blocks.At(path.position_of[rank]));
   }
   co_await ScatterThroughLevels(level, blocks);
   if (call.in_place) co_return;

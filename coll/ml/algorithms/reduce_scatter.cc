@@ -50,7 +50,7 @@ Task ReduceScatterByAllreduce(Fragment& fragment) {
   const int ranks = descriptor.team().size();
   const PackedBlocks blocks(fragment, input);
   for (int rank = 0; rank < ranks; ++rank) {
-    blocks.At(path.tree.position(rank)).CopyFrom(fragment.Window(input.Block(rank)));
+    blocks.At(path.position_of[rank]).CopyFrom(fragment.Window(input.Block(rank)));
   }
   const Convertor all = blocks.Run({0, ranks});
   co_await AllreduceOperands<RecursiveDoubling>(fragment, {all.data(), all.data(), all.size()});

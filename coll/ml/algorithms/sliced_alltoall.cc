@@ -20,7 +20,7 @@ Task MergeRows(SliceExchange& exchange, const SlicePlan::Stage& stage, const std
 
   exchange.fragment().EnterLevel(stage.scope);
   for (size_t i = 0; i < stage.outgoing.size(); ++i) {
-    const SlicePlan::Link& link = exchange.InTurn(stage.outgoing, i);
+    const SlicePlan::Link& link = stage.InTurn(stage.outgoing, i);
     if (!exchange.IsOwn(link)) exchange.Send(link, held_part(link), bytes_of(link));
   }
   const Inbox inbox(exchange.fragment(), stage.incoming.size());
@@ -61,7 +61,8 @@ Task SlicedAlltoall(Fragment& fragment) {
     co_await MergeRows(exchange, stage, held, merged);
     held = merged;
   }
-  for (const int rank : fragment.descriptor().path().tree.order()) {
+  for (int position = 0; position < exchange.slices(); ++position) {
+    const int rank = fragment.descriptor().path().rank_at[position];
     co_await fragment.Copy({held, block_bytes}, fragment.Window(call.receive.Block(rank)));
     held += block_bytes;
   }

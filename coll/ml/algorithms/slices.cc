@@ -53,7 +53,7 @@ class SliceOffsets {
 void SendUp(SliceExchange& exchange, const SliceOffsets& offsets, const Stage& stage,
             const std::byte* held, std::byte* copies) {
   for (size_t i = 0; i < stage.outgoing.size(); ++i) {
-    const Link& link = exchange.InTurn(stage.outgoing, i);
+    const Link& link = stage.InTurn(stage.outgoing, i);
     if (exchange.IsOwn(link)) continue;
     const size_t at = offsets.Within(stage.before, link.slices);
     const size_t bytes = offsets.Bytes(link.slices);
@@ -123,7 +123,7 @@ void SendDown(SliceExchange& exchange, const SliceOffsets& offsets, const Stage&
               const std::byte* held, int root) {
   exchange.fragment().EnterLevel(stage.scope);
   for (size_t i = 0; i < stage.incoming.size(); ++i) {
-    const Link& link = exchange.InTurn(stage.incoming, i);
+    const Link& link = stage.InTurn(stage.incoming, i);
     if (exchange.IsOwn(link) || !Needs(link.subgroup, root)) continue;
     exchange.Send(link, held + offsets.Within(stage.after, link.slices),
                   offsets.Bytes(link.slices));
@@ -176,7 +176,7 @@ Task SlicedAllreduce(Fragment& fragment) {
 
 Task SlicedReduce(Fragment& fragment) {
   const Call& call = fragment.descriptor().call();
-  const int root = fragment.descriptor().path().tree.position(call.root);
+  const int root = fragment.descriptor().path().position_of[call.root];
   return OnOperands(
       fragment, fragment.Window(ReductionInput(call).Whole()), OutputAtRoot(fragment),
       [&fragment, root](const Operands& data) { return ReduceAndGather(fragment, data, root); });

@@ -54,6 +54,8 @@ std::vector<Section> ManyHostSections() {
       {"levels", "only a host's total leaves it", {.hosts = kSeveral}}}},
     {{kReduceScatterBlock, kReduceScatter, kAllgather, kAllgatherv}, {
       {"slices", "each link carries each block once", {.hosts = kSeveral, .fragment_bytes = kMiB}}}},
+    {{kGatherv, kScatterv}, {
+      {"aggregate", "one message for each host", {.hosts = kSeveral, .ranks_per_host = {2}}}}},
     {{kAlltoall}, {
       {"slices", "two hosts have enough for each other to send it directly",
        {.bytes = {0, 4 * kKiB}, .hosts = kSeveral, .ranks_per_host = {16},

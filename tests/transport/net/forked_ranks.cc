@@ -10,6 +10,7 @@
 
 #include "base/error.h"
 #include "tests/transport/net/exchange.h"
+#include "transport/net/net_transport.h"
 #include "transport/ucx/ucx_transport.h"
 
 namespace tutti::core {
@@ -42,13 +43,14 @@ class BoardExchange final : public OutOfBand {
   int rank() const override { return rank_; }
   int size() const override { return size_; }
 
-  absl::StatusOr<std::vector<std::string>> Allgather(const std::string& mine) override {
+  absl::StatusOr<std::string> Exchange(const std::string& mine, Summarize summarize,
+                                       bool /*reads*/) override {
     board_.gathered[rank_].Write(mine);
     Meet();
     std::vector<std::string> all(size_);
     for (int r = 0; r < size_; ++r) all[r] = board_.gathered[r].Read();
     Meet();
-    return all;
+    return summarize(all);
   }
 
  private:
@@ -67,10 +69,12 @@ absl::Status RunRank(const ForkedJob& job, OutOfBand& out_of_band,
   if (job.before_connecting) job.before_connecting(out_of_band.rank());
   Scheduler scheduler(Threading::kSerialized, /*crowded=*/true);
   Messenger messenger(scheduler, out_of_band.rank(), job.ranks);
-  auto transport =
-      ConnectUcx(messenger, job.settings, /*ranks_on_host=*/1, /*unless_slow=*/false, out_of_band);
-  if (!transport.ok()) return transport.status();
-  messenger.Attach(*std::move(transport));
+  HostLink unused;
+  auto wire =
+      OpenUcxWire(job.settings, /*ranks_on_host=*/1, /*unless_slow=*/false, out_of_band, unused);
+  const absl::Status opened = out_of_band.FailTogether(wire.status());
+  if (!opened.ok()) return wire.ok() ? opened : wire.status();
+  messenger.Attach(std::make_unique<NetTransport>(messenger, *std::move(wire)));
   const EngineGuard guard(scheduler);
   const ForkedRank rank(messenger);
   absl::Status status = body(rank);

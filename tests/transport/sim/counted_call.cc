@@ -136,7 +136,8 @@ Cost CountCall(const std::vector<Place>& places, Collective collective, size_t b
   Cost cost = {
       .link_bytes = std::max(traffic.busiest_host().bytes_in, traffic.busiest_host().bytes_out),
       .rank_bytes = traffic.max_rank_bytes(),
-      .peers = traffic.max_peers()};
+      .peers = traffic.max_peers(),
+      .far_from_device = traffic.far_from_device()};
   for (size_t scope = 0; scope < kScopeCount; ++scope)
     cost.scopes[scope] = traffic.in(static_cast<Scope>(scope));
   for (int rank = 0; rank < job.size(); ++rank) {

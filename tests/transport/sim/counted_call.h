@@ -21,6 +21,7 @@ struct Cost {
   size_t rank_bytes;     // The most into or out of one rank.
   size_t peers;          // The most of one rank.
   size_t scratch_bytes;  // The most of one rank.
+  size_t far_from_device;
 };
 
 std::ostream& operator<<(std::ostream& stream, const Cost& cost);

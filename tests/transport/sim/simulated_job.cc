@@ -11,14 +11,11 @@ namespace {
 constexpr size_t kPacketBytes = 8 << 10;
 
 std::shared_ptr<const Layout> LayoutOf(const std::vector<Place>& places) {
-  auto layout = std::make_shared<Layout>();
-  layout->places = places;
-  layout->crowded.assign(places.size(), false);
+  std::vector<Layout::Host> hosts;
   for (const Place& place : places) {
-    if (std::cmp_less(place.host, layout->host_names.size())) continue;
-    layout->host_names.push_back("host" + std::to_string(place.host));
+    if (place.host == std::ssize(hosts)) hosts.push_back({"host" + std::to_string(place.host)});
   }
-  return layout;
+  return std::make_shared<Layout>(places, std::move(hosts));
 }
 
 std::string AwaitedBy(const Messenger& messenger) {

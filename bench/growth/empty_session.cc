@@ -1,0 +1,3 @@
+#include <tutti/tutti.h>
+
+int main() { const tutti::Session session; }

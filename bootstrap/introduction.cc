@@ -1,0 +1,141 @@
+#include "bootstrap/introduction.h"
+
+#include <algorithm>
+
+#include "absl/strings/str_cat.h"
+#include "base/bytes.h"
+#include "base/error.h"
+#include "base/hash.h"
+#include "coll/ml/tuning/rule_file.h"
+#include "topo/survey.h"
+
+namespace tutti::core {
+namespace {
+
+// It differs between releases, since their settings do.
+uint64_t ReleaseHash() {
+  uint64_t hash = 0;
+  for (const SettingSpec& spec : SettingSpecs()) hash = HashCombine(hash, HashText(spec.name));
+  return hash;
+}
+
+struct Introduction {
+  std::vector<std::string> settings;  // See AgreedPart.
+  uint64_t tuning = 0;                // Zero if there are no rules.
+  std::string survey;
+  std::string address;
+  Abilities abilities;
+};
+
+// A long value, such as a node map, goes as its start and a hash.
+std::string Abridged(const std::string& value) {
+  constexpr size_t kMaxBytes = 60;
+  if (value.size() <= kMaxBytes) return value;
+  return absl::StrCat(value.substr(0, kMaxBytes), "... (", absl::Hex(HashText(value)), ")");
+}
+
+// Comments, spelling and the file's name do not count.
+uint64_t HashOf(std::span<const Rule> tuning) {
+  uint64_t hash = 0;
+  for (const Rule& rule : tuning) hash = HashCombine(hash, HashText(FormatRule(rule)));
+  return hash;
+}
+
+// "NAME=VALUE" for each setting on which the ranks must agree, unless it has its default.
+std::vector<std::string> AgreedPart(const Settings& settings) {
+  const Settings defaults = DefaultSettings();
+  std::vector<std::string> lines;
+  for (const SettingSpec& spec : SettingSpecs()) {
+    if (!spec.ranks_must_agree || spec.print(settings) == spec.print(defaults)) continue;
+    lines.push_back(absl::StrCat(spec.name, "=", Abridged(spec.print(settings))));
+  }
+  return lines;
+}
+
+std::string LineFor(const SettingSpec& spec, const std::vector<std::string>& lines) {
+  const std::string start = absl::StrCat(spec.name, "=");
+  const auto line =
+      std::ranges::find_if(lines, [&](auto& text) { return text.starts_with(start); });
+  return line != lines.end() ? *line : start + spec.default_text;
+}
+
+absl::Status CheckAgreement(const Introduction& first, const Introduction& other, size_t rank) {
+  if (first.settings == other.settings && first.tuning == other.tuning) return absl::OkStatus();
+  for (const SettingSpec& spec : SettingSpecs()) {
+    if (LineFor(spec, first.settings) == LineFor(spec, other.settings)) continue;
+    return Error(Fault::kSetting,
+                 absl::StrCat("all ranks must have the same setting, but rank 0 has ",
+                              LineFor(spec, first.settings), " and rank ", rank, " has ",
+                              LineFor(spec, other.settings)));
+  }
+  const std::string difference =
+      first.tuning == 0   ? absl::StrCat("rank ", rank, " has rules and rank 0 has none")
+      : other.tuning == 0 ? absl::StrCat("rank 0 has rules and rank ", rank, " has none")
+                          : absl::StrCat("the files of ranks 0 and ", rank, " differ");
+  return Error(Fault::kSetting,
+               "TUTTI_TUNING must give all ranks the same rules, but " + difference);
+}
+
+void KeepCommon(Abilities& all, const Abilities& one) {
+  all.progress_thread &= one.progress_thread;
+  all.fabric_suits_ucx &= one.fabric_suits_ucx;
+  all.native_hook &= one.native_hook;
+  all.native_thread_multiple &= one.native_thread_multiple;
+}
+
+// By host: the address of its first rank, unless one of its ranks has none.
+std::vector<std::string> LeaderAddresses(const Layout& layout, std::span<const std::string> all) {
+  std::vector<std::string> leaders;
+  for (int rank = 0; rank < layout.ranks(); ++rank) {
+    const size_t host = layout.HostNumberOf(rank);
+    if (host == leaders.size()) leaders.push_back(all[rank]);
+    if (all[rank].empty()) leaders[host].clear();
+  }
+  return leaders;
+}
+
+}  // namespace
+
+std::string Introduce(const Settings& settings, std::span<const Rule> tuning,
+                      const std::string& survey, const std::string& address, Abilities abilities) {
+  return ByteWriter()
+      .Put(ReleaseHash(), AgreedPart(settings), HashOf(tuning), survey, address, abilities)
+      .bytes();
+}
+
+absl::StatusOr<std::string> SumUpIntroductions(const Settings& settings, OutOfBand::Parts parts) {
+  const uint64_t release = ReleaseHash();
+  Introduction first;
+  std::vector<std::string> surveys;
+  std::vector<std::string> addresses;
+  for (size_t rank = 0; rank < parts.size(); ++rank) {
+    ByteReader reader(parts[rank]);
+    uint64_t their_release = 0;
+    Introduction one;
+    if (!reader.Get(their_release) || their_release != release ||
+        !reader.Get(one.settings, one.tuning, one.survey, one.address, one.abilities)) {
+      return Error(Fault::kSetting, absl::StrCat("ranks 0 and ", rank, " run different releases"));
+    }
+    if (rank == 0) first = one;
+    if (absl::Status status = CheckAgreement(first, one, rank); !status.ok()) return status;
+    KeepCommon(first.abilities, one.abilities);
+    surveys.push_back(std::move(one.survey));
+    addresses.push_back(std::move(one.address));
+  }
+  const absl::StatusOr<Layout> layout = LayOut(settings, surveys);
+  if (!layout.ok()) return layout.status();
+  ByteWriter writer;
+  layout->WriteTo(writer);
+  return writer.Put(first.abilities, LeaderAddresses(*layout, addresses)).bytes();
+}
+
+JobFacts ReadJobFacts(std::string_view summary, int rank) {
+  ByteReader reader(summary);
+  JobFacts facts = {Layout::ReadFrom(reader)};
+  std::vector<std::string> leaders;
+  reader.Get(facts.abilities, leaders);
+  facts.leader_address = leaders.at(facts.layout.HostNumberOf(rank));
+  return facts;
+}
+
+}  // namespace tutti::core

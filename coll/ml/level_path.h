@@ -1,0 +1,39 @@
+// One rank's way up through a tree of subgroups. It keeps no more of the tree than that rank needs.
+#pragma once
+
+#include <set>
+#include <utility>
+#include <vector>
+
+#include "base/compact_list.h"
+#include "coll/ml/interval.h"
+#include "topo/tree.h"
+
+namespace tutti::core {
+
+// One subgroup. Its members are its children in the tree, and all are intervals of positions.
+struct LevelInfo {
+  Interval Member(int index) const { return {starts[index], starts[index + 1]}; }
+
+  Scope scope;
+  bool is_top;
+  Interval group;
+  int size;
+  int member;  // Which of them holds this rank.
+  CompactList starts;
+  CompactList gateways;  // By member; see Tree::Node.
+};
+
+struct LevelPath {
+  LevelPath(const Tree& tree, const CompactList& world_ranks, int rank);
+
+  std::vector<LevelInfo> levels;  // From the innermost group to the root.
+  int position;                   // This rank's, in the tree's order.
+  bool in_rank_order;
+  CompactList rank_at;  // By position.
+  CompactList world_rank_at;
+  CompactList position_of;                      // By rank.
+  std::set<std::pair<Scope, int>> group_kinds;  // The scope and size of every group in the tree.
+};
+
+}  // namespace tutti::core
