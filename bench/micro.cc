@@ -12,7 +12,7 @@ namespace {
 
 // Rank 0 of `ranks`. It has no transport, which neither idup nor a job of one needs.
 Engine MakeEngine(size_t ranks) {
-  const Layout layout = {std::vector<Place>(ranks), {"host"}, std::vector<bool>(ranks)};
+  const Layout layout(std::vector<Place>(ranks), {{"host"}});
   return {DefaultSettings(), 0, std::make_shared<const Layout>(layout), Threading::kSerialized};
 }
 

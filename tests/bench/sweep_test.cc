@@ -63,7 +63,7 @@ class Copier final : public Contender {
 };
 
 TEST(Measure, NoticesAnItemLeftOverFromAnotherContender) {
-  const Layout layout = {{Place()}, {"host"}, {false}};
+  const Layout layout(std::vector<Place>(1), {{"host"}});
   Engine engine(DefaultSettings(), 0, std::make_shared<const Layout>(layout),
                 Threading::kSerialized);
   Workload workload =

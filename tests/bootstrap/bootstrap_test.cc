@@ -89,7 +89,9 @@ std::string ErrorAfterHearing(const std::string& replies) {
   EXPECT_TRUE(core::SendLine(launcher.get(), replies));
   shutdown(launcher.get(), SHUT_WR);
   const auto client = core::ConnectToPmi(core::FileDescriptor(ends[1]), 0, 2);
-  return core::MessageOf(client.ok() ? (*client)->Allgather("").status() : client.status());
+  if (!client.ok()) return core::MessageOf(client.status());
+  const auto first = [](core::OutOfBand::Parts parts) { return parts.front(); };
+  return core::MessageOf((*client)->Exchange("", first, /*reads=*/true).status());
 }
 
 TEST(PmiClient, ReportsAFaultyLauncher) {

@@ -17,7 +17,11 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   shutdown(launcher.get(), SHUT_WR);
   const auto client = core::ConnectToPmi(core::FileDescriptor(ends[1]), 0, kRanks);
   if (!client.ok()) return 0;
-  const auto all = (*client)->Allgather("mine");
-  if (all.ok() && (all->size() != kRanks || all->front() != "mine")) std::abort();
+  const auto first = [](core::OutOfBand::Parts parts) {
+    if (parts.size() != kRanks) std::abort();
+    return parts.front();
+  };
+  const auto summary = (*client)->Exchange("mine", first, /*reads=*/true);
+  if (summary.ok() && *summary != "mine") std::abort();
   return 0;
 }

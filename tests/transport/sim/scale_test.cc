@@ -122,7 +122,8 @@ TEST(AtScale, ALargeMessageCrossesTheNetworkOncePerHost) {
     EXPECT_EQ(bcast.in(Scope::kNetwork).bytes, (hosts - 1) * kLargeBytes);
 
     const Traffic& allreduce = scale.Run(Collective::kAllreduce, kLargeBytes);
-    EXPECT_LT(allreduce.busiest_host().bytes_out, 2 * kLargeBytes);
+    // Slices that the hosts do not divide are rounded up.
+    EXPECT_LT(allreduce.busiest_host().bytes_out, 2 * kLargeBytes + kLargeBytes / 100);
     EXPECT_LE(allreduce.max_peers(), PeerLimit(hosts));
   }
 }
