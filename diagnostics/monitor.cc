@@ -59,7 +59,7 @@ void Monitor::RunPeriodicTask(Instant now) {
     return SnapshotText(now);
   });
   if (!watchdog_) return;
-  if (const std::optional<std::string> report = watchdog_->Tick(ages_, now)) Announce(*report);
+  if (const auto report = watchdog_->Tick(ages_.oldest(), now)) Announce(*report);
 }
 
 void Monitor::UpdatePage(Instant now) {

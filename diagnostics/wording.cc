@@ -5,7 +5,6 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "base/ranges.h"
-#include "comm/point_to_point.h"
 
 namespace tutti::core {
 namespace {
@@ -42,11 +41,6 @@ std::string MessageArguments(const MessageRequest& message) {
   return absl::StrCat(message.is_send() ? "to " : "from ", who, ", ",
                       tag == kAnyTag ? "any tag" : absl::StrCat("tag ", tag), ", ",
                       NameBuffer(buffer));
-}
-
-const MessageRequest* AsMessage(const ScheduledRequest& request) {
-  return request.kind() == RequestKind::kPointToPoint ? static_cast<const MessageRequest*>(&request)
-                                                      : nullptr;
 }
 
 }  // namespace

@@ -8,6 +8,7 @@
 
 #include "coll/ml/descriptor.h"
 #include "coll/sched/scheduled_request.h"
+#include "comm/point_to_point.h"
 
 namespace tutti::core {
 
@@ -27,6 +28,11 @@ std::string NameData(size_t bytes, Element element);
 inline const Descriptor* AsCollective(const ScheduledRequest& request) {
   return request.kind() == RequestKind::kCollective ? static_cast<const Descriptor*>(&request)
                                                     : nullptr;
+}
+
+inline const MessageRequest* AsMessage(const ScheduledRequest& request) {
+  return request.kind() == RequestKind::kPointToPoint ? static_cast<const MessageRequest*>(&request)
+                                                      : nullptr;
 }
 
 }  // namespace tutti::core

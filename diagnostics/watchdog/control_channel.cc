@@ -8,13 +8,14 @@
 namespace tutti::core {
 namespace {
 
-constexpr MatchKey kMatchKey{.context = HashText("watchdog")};
-
 Convertor BytesOf(std::string& text) {
   return {reinterpret_cast<std::byte*>(text.data()), text.size()};
 }
 
 }  // namespace
+
+ControlChannel::ControlChannel(Messenger& messenger, std::string_view name)
+    : messenger_(messenger), match_key_{.context = HashText(name)} {}
 
 // The transports outlive the transfers, so they must let go of them.
 ControlChannel::~ControlChannel() {
@@ -27,7 +28,7 @@ void ControlChannel::Send(int peer, const ControlMessage& message) {
   Buffered<Outgoing>& transfer = sends_.emplace_back();
   transfer.bytes = EncodeControlMessage(message);
   transfer.peer = peer;
-  transfer.match_key = kMatchKey;
+  transfer.match_key = match_key_;
   transfer.data = BytesOf(transfer.bytes);
   messenger_.Send(transfer);
 }
@@ -35,11 +36,11 @@ void ControlChannel::Send(int peer, const ControlMessage& message) {
 std::vector<ControlChannel::Received> ControlChannel::Collect() {
   DropFinishedSends();
   messenger_.Sweep();
-  while (const Arrival* arrival = messenger_.Probe(kAnyPeer, kMatchKey, Match::kExact)) {
+  while (const Arrival* arrival = messenger_.Probe(kAnyPeer, match_key_, Match::kExact)) {
     Buffered<Incoming>& transfer = receives_.emplace_back();
     transfer.bytes.resize(std::min(arrival->bytes, kMaxControlMessageBytes));
     transfer.peer = arrival->peer;
-    transfer.match_key = kMatchKey;
+    transfer.match_key = match_key_;
     transfer.data = BytesOf(transfer.bytes);
     messenger_.Receive(transfer);
   }

@@ -4,6 +4,7 @@
 
 #include <list>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "diagnostics/watchdog/control_message.h"
@@ -18,7 +19,8 @@ class ControlChannel {
     ControlMessage message;
   };
 
-  explicit ControlChannel(Messenger& messenger) : messenger_(messenger) {}
+  // It hears only the other ranks' channels of the same name.
+  ControlChannel(Messenger& messenger, std::string_view name);
   ControlChannel(const ControlChannel&) = delete;
   ControlChannel& operator=(const ControlChannel&) = delete;
   ~ControlChannel();
@@ -40,6 +42,7 @@ class ControlChannel {
   void DropFinishedSends();
 
   Messenger& messenger_;
+  const MatchKey match_key_;
   std::list<Buffered<Outgoing>> sends_;
   std::list<Buffered<Incoming>> receives_;
 };

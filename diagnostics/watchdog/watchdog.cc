@@ -6,6 +6,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "base/ranges.h"
+#include "diagnostics/watchdog/awaited.h"
 #include "diagnostics/wording.h"
 
 namespace tutti::core {
@@ -35,16 +36,6 @@ ControlMessage AlarmAbout(const Descriptor& collective, Duration waited) {
           .waited_milliseconds = static_cast<uint32_t>(std::min<int64_t>(waited / 1ms, UINT32_MAX)),
           .call = TitleOf(collective),
           .ranks = Rising(collective.team().world_ranks().ToVector())};
-}
-
-std::vector<int> AwaitedBy(const Descriptor& collective) {
-  std::vector<int> ranks;
-  for (const Fragment& fragment : collective.running_fragments()) {
-    for (const Dependency& dependency : fragment.dependencies()) {
-      ranks.push_back(dependency.transfer().peer);
-    }
-  }
-  return Rising(ranks);
 }
 
 // The oldest pending collective that `wanted` accepts, or null.
@@ -91,18 +82,18 @@ ControlMessage AnswerTo(const ControlMessage& question, Engine& engine) {
 
 }  // namespace
 
-Watchdog::Watchdog(Engine& engine, Duration limit)
+Watchdog::Watchdog(Engine& engine, Duration limit, std::string_view name)
     : engine_(engine),
       limit_(limit),
       interval_(std::min(limit / kTicksPerLimit, kMaxInterval)),
       patience_(std::max(kTicksOfPatience * interval_, kMinPatience)),
-      channel_(engine.messenger()),
+      channel_(engine.messenger(), name),
       investigator_(channel_, engine.layout(), std::max(interval_, kMinGathering), patience_) {}
 
-std::optional<std::string> Watchdog::Tick(const RequestAges& ages, Instant now) {
+std::optional<std::string> Watchdog::Tick(Requests pending, Instant now) {
   if (now < next_tick_ || !engine_.messenger().failure().ok()) return std::nullopt;
   next_tick_ = now + interval_;
-  RaiseAlarms(ages, now);
+  RaiseAlarms(pending, now);
   for (auto& [sender, message] : channel_.Collect()) {
     switch (message.kind) {
       case ControlMessage::Kind::kAlarm:
@@ -120,10 +111,10 @@ std::optional<std::string> Watchdog::Tick(const RequestAges& ages, Instant now) 
 }
 
 // One alarm for each communicator, about its oldest stuck call.
-void Watchdog::RaiseAlarms(const RequestAges& ages, Instant now) {
+void Watchdog::RaiseAlarms(Requests pending, Instant now) {
   std::map<uint64_t, Alarm> before = std::exchange(alarms_, {});
   std::vector<std::pair<int, ControlMessage>> due;
-  for (const RequestAges::Entry& entry : ages.oldest()) {
+  for (const RequestAges::Entry& entry : pending) {
     const Descriptor* stuck =
         now - entry.last_moved >= limit_ ? AsCollective(*entry.request) : nullptr;
     if (stuck == nullptr) continue;

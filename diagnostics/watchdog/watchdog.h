@@ -8,7 +8,9 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <span>
 #include <string>
+#include <string_view>
 
 #include "comm/engine.h"
 #include "diagnostics/request_ages.h"
@@ -19,10 +21,13 @@ namespace tutti::core {
 
 class Watchdog {
  public:
-  Watchdog(Engine& engine, Duration limit);
+  using Requests = std::span<const RequestAges::Entry>;
 
-  // `ages` has just looked. Returns the report, on the rank that writes it.
-  std::optional<std::string> Tick(const RequestAges& ages, Instant now);
+  // It works with the other ranks' watchdogs of the same name.
+  Watchdog(Engine& engine, Duration limit, std::string_view name = "watchdog");
+
+  // `pending` has just been looked at. Returns the report, on the rank that writes it.
+  std::optional<std::string> Tick(Requests pending, Instant now);
 
  private:
   struct Alarm {
@@ -37,7 +42,7 @@ class Watchdog {
     int asker = 0;
   };
 
-  void RaiseAlarms(const RequestAges& ages, Instant now);
+  void RaiseAlarms(Requests pending, Instant now);
   bool WasQuestioned(uint64_t context, uint64_t sequence) const;
   void Answer(int asker, const ControlMessage& question);
 

@@ -88,7 +88,8 @@ class WatchdogAtScale : public testing::Test {
       job_.network().RunUntil([] { return false; });
       for (int rank = first_awake; rank < job_.size(); ++rank) {
         ages_[rank].Look(now_);
-        if (auto report = watchdogs_[rank].Tick(ages_[rank], now_)) reports.push_back(*report);
+        if (auto report = watchdogs_[rank].Tick(ages_[rank].oldest(), now_))
+          reports.push_back(*report);
       }
     }
     return reports;
