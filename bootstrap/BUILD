@@ -44,6 +44,16 @@ tutti_library(
 )
 
 tutti_library(
+    name = "allgather_exchange",
+    srcs = ["allgather_exchange.cc"],
+    hdrs = ["allgather_exchange.h"],
+    deps = [
+        "//base",
+        "//transport:out_of_band",
+    ],
+)
+
+tutti_library(
     name = "pmi_client",
     srcs = [
         "pmi_client.cc",

@@ -58,6 +58,7 @@ class Starter {
     absl::StatusOr<Settings> settings = ParseSettings(environment);
     if (!settings.ok()) return settings.status();
     settings_ = *std::move(settings);
+    UseSubfolder(out_of_band_.subfolder());
     absl::StatusOr<std::vector<Rule>> tuning = ReadTuning(settings_);
     if (!tuning.ok()) return tuning.status();
     tuning_ = *std::move(tuning);
@@ -66,6 +67,12 @@ class Starter {
     native_.abilities.progress_thread = settings_.progress_thread;
     native_.abilities.fabric_suits_ucx = !HasFabricUnknownToUcx();
     return Introduce(settings_, tuning_, *survey, link_.address(), native_.abilities);
+  }
+
+  void UseSubfolder(const std::string& name) {
+    for (std::string* folder : {&settings_.trace, &settings_.record, &settings_.replay}) {
+      if (!folder->empty() && !name.empty()) *folder += "/" + name;
+    }
   }
 
   void ConnectWithinHost(const std::string& leader_address) {

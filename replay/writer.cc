@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstring>
+#include <filesystem>
 
 #include "base/error.h"
 #include "base/file_limit.h"
@@ -22,6 +23,9 @@ constexpr ptrdiff_t kMinChecksumBytes = 128;
 }  // namespace
 
 absl::StatusOr<Writer> Writer::Create(const std::string& folder, Header header) {
+  std::error_code ignored;  // The next call names the cause.
+  const std::filesystem::path parent = std::filesystem::path(folder + "/..").lexically_normal();
+  std::filesystem::create_directories(parent, ignored);
   if (mkdir(folder.c_str(), S_IRWXU) != 0 && errno != EEXIST) {
     return ErrnoError("cannot make the log folder " + folder);
   }

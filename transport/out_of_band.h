@@ -20,6 +20,8 @@ class OutOfBand {
 
   virtual int rank() const = 0;
   virtual int size() const = 0;
+  // The subfolder for this session's timelines and logs. Empty for the launcher's job.
+  virtual std::string subfolder() const { return ""; }
 
   // A reduction: rank 0 alone gets all parts, and each rank that `reads` gets its summary of them.
   // Rank 0 always reads.
