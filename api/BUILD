@@ -13,11 +13,13 @@ tutti_library(
     srcs = glob([
         "*.cc",
         "*.h",
+        "c/*",
     ]),
     hdrs = [":headers"],
     includes = ["include"],
     deps = [
         "//replay",
+        "//bootstrap:allgather_exchange",
         "//bootstrap:startup",
         "//bootstrap",
     ],

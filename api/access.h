@@ -23,6 +23,9 @@ struct Access {
     return object;
   }
 
+  // The caller now owns the state.
+  static RequestState* Unwrap(Request& request) { return request.state_.release(); }
+
   static const Arguments& Of(const Call& call) { return call.arguments_; }
   static const core::Datatype& Of(const Datatype& type) {
     return *static_cast<const core::Datatype*>(type.handle_.get());

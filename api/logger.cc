@@ -49,13 +49,13 @@ int UnlessInvalid(int steered, int given, const CommunicatorState& state) {
 
 }  // namespace
 
-std::unique_ptr<Logger> Logger::Open(core::Engine& engine, core::OutOfBand& launcher,
+std::unique_ptr<Logger> Logger::Open(core::Engine& engine, core::OutOfBand& out_of_band,
                                      Threads threads) {
   const core::Settings& settings = engine.settings();
   if (threads == Threads::kConcurrent && !(settings.record.empty() && settings.replay.empty())) {
     Refuse("Session", "concurrent calls cannot be recorded or replayed; use Threads::kOneAtATime");
   }
-  auto journal = Checked(replay::OpenJournal(settings, replay::Interface::kApi, launcher));
+  auto journal = Checked(replay::OpenJournal(settings, replay::Interface::kApi, out_of_band));
   return journal ? std::make_unique<Logger>(engine, *std::move(journal)) : nullptr;
 }
 

@@ -28,7 +28,7 @@ struct LoggedOperation {
 class Logger {
  public:
   // Null unless the settings ask for one. Collective.
-  static std::unique_ptr<Logger> Open(core::Engine& engine, core::OutOfBand& launcher,
+  static std::unique_ptr<Logger> Open(core::Engine& engine, core::OutOfBand& out_of_band,
                                       Threads threads);
   Logger(core::Engine& engine, core::replay::Journal journal)
       : engine_(engine), journal_(std::move(journal)), layer_(engine.completion(), journal_) {}

@@ -148,6 +148,19 @@ void Request::Cancel() {
   CancelRun(*state_);
 }
 
+void Request::SetTimeout(std::chrono::milliseconds timeout) {
+  constexpr std::chrono::milliseconds kMaxTimeout = std::chrono::years(100);  // Fits a Duration.
+  if (timeout.count() <= 0) Refuse("SetTimeout", "the timeout must be positive");
+  if (!active()) Refuse("SetTimeout", "the request is not active; start it first");
+  const core::EngineGuard guard(state_->runtime.scheduler());
+  if (state_->request->kind() == core::RequestKind::kGeneralized) {
+    Refuse("SetTimeout", "a generalized request awaits no rank; fail its promise instead");
+  }
+  if (const auto* scheduled = dynamic_cast<const core::ScheduledRequest*>(state_->request)) {
+    state_->runtime.timeouts().Set(*scheduled, std::min(timeout, kMaxTimeout));
+  }
+}
+
 void Request::OnCompletion(Callback callback) {
   if (!active()) Refuse("OnCompletion", "the request is not active; start it first");
   if (!callback) Refuse("OnCompletion", "callback is empty; give a function");

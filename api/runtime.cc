@@ -6,23 +6,31 @@
 #include "api/access.h"
 #include "api/errors.h"
 #include "base/error.h"
-#include "bootstrap/launcher.h"
 #include "bootstrap/startup.h"
 
 namespace tutti::detail {
 
-Runtime::Runtime(Threads threads)
-    : launcher_(Checked(core::ConnectToLauncher())),
-      engine_(Checked(core::StartEngine(*launcher_, threads == Threads::kConcurrent
-                                                        ? core::Threading::kMultiple
-                                                        : core::Threading::kSerialized))),
-      logger_(Logger::Open(*engine_, *launcher_, threads)),
+Runtime::Runtime(std::unique_ptr<core::OutOfBand> out_of_band, Threads threads)
+    : out_of_band_(std::move(out_of_band)),
+      engine_(Checked(core::StartEngine(*out_of_band_, threads == Threads::kConcurrent
+                                                           ? core::Threading::kMultiple
+                                                           : core::Threading::kSerialized))),
+      logger_(Logger::Open(*engine_, *out_of_band_, threads)),
       callbacks_(scheduler()),
-      exceptions_at_start_(std::uncaught_exceptions()) {}
+      exceptions_at_start_(std::uncaught_exceptions()) {
+  const core::EngineGuard guard(scheduler());
+  auto timeouts = std::make_shared<core::Timeouts>(*engine_);
+  timeouts_ = timeouts.get();
+  engine_->Keep(std::move(timeouts));
+}
 
 Runtime::~Runtime() {
   if (logger_ != nullptr && !unwinding()) logger_->Finish();
   logger_.reset();
+  {
+    const core::EngineGuard guard(scheduler());
+    timeouts_->Leave();
+  }
   const absl::Status outcome = core::StopEngine(std::move(engine_));
   if (!outcome.ok() && !unwinding()) core::Notify(core::MessageOf(outcome));
 }

@@ -9,6 +9,7 @@
 #include "api/logger.h"
 #include "base/object_pool.h"
 #include "comm/engine.h"
+#include "diagnostics/watchdog/timeouts.h"
 #include "transport/out_of_band.h"
 #include "tutti/tutti.h"
 
@@ -47,12 +48,13 @@ struct PromiseState {
 // Lives for as long as the session or any handle does.
 class Runtime {
  public:
-  explicit Runtime(Threads threads);
+  Runtime(std::unique_ptr<core::OutOfBand> out_of_band, Threads threads);
   ~Runtime();
 
   core::Engine& engine() const { return *engine_; }
   core::Scheduler& scheduler() const { return engine_->scheduler(); }
   Callbacks& callbacks() { return callbacks_; }
+  core::Timeouts& timeouts() const { return *timeouts_; }
   Logger* logger() const { return logger_.get(); }  // Null unless recording or replaying.
 
   // Under the engine lock. Each handle holds the runtime until it calls Drop.
@@ -83,9 +85,10 @@ class Runtime {
   bool unwinding() const;
 
  private:
-  std::unique_ptr<core::OutOfBand> launcher_;
+  std::unique_ptr<core::OutOfBand> out_of_band_;
   std::unique_ptr<core::Engine> engine_;
   std::unique_ptr<Logger> logger_;
+  core::Timeouts* timeouts_ = nullptr;  // The engine keeps it.
   Callbacks callbacks_;
   core::ObjectPool<RequestState> requests_;
   size_t holders_ = 1;

@@ -1,12 +1,49 @@
+#include <exception>
 #include <new>
+#include <string>
 
 #include "absl/strings/str_cat.h"
+#include "api/errors.h"
 #include "api/runtime.h"
 #include "base/error.h"
+#include "bootstrap/allgather_exchange.h"
+#include "bootstrap/launcher.h"
 
 namespace tutti {
+namespace {
 
-Session::Session(Threads threads) : runtime_(new detail::Runtime(threads)) {
+std::unique_ptr<core::OutOfBand> ConnectThrough(const Bootstrap& bootstrap) {
+  if (bootstrap.rank < 0 || bootstrap.rank >= bootstrap.size) {
+    detail::Refuse("Session", absl::StrCat("the bootstrap has rank ", bootstrap.rank, " and size ",
+                                           bootstrap.size, ", but needs 0 <= rank < size"));
+  }
+  if (!bootstrap.allgather) detail::Refuse("Session", "the bootstrap has no allgather");
+  if (bootstrap.name.find('/') != std::string::npos) {
+    detail::Refuse("Session", "the bootstrap's name is that of a folder, and cannot hold a slash");
+  }
+  // The exchanges end with the session's constructor, so the reference lasts long enough.
+  const auto allgather = [&bootstrap](auto mine, auto all, auto sizes) {
+    try {
+      bootstrap.allgather(mine, all, sizes);
+      return absl::OkStatus();
+    } catch (const std::exception& error) {
+      return core::Error(core::Fault::kSystem,
+                         absl::StrCat("the bootstrap's allgather failed: ", error.what()));
+    }
+  };
+  return detail::Checked(
+      core::ConnectByAllgather(bootstrap.rank, bootstrap.size, bootstrap.name, allgather));
+}
+
+}  // namespace
+
+Session::Session(Threads threads)
+    : Session(*new detail::Runtime(detail::Checked(core::ConnectToLauncher()), threads)) {}
+
+Session::Session(const Bootstrap& bootstrap, Threads threads)
+    : Session(*new detail::Runtime(ConnectThrough(bootstrap), threads)) {}
+
+Session::Session(detail::Runtime& runtime) : runtime_(&runtime) {
   const core::EngineGuard guard(runtime_->scheduler());
   world_ = runtime_->NewWorld();
 }
@@ -25,6 +62,14 @@ std::pair<Request, Promise> Session::StartGeneralized() {
   const core::EngineGuard guard(runtime_->scheduler());
   core::GeneralizedRequest& request = runtime_->engine().plain_requests().NewGeneralized();
   return {runtime_->NewRequest(request), runtime_->NewPromise(request)};
+}
+
+void Session::Abort(std::string_view message) {
+  const core::EngineGuard guard(runtime_->scheduler());
+  core::Messenger& messenger = runtime_->engine().messenger();
+  messenger.Fail(
+      core::Error(core::Fault::kPeerFailed,
+                  absl::StrCat("rank ", messenger.rank(), " aborted: ", std::string(message))));
 }
 
 std::shared_ptr<void> Session::heap() const { return runtime_->engine().shared_heap(); }

@@ -1,15 +1,25 @@
+load("//bazel:c.bzl", "tutti_c_binary")
 load("//bazel:rules.bzl", "tutti_binary")
 
 package(default_visibility = ["//visibility:public"])
 
 filegroup(
     name = "sources",
-    srcs = ["CMakeLists.txt"] + glob(["*.cc"]),
+    srcs = ["CMakeLists.txt"] + glob([
+        "*.c",
+        "*.cc",
+    ]),
 )
 
 tutti_binary(
     name = "allreduce",
     srcs = ["allreduce.cc"],
+    deps = ["//api"],
+)
+
+tutti_c_binary(
+    name = "allreduce_c",
+    srcs = ["allreduce.c"],
     deps = ["//api"],
 )
 

@@ -1,3 +1,6 @@
+load("@mpich//:found.bzl", if_mpich = "if_found")
+load("@openmpi//:found.bzl", if_openmpi = "if_found")
+load("//bazel:c.bzl", "tutti_c_binary")
 load("//bazel:rules.bzl", "UNOPTIMISED", "tutti_binary", "tutti_library", "tutti_test")
 load("//tests/coll/ml:job_test.bzl", "job_test")
 
@@ -21,6 +24,7 @@ tutti_binary(
     name = "api_rank",
     srcs = [
         "behaviour_test.cc",
+        "bootstrap_test.cc",
         "calls_test.cc",
         "requests_test.cc",
     ],
@@ -59,6 +63,44 @@ job_test(
     program = ":api_rank",
     ranks = 5,
     tags = ["asan"],
+)
+
+tutti_c_binary(
+    name = "c_rank",
+    srcs = ["c_test.c"],
+    deps = ["//api"],
+)
+
+job_test(
+    name = "c",
+    program = ":c_rank",
+    ranks = 3,
+    tags = ["asan"],
+)
+
+[
+    tutti_c_binary(
+        name = "mpi_session_" + family,
+        srcs = ["mpi_session.c"],
+        deps = [
+            "//api",
+            "@" + family,
+        ],
+    )
+    for family in if_mpich(["mpich"]) + if_openmpi(["openmpi"])
+]
+
+tutti_test(
+    name = "mpi_test",
+    srcs = ["mpi_test.cc"],
+    data = ["//examples:allreduce_c"] + if_mpich([
+        ":mpi_session_mpich",
+        "//examples/mpi:library_mpich",
+    ]) + if_openmpi([
+        ":mpi_session_openmpi",
+        "//examples/mpi:library_openmpi",
+    ]),
+    deps = ["//tests/support"],
 )
 
 tutti_binary(

@@ -69,9 +69,11 @@ TEST(Session, HandlesAndMemoryMayOutliveIt) {
 TEST(Library, ExportsOnlyThePublicSymbols) {
   const Outcome outcome = RunCommand({.words = {"nm", "-DC", "--defined-only", "api/libtutti.so"}});
   EXPECT_HOLDS(outcome.out, "tutti::Communicator::Run(tutti::Call&&)");
+  EXPECT_HOLDS(outcome.out, " T tutti_run");
   std::istringstream lines(outcome.out);
   for (std::string line; std::getline(lines, line);) {
-    if (line.find(" A ") == std::string::npos) EXPECT_HOLDS(line, "tutti::");
+    const bool is_c = line.find(" T tutti_") != std::string::npos;
+    if (line.find(" A ") == std::string::npos && !is_c) EXPECT_HOLDS(line, "tutti::");
     EXPECT_PRED_FORMAT2(testing::IsNotSubstring, "core::", line);
   }
 }

@@ -29,6 +29,19 @@ fill_in() {
   write_file "$1" <<<"$text"
 }
 
+# What a program needs to build against Tutti and to load it.
+fill_with_library() {
+  local prefix=$1
+  bazel build //api:libtutti.so
+  install -D -m 644 "$(ask_bazel info bazel-bin)/api/libtutti.so" "$prefix/lib/libtutti.so.$version"
+  ln -sfn "libtutti.so.$version" "$prefix/lib/libtutti.so.$major"
+  ln -sfn "libtutti.so.$major" "$prefix/lib/libtutti.so"
+  copy_outputs "$prefix/include/tutti" //api:headers
+  fill_in "$prefix/lib/pkgconfig/tutti.pc"
+  fill_in "$prefix/lib/cmake/Tutti/TuttiConfig.cmake"
+  fill_in "$prefix/lib/cmake/Tutti/TuttiConfigVersion.cmake"
+}
+
 fill_prefix() {
   local prefix=$1 built manual
   bazel build //tools:tutti //api:libtutti.so //mpi:runtime //bench:runtime
@@ -36,21 +49,17 @@ fill_prefix() {
   manual=$("$root/packaging/man-page" "$built/tools/tutti")
 
   install -D "$built/tools/tutti" "$prefix/bin/tutti"
-  install -D -m 644 "$built/api/libtutti.so" "$prefix/lib/libtutti.so.$version"
-  ln -sfn "libtutti.so.$version" "$prefix/lib/libtutti.so.$major"
-  ln -sfn "libtutti.so.$major" "$prefix/lib/libtutti.so"
+  fill_with_library "$prefix"
   rm -f "$prefix"/lib/tutti/libtutti_*.so # An earlier release may have had more adapters.
   copy_outputs "$prefix/lib/tutti" "//mpi:runtime + //bench:runtime"
-  copy_outputs "$prefix/include/tutti" //api:headers
   copy_outputs "$prefix/share/tutti" //tools/gdb
   copy_outputs "$prefix/share/tutti/examples" //examples:sources
-  fill_in "$prefix/lib/pkgconfig/tutti.pc"
-  fill_in "$prefix/lib/cmake/Tutti/TuttiConfig.cmake"
-  fill_in "$prefix/lib/cmake/Tutti/TuttiConfigVersion.cmake"
+  copy_outputs "$prefix/share/tutti/examples/mpi" //examples/mpi:sources
   write_file "$prefix/share/man/man1/tutti.1" <<<"$manual"
   report_left_out
 }
 
+# install_into PREFIX [--library]
 install_into() {
   local prefix=$1
   if ! mkdir -p -- "$prefix" || [[ ! -w $prefix ]]; then
@@ -58,6 +67,10 @@ install_into() {
   fi
   prefix=$(realpath -- "$prefix")
   need_packages build
+  if [[ ${2-} ]]; then
+    fill_with_library "$prefix"
+    return
+  fi
   fill_prefix "$prefix"
   say "installed in $prefix"
   "$prefix/bin/tutti" --version

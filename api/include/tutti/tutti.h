@@ -8,12 +8,14 @@
 // Every failure is a tutti::Error.
 #pragma once
 
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <memory>
 #include <optional>
 #include <span>
+#include <string>
 #include <string_view>
 #include <type_traits>
 #include <utility>
@@ -76,6 +78,10 @@ class [[nodiscard]] TUTTI_API Request {
 
   // Withdraws a receive that has not matched. Test or wait as usual; the receipt tells who won.
   void Cancel();
+
+  // If this run is not complete so long from now, the job fails, with an error that names the rank
+  // to blame. It also fails once that rank is found to have left.
+  void SetTimeout(std::chrono::milliseconds timeout);
 
   // Calls `callback` once, when this run ends, from some blocking, test or wait call of the
   // program: at the latest from the one that reports the request. It must not throw; nor test, wait
@@ -151,12 +157,30 @@ enum class Threads : uint8_t {
   kConcurrent,  // Any threads may call at once, each with its own requests.
 };
 
-// This process's part in the job, which every rank begins and ends once. With no launcher, the job
-// is this one rank. Communicators and requests that outlive the session put off its end. If an
-// exception ends it, the other ranks' operations fail rather than wait for this one.
+// Your own way for the ranks of a session to find each other.
+struct Bootstrap {
+  int rank = 0;
+  int size = 1;
+  // Fills `all` with every rank's `mine`, end to end in the order of the ranks. `sizes` has their
+  // lengths, of which some may be 0. Only the session's constructor calls it, and fails if it
+  // throws.
+  std::function<void(std::span<const std::byte> mine, std::span<std::byte> all,
+                     std::span<const size_t> sizes)>
+      allgather;
+  // Of the subfolder for timelines and logs. Sessions with different processes for their rank 0
+  // need different names.
+  std::string name = "session";
+};
+
+// This process's part in a job, which all its ranks begin and end together. Communicators and
+// requests that outlive the session put off its end. If an exception ends it, the other ranks'
+// operations fail rather than wait for this one.
 class TUTTI_API Session {
  public:
+  // The launcher's job, which a process can join once. With no launcher, the job is this one rank.
   explicit Session(Threads threads = Threads::kOneAtATime);
+  // A process may have any number of these. They share nothing.
+  explicit Session(const Bootstrap& bootstrap, Threads threads = Threads::kOneAtATime);
   Session(const Session&) = delete;
   Session& operator=(const Session&) = delete;
   ~Session();
@@ -165,9 +189,14 @@ class TUTTI_API Session {
 
   std::pair<Request, Promise> StartGeneralized();
 
+  // Fails the pending and later operations of all ranks, with kPeerFailed and this message.
+  void Abort(std::string_view message);
+
  private:
   template <class>
   friend class Allocator;
+
+  explicit Session(detail::Runtime& runtime);
 
   std::shared_ptr<void> heap() const;
 

@@ -1,0 +1,97 @@
+// The C API's sessions and communicators.
+#include <memory>
+#include <stdexcept>
+#include <string>
+#include <utility>
+
+#include "api/c/boundary.h"
+
+struct tutti_session {
+  explicit tutti_session(const auto&... arguments) : session(arguments...) {}
+
+  tutti::Session session;
+  tutti_comm world = {std::move(session.world()), true};
+};
+
+namespace tutti::detail {
+namespace {
+
+static_assert(TUTTI_NO_COLOR == kNoColor);
+
+Bootstrap BootstrapOf(const tutti_bootstrap& given) {
+  Bootstrap bootstrap = {.rank = given.rank, .size = given.size};
+  if (given.name != nullptr) bootstrap.name = given.name;
+  if (given.allgather == nullptr) return bootstrap;
+  bootstrap.allgather = [&given](auto mine, auto all, auto sizes) {
+    const int code = given.allgather(given.context, mine.data(), all.data(), sizes.data());
+    if (code != 0) throw std::runtime_error("it returned " + std::to_string(code));
+  };
+  return bootstrap;
+}
+
+}  // namespace
+}  // namespace tutti::detail
+
+using tutti::detail::BootstrapOf;
+using tutti::detail::Cleared;
+using tutti::detail::CommunicatorOf;
+using tutti::detail::Guarded;
+using tutti::detail::HandleOf;
+using tutti::detail::Required;
+
+tutti_error tutti_session_create(const tutti_bootstrap* bootstrap, tutti_threads threads,
+                                 tutti_session** session) {
+  return Guarded([&] {
+    tutti_session*& result = Cleared(session, "session");
+    const tutti::Threads mode =
+        threads == TUTTI_CONCURRENT ? tutti::Threads::kConcurrent : tutti::Threads::kOneAtATime;
+    result = bootstrap == nullptr ? new tutti_session(mode)
+                                  : new tutti_session(BootstrapOf(*bootstrap), mode);
+  });
+}
+
+tutti_error tutti_session_abort(tutti_session* session, const char* message) {
+  return Guarded(
+      [&] { Required(session, "session").session.Abort(&Required(message, "message")); });
+}
+
+void tutti_session_free(tutti_session* session) { delete session; }
+
+tutti_comm* tutti_world(tutti_session* session) {
+  return session != nullptr ? &session->world : nullptr;
+}
+
+int tutti_comm_rank(const tutti_comm* comm) {
+  return comm != nullptr ? comm->communicator.rank() : -1;
+}
+
+int tutti_comm_size(const tutti_comm* comm) {
+  return comm != nullptr ? comm->communicator.size() : -1;
+}
+
+tutti_error tutti_comm_set_name(tutti_comm* comm, const char* name) {
+  return Guarded([&] { CommunicatorOf(comm).SetName(&Required(name, "name")); });
+}
+
+tutti_error tutti_comm_duplicate(tutti_comm* comm, tutti_comm** copy, tutti_request** request) {
+  return Guarded([&] {
+    tutti_comm*& result = Cleared(copy, "copy");
+    if (request != nullptr) *request = nullptr;
+    auto [duplicate, ready] = CommunicatorOf(comm).StartDuplicate();
+    if (request == nullptr) ready.Wait();
+    result = new tutti_comm{std::move(duplicate)};
+    if (request != nullptr) *request = HandleOf(std::move(ready));
+  });
+}
+
+tutti_error tutti_comm_split(tutti_comm* comm, int color, int key, tutti_comm** part) {
+  return Guarded([&] {
+    tutti_comm*& result = Cleared(part, "part");
+    tutti::Communicator mine = CommunicatorOf(comm).Split(color, key);
+    if (mine) result = new tutti_comm{std::move(mine)};
+  });
+}
+
+void tutti_comm_free(tutti_comm* comm) {
+  if (comm != nullptr && !comm->is_world) delete comm;
+}
