@@ -15,7 +15,7 @@ namespace {
 using core::Collective;
 
 // The public enumerations are frozen, and the engine's follow their order.
-static_assert(static_cast<size_t>(Verb::kSend) == core::kCollectiveCount);
+static_assert(static_cast<size_t>(Verb::kSend) == core::kGlobalCollectiveCount);
 static_assert(static_cast<int>(Operator::kMaxLoc) == static_cast<int>(core::Operator::kMaxLoc));
 
 constexpr std::array kVerbNames = {"Barrier",

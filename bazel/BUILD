@@ -4,3 +4,9 @@ config_setting(
     define_values = {"batched": "off"},
     visibility = ["//visibility:public"],
 )
+
+config_setting(
+    name = "sanitized",
+    define_values = {"sanitized": "on"},
+    visibility = ["//visibility:public"],
+)

@@ -1,5 +1,6 @@
 """Everything Tutti takes from the system. A workspace that depends on Tutti calls this too."""
 
+load(":mpi_abi.bzl", "mpi_abi")
 load(":offline.bzl", "offline_repositories")
 load(":pkg_config.bzl", "pkg_config")
 
@@ -37,3 +38,5 @@ def tutti_dependencies(offline = True):
     for name, (package, feature) in _OPTIONAL.items():
         if not native.existing_rule(name):
             pkg_config(name = name, packages = [package], optional_for = feature)
+    if not native.existing_rule("abi"):
+        mpi_abi(name = "abi")

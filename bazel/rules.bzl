@@ -20,6 +20,8 @@ UNOPTIMISED = ["-O0", "-U_FORTIFY_SOURCE"]
 
 NO_MPI_CXX_BINDINGS = ["MPICH_SKIP_MPICXX", "OMPI_SKIP_MPICXX"]
 
+ALL_MPI_FAMILIES = ["abi", "mpich", "openmpi"]
+
 # Each folder may include only those before it.
 _LAYERS = [
     "base",
@@ -51,9 +53,9 @@ def tutti_library(srcs = [], copts = [], **kwargs):
 def tutti_binary(srcs = [], copts = [], **kwargs):
     native.cc_binary(**batch(srcs = srcs, copts = COPTS + copts, **kwargs))
 
-def tutti_mpi_binaries(name, deps = [], **kwargs):
-    """Builds an MPI program as NAME_mpich and NAME_openmpi."""
-    for family in ["mpich", "openmpi"]:
+def tutti_mpi_binaries(name, deps = [], families = ["mpich", "openmpi"], **kwargs):
+    """Builds an MPI program as NAME_FAMILY for each family."""
+    for family in families:
         tutti_binary(
             name = "%s_%s" % (name, family),
             local_defines = NO_MPI_CXX_BINDINGS,

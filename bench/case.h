@@ -3,9 +3,11 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <vector>
 
 #include "coll/ml/tuning/selection.h"
 #include "coll/ml/tuning/spelling.h"
+#include "topo/grid.h"
 
 namespace tutti::core {
 
@@ -35,6 +37,10 @@ const char* NameOf(Memory memory);
 
 // Messages are made of these, and reductions add them up, which is exact in any order.
 using Item = uint32_t;
+
+// A neighbourhood collective exchanges a halo, on a periodic grid of three dimensions.
+inline constexpr int kHaloFaces = 6;
+std::vector<GridAxis> HaloGrid(int ranks);
 
 struct Case {
   Collective collective = Collective::kBarrier;

@@ -14,6 +14,7 @@ struct Arguments {
   Item* output;  // A broadcast's only buffer.
   int count;     // The v forms get blocks of this one length.
   std::span<const int> roots;
+  std::span<const GridAxis> grid;  // For a neighbourhood collective.
 };
 
 // All ranks of a team make the same calls.

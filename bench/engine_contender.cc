@@ -20,10 +20,12 @@ Call EngineContender::Describe(const Arguments& arguments, int root) const {
     return call;
   }
   if (collective != kBcast) call.send = {arguments.input, count, type};
-  if (collective == kScatterv || collective == kAlltoallv) {
+  if (IsNeighborhood(collective)) call.neighbors = team_.context().neighbors.get();
+  if (collective == kScatterv || collective == kAlltoallv || collective == kNeighborAlltoallv) {
     call.send = {.base = arguments.input, .blocks = blocks_};
   }
-  if (collective == kGatherv || collective == kAllgatherv || collective == kAlltoallv) {
+  if (collective == kGatherv || collective == kAllgatherv || collective == kAlltoallv ||
+      collective == kNeighborAllgatherv || collective == kNeighborAlltoallv) {
     call.receive = {.base = arguments.output, .blocks = blocks_};
   }
   if (team_.rank() != root) {
@@ -44,8 +46,10 @@ void EngineContender::Prepare(const Arguments& arguments) {
   team_.engine().collectives().SetTuning(tuning_);
   form_ = arguments.form;
   const auto count = static_cast<size_t>(arguments.count);
-  for (int rank = 0; rank < team_.size(); ++rank) {
-    blocks_.push_back({static_cast<ptrdiff_t>(rank * count * sizeof(Item)), count,
+  const bool on_edges = IsNeighborhood(arguments.collective);
+  if (on_edges) team_.context().neighbors = Neighborhood::OfGrid(team_.rank(), arguments.grid);
+  for (int block = 0; block < (on_edges ? kHaloFaces : team_.size()); ++block) {
+    blocks_.push_back({static_cast<ptrdiff_t>(block * count * sizeof(Item)), count,
                        &Datatype::Of(Element::kUint32)});
   }
   for (const int root : arguments.roots) {

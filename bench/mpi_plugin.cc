@@ -24,8 +24,12 @@ void* FindFunction(Collective collective, Form form) {
 
 class MpiContender final : public Contender {
  public:
-  MpiContender(MPI_Comm team, size_t size) : team_(team), counts_(size), offsets_(size) {}
-  ~MpiContender() override { MPI_Comm_free(&team_); }
+  MpiContender(MPI_Comm team, size_t size)
+      : team_(team), counts_(std::max<size_t>(size, kHaloFaces)), offsets_(counts_.size()) {}
+  ~MpiContender() override {
+    if (halo_ != MPI_COMM_NULL) MPI_Comm_free(&halo_);
+    MPI_Comm_free(&team_);
+  }
 
   bool Offers(Collective collective, Form form) const override {
     return FindFunction(collective, form) != nullptr;
@@ -33,6 +37,7 @@ class MpiContender final : public Contender {
 
   void Prepare(const Arguments& arguments) override {
     arguments_ = arguments;
+    if (IsNeighborhood(arguments.collective) && halo_ == MPI_COMM_NULL) MakeHalo();
     function_ = FindFunction(arguments.collective, arguments.form);
     std::ranges::fill(counts_, arguments.count);
     std::exclusive_scan(counts_.begin(), counts_.end(), offsets_.begin(), 0);
@@ -61,6 +66,17 @@ class MpiContender final : public Contender {
   void Barrier() override { MPI_Barrier(team_); }
 
  private:
+  void MakeHalo() {
+    std::vector<int> sizes;
+    std::vector<int> periodic;
+    for (const GridAxis& axis : arguments_.grid) {
+      sizes.push_back(axis.size);
+      periodic.push_back(axis.periodic ? 1 : 0);
+    }
+    MPI_Cart_create(team_, static_cast<int>(sizes.size()), sizes.data(), periodic.data(), 0,
+                    &halo_);
+  }
+
   template <class... Words>
   void Invoke(Words... words) const {
     reinterpret_cast<int (*)(Words...)>(function_)(words...);
@@ -69,13 +85,14 @@ class MpiContender final : public Contender {
   // The three forms of a collective differ only in their last arguments.
   template <class... Words>
   void Call(Words... words) {
+    MPI_Comm comm = IsNeighborhood(arguments_.collective) ? halo_ : team_;
     switch (arguments_.form) {
       case Form::kBlocking:
-        return Invoke(words..., team_);
+        return Invoke(words..., comm);
       case Form::kNonblocking:
-        return Invoke(words..., team_, &request_);
+        return Invoke(words..., comm, &request_);
       case Form::kPersistent:
-        return Invoke(words..., team_, MPI_INFO_NULL, &request_);
+        return Invoke(words..., comm, MPI_INFO_NULL, &request_);
     }
   }
 
@@ -110,15 +127,20 @@ class MpiContender final : public Contender {
         return Call(in, counts, offsets, type, out, count, type, root);
       case kAllgather:
       case kAlltoall:
+      case kNeighborAllgather:
+      case kNeighborAlltoall:
         return Call(in, count, type, out, count, type);
       case kAllgatherv:
+      case kNeighborAllgatherv:
         return Call(in, count, type, out, counts, offsets, type);
       case kAlltoallv:
+      case kNeighborAlltoallv:
         return Call(in, counts, offsets, type, out, counts, offsets, type);
     }
   }
 
   MPI_Comm team_;
+  MPI_Comm halo_ = MPI_COMM_NULL;
   Arguments arguments_{};
   void* function_ = nullptr;
   std::vector<int> counts_;

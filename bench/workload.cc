@@ -33,6 +33,8 @@ Workload::Workload(const Case& what, int rank, SharedHeap* heap)
     : what_(what),
       rank_(rank),
       count_(what.bytes / sizeof(Item)),
+      grid_(HaloGrid(what.shape.ranks)),
+      neighbors_(NeighborsOnGrid(grid_, rank)),
       input_(Allocate(what.input_bytes(), heap)),
       output_(Allocate(what.output_bytes(), heap)) {
   const int roots = IsRooted(what.collective) ? std::min(kMaxRoots, what.shape.ranks) : 1;
@@ -50,7 +52,7 @@ Workload::Storage Workload::Allocate(size_t bytes, SharedHeap* heap) {
 
 Arguments Workload::arguments() const {
   return {what_.collective,         what_.form, input_.get(), output_.get(),
-          static_cast<int>(count_), roots_};
+          static_cast<int>(count_), roots_,     grid_};
 }
 
 void Workload::WriteInput(size_t turn) {
@@ -75,6 +77,10 @@ bool Workload::GetsOutput(int root) const {
 }
 
 Workload::Ramp Workload::ExpectedBlock(int block, int root) const {
+  if (IsNeighborhood(what_.collective)) {
+    const size_t opposite_face = what_.input_bytes() > what_.bytes ? block ^ 1 : 0;
+    return {FactorOf(neighbors_[block]), static_cast<Item>(stamp_ + opposite_face * count_)};
+  }
   // Where an input has a block for each rank, this rank's part comes from its own.
   const Item start = stamp_ + (what_.input_bytes() > what_.bytes ? rank_ * count_ : 0);
   switch (what_.collective) {

@@ -9,12 +9,12 @@
 #include "coll/ml/collective_context.h"
 #include "coll/sched/scheduled_request.h"
 #include "request/plain_requests.h"
+#include "topo/grid.h"
 #include "transport/messenger.h"
 
 namespace tutti::core {
 
 inline constexpr int kAnySource = -1;
-inline constexpr int kNobody = -2;  // A peer with whom a message completes at once.
 inline constexpr int kAnyTag = -1;
 
 class PointToPoint;

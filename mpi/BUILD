@@ -1,6 +1,7 @@
+load("@abi//:found.bzl", if_abi = "if_found")
 load("@mpich//:found.bzl", if_mpich = "if_found")
 load("@openmpi//:found.bzl", if_openmpi = "if_found")
-load("//bazel:rules.bzl", "NO_MPI_CXX_BINDINGS", "layers_from", "tutti_binary", "tutti_library")
+load("//bazel:rules.bzl", "ALL_MPI_FAMILIES", "NO_MPI_CXX_BINDINGS", "layers_from", "tutti_binary", "tutti_library")
 
 package(default_visibility = layers_from("mpi"))
 
@@ -11,7 +12,11 @@ filegroup(
                ":libtutti_preload.so",
            ] +
            if_openmpi([":libtutti_openmpi.so"]) +
-           if_mpich([":libtutti_mpich.so"]),
+           if_mpich([":libtutti_mpich.so"]) +
+           select({
+               "//bazel:sanitized": [],  # No sanitized test runs on an MPI that has this ABI.
+               "//conditions:default": if_abi([":libtutti_abi.so"]),
+           }),
 )
 
 tutti_binary(
@@ -100,7 +105,4 @@ tutti_library(
         "//bootstrap:startup",
         "@%s//:headers" % family,
     ],
-) for family in [
-    "mpich",
-    "openmpi",
-]]
+) for family in ALL_MPI_FAMILIES]

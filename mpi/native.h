@@ -12,11 +12,8 @@
 
 namespace tutti::core::mpi {
 
-#ifdef OPEN_MPI
-inline constexpr bool kOpenMpi = true;
-#else
-inline constexpr bool kOpenMpi = false;
-#endif
+// Known only at run time, since any implementation may stand behind the standard ABI.
+inline bool native_is_open_mpi = false;
 
 // The stub's tables.
 inline FunctionTable* targets = nullptr;

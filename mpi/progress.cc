@@ -5,21 +5,28 @@
 #include "mpi/native_wire.h"
 #include "mpi/session.h"
 
-#ifdef OPEN_MPI
-extern "C" int opal_progress_register(int (*callback)());
-extern "C" int opal_progress_unregister(int (*callback)());
-#endif
-
 namespace tutti::core::mpi {
 namespace {
 
-#ifndef OPEN_MPI
+// Open MPI's hook is the same under either ABI.
+void CallOpal(const char* name, int (*callback)()) {
+  reinterpret_cast<int (*)(int (*)())>(dlsym(RTLD_DEFAULT, name))(callback);
+}
+
+// MPICH's extensions take handles of its own ABI.
+#ifdef MPICH_VERSION
+constexpr bool kMpichAbi = true;
+#else
+constexpr bool kMpichAbi = false;
+#endif
+
 // Newer than the headers may be. The callback is polled until it returns 1.
 using AsyncStart = int(int (*poll)(void* thing), void* state, int stream);
 constexpr int kNullStream = 0x3c000000;
 
 AsyncStart* FindAsyncStart() {
-  return reinterpret_cast<AsyncStart*>(dlsym(RTLD_DEFAULT, "PMPIX_Async_start"));
+  return kMpichAbi ? reinterpret_cast<AsyncStart*>(dlsym(RTLD_DEFAULT, "PMPIX_Async_start"))
+                   : nullptr;
 }
 
 // MPI_Finalize begins by waiting for the callback to end.
@@ -29,25 +36,15 @@ int Finalize() {
   finalizing = true;
   return CallNative(Entry::MPI_Finalize);
 }
-#endif
 
 }  // namespace
 
-bool Progress::NativeHasHook() {
-#ifdef OPEN_MPI
-  return true;
-#else
-  return FindAsyncStart() != nullptr;
-#endif
-}
+bool Progress::NativeHasHook() { return native_is_open_mpi || FindAsyncStart() != nullptr; }
 
-Progress::Progress(Scheduler& scheduler, MPI_Comm quiet, [[maybe_unused]] bool use_hook)
-    : scheduler_(scheduler) {
+Progress::Progress(Scheduler& scheduler, MPI_Comm quiet, bool use_hook) : scheduler_(scheduler) {
   PMPI_Irecv(nullptr, 0, MPI_BYTE, MPI_ANY_SOURCE, 0, quiet, &never_matched_);
   PMPI_Isend(nullptr, 0, MPI_BYTE, MPI_PROC_NULL, 0, quiet, &sent_to_nobody_);
-#ifdef OPEN_MPI
-  opal_progress_register(OnNativeProgress);
-#else
+  if (native_is_open_mpi) CallOpal("opal_progress_register", OnNativeProgress);
   const auto poll = [](void* /*thing*/) {
     OnNativeProgress();
     return static_cast<int>(finalizing.load());
@@ -56,15 +53,12 @@ Progress::Progress(Scheduler& scheduler, MPI_Comm quiet, [[maybe_unused]] bool u
     start(poll, nullptr, kNullStream);
     SetTarget(Entry::MPI_Finalize, Finalize);
   }
-#endif
   const EngineGuard guard(scheduler_);
   scheduler_.SetIdleHook([this] { PollNative(); });
 }
 
 Progress::~Progress() {
-#ifdef OPEN_MPI
-  opal_progress_unregister(OnNativeProgress);
-#endif
+  if (native_is_open_mpi) CallOpal("opal_progress_unregister", OnNativeProgress);
   PMPI_Wait(&sent_to_nobody_, MPI_STATUS_IGNORE);
   PMPI_Cancel(&never_matched_);
   PMPI_Wait(&never_matched_, MPI_STATUS_IGNORE);
@@ -100,13 +94,13 @@ int Progress::OnNativeProgress() {
 }
 
 Wakeup::Wakeup(Requests requests) : requests_(requests) {
-  const auto query = [](void*, MPI_Status*) { return MPI_SUCCESS; };
-  const auto cancel = [](void*, int) { return MPI_SUCCESS; };
-  const auto free = [](void* state) {
+  const auto query = [](void*, MPI_Status*) -> int { return MPI_SUCCESS; };
+  const auto cancel = [](void*, int) -> int { return MPI_SUCCESS; };
+  const auto free = [](void* state) -> int {
     static_cast<Wakeup*>(state)->freed_ = true;
     return MPI_SUCCESS;
   };
-#ifdef OPEN_MPI
+#ifndef MPICH_VERSION
   {
     const ScopedUnlock unlocked(session->scheduler);
     PMPI_Grequest_start(query, free, cancel, this, &handle_);
@@ -129,6 +123,16 @@ Wakeup::Wakeup(Requests requests) : requests_(requests) {
   const ScopedUnlock unlocked(session->scheduler);
   PMPIX_Grequest_start(query, free, cancel, poll, wait, this, &handle_);
 #endif
+}
+
+void Wakeup::AwaitIfUnattended(absl::FunctionRef<bool()> native_is_ready) {
+  if (native_is_open_mpi || kMpichAbi) return;
+  while (!due()) {
+    if (native_is_ready()) return;
+    session->scheduler.Test();
+  }
+  const ScopedUnlock unlocked(session->scheduler);
+  Complete();
 }
 
 Wakeup::~Wakeup() {

@@ -4,6 +4,7 @@
 
 #include <atomic>
 
+#include "absl/functional/function_ref.h"
 #include "base/clock.h"
 #include "base/intrusive_list.h"
 #include "coll/sched/scheduler.h"
@@ -20,6 +21,9 @@ class Wakeup : public ListNode<Wakeup> {
   ~Wakeup();
 
   MPI_Request handle() const { return handle_; }
+  // Where nothing would complete it during a native wait, this waits beforehand, until that wait
+  // can return at once.
+  void AwaitIfUnattended(absl::FunctionRef<bool()> native_is_ready);
 
  private:
   friend class Progress;

@@ -2,6 +2,8 @@
 
 #include "mpi/replay/start.h"
 
+#include <dlfcn.h>
+
 #include <cstdlib>
 #include <string>
 #include <vector>
@@ -64,7 +66,7 @@ NativeSide DescribeNativeSide() {
 
 Driver DriverFor(const Abilities& all, bool on_native_wire) {
   // MPICH forbids MPI calls inside its hook, and the wire would make them.
-  if (all.native_hook && (kOpenMpi || !on_native_wire)) return Driver::kNativeHook;
+  if (all.native_hook && (native_is_open_mpi || !on_native_wire)) return Driver::kNativeHook;
   if (!all.progress_thread) return Driver::kNothing;
   return on_native_wire && !all.native_thread_multiple ? Driver::kProgressThreadOnHost
                                                        : Driver::kProgressThread;
@@ -131,7 +133,8 @@ void StopAtFinalize(std::unique_ptr<Job> job) {
 // Open MPI does not speak PMI-1, so under such a launcher each copy takes itself for the whole job.
 void WarnIfLaunchedApart(int ranks) {
   const char* launched = std::getenv("PMI_SIZE");
-  if (!kOpenMpi || ranks != 1 || launched == nullptr || std::string_view(launched) == "1") return;
+  if (!native_is_open_mpi || ranks != 1 || launched == nullptr || std::string_view(launched) == "1")
+    return;
   Notify(std::string("the launcher started ") + launched +
          " ranks, but Open MPI runs each as a job of its own; start it with Open MPI's mpirun");
 }
@@ -167,6 +170,7 @@ extern "C" [[gnu::visibility("default")]] void tutti_attach(FunctionTable& its_t
                                                             const FunctionTable& native) {
   targets = &its_targets;
   native_functions = &native;
+  native_is_open_mpi = dlsym(RTLD_DEFAULT, "opal_progress_register") != nullptr;
   StartJob();
 }
 

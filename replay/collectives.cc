@@ -1,5 +1,7 @@
 #include "replay/collectives.h"
 
+#include "coll/ml/neighborhood.h"
+
 namespace tutti::core::replay {
 namespace {
 
@@ -37,6 +39,14 @@ Action ActionOf(Collective collective) {
       return Action::kAlltoall;
     case Collective::kAlltoallv:
       return Action::kAlltoallv;
+    case Collective::kNeighborAllgather:
+      return Action::kNeighborAllgather;
+    case Collective::kNeighborAllgatherv:
+      return Action::kNeighborAllgatherv;
+    case Collective::kNeighborAlltoall:
+      return Action::kNeighborAlltoall;
+    case Collective::kNeighborAlltoallv:
+      return Action::kNeighborAlltoallv;
   }
   return Action::kOther;
 }
@@ -75,9 +85,11 @@ ReceiveArea ReceiveAreaOf(const Call& call, int rank, int ranks) {
     receive_area.Add(buffer.Whole(), buffer.type);
     return receive_area;
   }
-  for (int peer = 0; peer < ranks; ++peer) {
-    receive_area.Add(buffer.Block(peer),
-                     buffer.blocks.empty() ? buffer.type : buffer.blocks[peer].type);
+  const bool on_edges = IsNeighborhood(call.collective);
+  for (int block = 0; block < (on_edges ? std::ssize(call.neighbors->sources) : ranks); ++block) {
+    if (on_edges && call.neighbors->sources[block] == kNobody) continue;
+    receive_area.Add(buffer.Block(block),
+                     buffer.blocks.empty() ? buffer.type : buffer.blocks[block].type);
   }
   return receive_area;
 }

@@ -14,9 +14,10 @@ constexpr std::array kActionNames = {
     "wait", "testany", "waitany", "testall", "waitall", "testsome", "waitsome", "get_status",
     "new_communicator", "query", "collective", "barrier", "bcast", "reduce", "allreduce", "scan",
     "exscan", "reduce_scatter_block", "reduce_scatter", "gather", "gatherv", "scatter", "scatterv",
-    "allgather", "allgatherv", "alltoall", "alltoallv"};
+    "allgather", "allgatherv", "alltoall", "alltoallv",
+    "neighbor_allgather", "neighbor_allgatherv", "neighbor_alltoall", "neighbor_alltoallv"};
 // clang-format on
-static_assert(kActionNames.size() == static_cast<size_t>(Action::kAlltoallv) + 1);
+static_assert(kActionNames.size() == static_cast<size_t>(Action::kNeighborAlltoallv) + 1);
 
 std::string Wild(int value) {
   if (value == kNoPeer) return "nobody";

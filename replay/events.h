@@ -54,6 +54,10 @@ enum class Action : uint8_t {
   kAllgatherv = 34,
   kAlltoall = 35,
   kAlltoallv = 36,
+  kNeighborAllgather = 37,
+  kNeighborAllgatherv = 38,
+  kNeighborAlltoall = 39,
+  kNeighborAlltoallv = 40,
 };
 
 // A poll may find nothing.

@@ -16,7 +16,10 @@ namespace tutti::core::replay {
 
 static_assert(std::endian::native == std::endian::little);
 
-inline constexpr uint32_t kFormatVersion = 2;
+inline constexpr uint32_t kFormatVersion = 3;
+// It differs only in that it knows nothing of topologies: it logs a neighbourhood collective as
+// Action::kOther, and the making of a graph not at all.
+inline constexpr uint32_t kOldestFormatVersion = 2;
 inline constexpr std::array<char, 8> kMagic = {'T', 'U', 'T', 'T', 'I', 'L', 'O', 'G'};
 
 // A disk sector, so that a block reaches the disk whole or not at all.

@@ -22,6 +22,7 @@ class Journal {
 
   const Header& header() const { return header_; }
   Tick clock() const { return clock_; }
+  bool knows_topologies() const { return header_.version > kOldestFormatVersion; }
   // There are no peers: nothing is to be sent, and all that arrives comes from the log.
   bool alone() const { return alone_; }
   // Whether activities need their landings.

@@ -64,7 +64,7 @@ bool TakeBody(Bytes& bytes, Data& data) {
   return true;
 }
 
-bool IsSound(const CallEvent& call) { return call.action <= Action::kAlltoallv; }
+bool IsSound(const CallEvent& call) { return call.action <= Action::kNeighborAlltoallv; }
 bool IsSound(const EmptyPolls& empty_polls) { return empty_polls.polls != 0; }
 bool IsSound(const CompletedIndex& pick) { return pick.index >= 0; }
 bool IsSound(const PollResult& verdict) { return verdict.picks >= kNoneStarted; }
@@ -115,9 +115,10 @@ absl::Status Refusal(const std::string& reason) { return Error(Fault::kSetting, 
 
 absl::Status CheckHeader(const Header& header, Bytes block) {
   if (header.magic != kMagic) return Refusal("is not a Tutti log");
-  if (header.version != kFormatVersion) {
+  if (header.version < kOldestFormatVersion || header.version > kFormatVersion) {
     return Refusal(absl::StrCat("has format version ", header.version,
-                                ", but this release reads only version ", kFormatVersion));
+                                ", but this release reads only versions ", kOldestFormatVersion,
+                                " to ", kFormatVersion));
   }
   Take(block, sizeof(Header));
   if (header.checksum != ChecksumOf(header) || !AllZero(block) || header.rank < 0 ||

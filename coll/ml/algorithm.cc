@@ -12,6 +12,7 @@
 #include "coll/ml/algorithms/level_scan.h"
 #include "coll/ml/algorithms/multi_tree.h"
 #include "coll/ml/algorithms/multiplying_allreduce.h"
+#include "coll/ml/algorithms/neighbors.h"
 #include "coll/ml/algorithms/reduce_scatter.h"
 #include "coll/ml/algorithms/relayed_blocks.h"
 #include "coll/ml/algorithms/scan.h"
@@ -115,6 +116,15 @@ constexpr Algorithm kAlgorithms[] = {
     {kAlltoall, "direct", DirectAlltoall, Cut::kAllBlocks, kNoLevel},
     BySlices(kAlltoall, SlicedAlltoall, Cut::kAllBlocks),
     {kAlltoallv, "pairwise", PairwiseAlltoall, Cut::kMessage, kNoLevel},
+
+    {kNeighborAllgather, "direct", DirectToNeighbors, Cut::kNone, kNoLevel},
+    {kNeighborAllgather, "aggregate", BundledToNeighbors, Cut::kNone, kNoLevel},
+    {kNeighborAllgatherv, "direct", DirectToNeighbors, Cut::kNone, kNoLevel},
+    {kNeighborAllgatherv, "aggregate", BundledToNeighbors, Cut::kNone, kNoLevel},
+    {kNeighborAlltoall, "direct", DirectToNeighbors, Cut::kNone, kNoLevel},
+    {kNeighborAlltoall, "aggregate", BundledToNeighbors, Cut::kNone, kNoLevel},
+    {kNeighborAlltoallv, "direct", DirectToNeighbors, Cut::kNone, kNoLevel},
+    {kNeighborAlltoallv, "aggregate", BundledToNeighbors, Cut::kNone, kNoLevel},
 };
 
 }  // namespace

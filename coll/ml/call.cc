@@ -21,7 +21,11 @@ constexpr std::array<const char*, kCollectiveCount> kNames = {"barrier",
                                                               "allgather",
                                                               "allgatherv",
                                                               "alltoall",
-                                                              "alltoallv"};
+                                                              "alltoallv",
+                                                              "neighbor_allgather",
+                                                              "neighbor_allgatherv",
+                                                              "neighbor_alltoall",
+                                                              "neighbor_alltoallv"};
 
 }  // namespace
 

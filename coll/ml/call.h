@@ -12,6 +12,8 @@
 
 namespace tutti::core {
 
+struct Neighborhood;
+
 enum class Collective : uint8_t {
   kBarrier,
   kBcast,
@@ -29,8 +31,15 @@ enum class Collective : uint8_t {
   kAllgatherv,
   kAlltoall,
   kAlltoallv,  // And alltoallw: each block has its own type.
+  kNeighborAllgather,
+  kNeighborAllgatherv,
+  kNeighborAlltoall,
+  kNeighborAlltoallv,  // And its w form.
 };
-inline constexpr size_t kCollectiveCount = static_cast<size_t>(Collective::kAlltoallv) + 1;
+inline constexpr size_t kCollectiveCount = static_cast<size_t>(Collective::kNeighborAlltoallv) + 1;
+// Those over the whole communicator come first.
+inline constexpr size_t kGlobalCollectiveCount =
+    static_cast<size_t>(Collective::kNeighborAllgather);
 
 const char* NameOf(Collective collective);  // "bcast", "reduce_scatter_block"
 
@@ -43,17 +52,22 @@ constexpr bool IsRooted(Collective collective) {
          (collective >= Collective::kGather && collective <= Collective::kScatterv);
 }
 
+constexpr bool IsNeighborhood(Collective collective) {
+  return collective >= Collective::kNeighborAllgather;
+}
+
+// Then a rank's arguments say nothing about the sizes that the others pass.
 constexpr bool HasUnequalBlocks(Collective collective) {
   using enum Collective;
   return collective == kGatherv || collective == kScatterv || collective == kAllgatherv ||
-         collective == kAlltoallv || collective == kReduceScatter;
+         collective >= kAlltoallv || collective == kReduceScatter;
 }
 
 // False where rules see every call as one of 0 bytes.
 constexpr bool IsSelectedBySize(Collective collective) {
   using enum Collective;
   return collective != kBarrier && collective != kGatherv && collective != kScatterv &&
-         collective != kAlltoallv;
+         collective < kAlltoallv;
 }
 
 // `count` items of `type`; or, where the call has a block for each rank, that many per block; or,
@@ -91,6 +105,8 @@ struct Buffer {
 //    and only `base` in `send`. For kReduceScatter, `receive.type` is set and `receive.blocks` are
 //    the ranks' shares of the input, end to end.
 //  - With `in_place`, `send` is empty; but at the root of a scatter, `receive` is.
+//  - A neighbourhood collective has a block for each entry of `neighbors`, which are those of its
+//    communicator. A buffer that no edge uses may be empty.
 // The request copies `blocks`, and keeps the types and the operation alive.
 struct Call {
   // An assignment would load in pairs what was just stored singly, and stall the processor.
@@ -102,7 +118,14 @@ struct Call {
     receive.CopyFields(other.receive);
     operation = other.operation;
     name = other.name;
+    neighbors = other.neighbors;
   }
+
+  // Of a neighbourhood collective: what goes to destinations[block].
+  Convertor OutgoingBlock(int block) const {
+    return sends_one_block() ? send.Whole() : send.Block(block);
+  }
+  bool sends_one_block() const { return collective <= Collective::kNeighborAllgatherv; }
 
   Collective collective = Collective::kBarrier;
   bool in_place = false;
@@ -111,6 +134,7 @@ struct Call {
   Buffer receive;
   const Operation* operation = nullptr;  // Only in a reduction.
   const char* name = nullptr;  // A literal for reports, such as "MPI_Iallreduce". Required.
+  const Neighborhood* neighbors = nullptr;
 };
 
 }  // namespace tutti::core

@@ -3,14 +3,18 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <string>
 
 #include "base/hash.h"
 #include "base/intrusive_list.h"
 #include "base/local_ref.h"
+#include "coll/ml/neighborhood.h"
 #include "coll/ml/team.h"
 
 namespace tutti::core {
+
+struct BundlePlan;
 
 class CollectiveContext : public LocallyCounted, public ListNode<CollectiveContext> {
  public:
@@ -41,6 +45,9 @@ class CollectiveContext : public LocallyCounted, public ListNode<CollectiveConte
 
   uint64_t sequence = 0;  // The number of calls so far.
   const char* last_call = nullptr;
+  std::shared_ptr<const Neighborhood> neighbors;  // Null without a topology.
+  // Of a persistent neighbourhood collective, from its first run on.
+  std::shared_ptr<const BundlePlan> bundles;
 
  private:
   LocalRef<Team> team_;

@@ -21,6 +21,7 @@ LocalRef<CollectiveContext> Collectives::DeriveCollectiveContext(CollectiveConte
                                                                  const char* call_name) {
   LocalRef<CollectiveContext> context = Register(parent.team(), parent.DeriveContextId(call_name));
   context->InheritName(parent);
+  context->neighbors = parent.neighbors;
   return context;
 }
 

@@ -33,7 +33,7 @@ class Descriptor final : public ScheduledRequest {
   }
 
   const Call& call() const { return call_; }
-  const CollectiveContext& context() const { return *context_; }
+  CollectiveContext& context() const { return *context_; }
   const Team& team() const { return context_->team(); }
   uint64_t sequence() const { return sequence_; }
   const Choice& choice() const { return choice_; }

@@ -24,13 +24,4 @@ int Level::GroupLeader() const {
   return leader;
 }
 
-int Level::MemberHolding(int position) const {
-  int low = 0;
-  for (int high = size_; high - low > 1;) {
-    const int middle = (low + high) / 2;
-    (info_->starts[middle] <= position ? low : high) = middle;
-  }
-  return low;
-}
-
 }  // namespace tutti::core

@@ -51,7 +51,7 @@ class Level {
   int root() const {
     const int anchor = is_top() ? root_position_ : GroupLeader();
     if (!info_->group.Contains(anchor)) return 0;
-    return of_single_ranks() ? anchor - info_->group.first : MemberHolding(anchor);
+    return of_single_ranks() ? anchor - info_->group.first : info_->MemberHolding(anchor);
   }
 
   // This level with members 2i and 2i + 1 made one, for each i below `pairs`; the even one stays.
@@ -105,7 +105,6 @@ class Level {
 
   int LeaderWithin(const LevelInfo& level, int member, int outer_leader) const;
   int GroupLeader() const;
-  int MemberHolding(int position) const;
 
   Fragment* fragment_;
   const LevelInfo* info_;

@@ -23,6 +23,15 @@ LevelInfo LevelAbove(const Tree& tree, int child) {
 
 }  // namespace
 
+int LevelInfo::MemberHolding(int position) const {
+  int low = 0;
+  for (int high = size; high - low > 1;) {
+    const int middle = (low + high) / 2;
+    (starts[middle] <= position ? low : high) = middle;
+  }
+  return low;
+}
+
 LevelPath::LevelPath(const Tree& tree, const CompactList& world_ranks, int rank)
     : position(tree.position(rank)), in_rank_order(tree.in_rank_order()), rank_at(tree.order()) {
   std::vector<int> values(world_ranks.size());

@@ -14,6 +14,7 @@ namespace tutti::core {
 // One subgroup. Its members are its children in the tree, and all are intervals of positions.
 struct LevelInfo {
   Interval Member(int index) const { return {starts[index], starts[index + 1]}; }
+  int MemberHolding(int position) const;
 
   Scope scope;
   bool is_top;

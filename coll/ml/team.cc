@@ -37,7 +37,7 @@ const Method& Team::ChooseAnew(std::span<const Rule> tuning, Collective collecti
   if (needs_order && !PathFor(choice.hierarchy).in_rank_order) {
     choice.hierarchy = Hierarchy::kFlat;
   }
-  if (size() == 1) choice.algorithm = &kAlone;
+  if (size() == 1 && !IsNeighborhood(collective)) choice.algorithm = &kAlone;
   std::optional<SliceOptions> slices;
   if (choice.algorithm->by_slices) slices = SliceOptionsFor(selection, bytes);
   return methods_[static_cast<size_t>(collective)].emplace_back(

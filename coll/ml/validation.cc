@@ -2,6 +2,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "base/error.h"
+#include "coll/ml/neighborhood.h"
 
 namespace tutti::core::validation {
 namespace {
@@ -60,6 +61,19 @@ absl::Status CheckBlocks(const Buffer& buffer, const Call& call, int rank, int r
       status.Update(CheckItems(buffer.base, block.count, *block.type, call.name));
     }
   }
+  return status;
+}
+
+absl::Status CheckOnEdges(const Call& call) {
+  if (call.neighbors == nullptr)
+    return Refuse(Fault::kArgument, call.name, "the communicator has no neighbours or grid");
+  if (call.in_place) return Refuse(Fault::kBuffer, call.name, "it cannot work in place");
+  absl::Status status;
+  if (call.neighbors->sends())
+    status = CheckBuffer(call.send, call, 0, static_cast<int>(call.neighbors->destinations.size()));
+  if (call.neighbors->receives())
+    status.Update(
+        CheckBuffer(call.receive, call, 0, static_cast<int>(call.neighbors->sources.size())));
   return status;
 }
 

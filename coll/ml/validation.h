@@ -17,6 +17,7 @@ inline constexpr size_t kMaxBytes = size_t{1} << 47;
 [[gnu::cold]] absl::Status NullBuffer(const char* call_name, size_t count);
 absl::Status CheckWithoutKernel(const char* call_name, Operator kind, const Datatype& type);
 absl::Status CheckBlocks(const Buffer& buffer, const Call& call, int rank, int ranks);
+absl::Status CheckOnEdges(const Call& call);
 
 [[gnu::always_inline]] inline absl::Status CheckItems(const void* base, size_t count,
                                                       const Datatype& type, const char* call_name) {
@@ -65,6 +66,7 @@ absl::Status CheckBlocks(const Buffer& buffer, const Call& call, int rank, int r
     }
   }
   if (Reduces(call.collective)) return validation::CheckReduction(call, rank, ranks);
+  if (IsNeighborhood(call.collective)) return validation::CheckOnEdges(call);
   if (absl::Status status = validation::CheckBuffer(call.send, call, rank, ranks); !status.ok()) {
     return status;
   }

@@ -10,6 +10,7 @@
 #include "absl/strings/str_join.h"
 #include "base/hash.h"
 #include "base/ranges.h"
+#include "coll/ml/neighborhood.h"
 #include "diagnostics/wording.h"
 
 namespace tutti::core {
@@ -60,6 +61,32 @@ std::pair<Signature, Signature> Between(const Call& call, int rank, int peer) {
     default:
       return {SignatureOf(receive, peer), SignatureOf(receive, rank)};
   }
+}
+
+// The blocks between two neighbours count as one.
+void AddBlock(Signature& total, const Buffer& buffer, int block) {
+  const Signature more = buffer.blocks.empty() ? SignatureOf(buffer) : SignatureOf(buffer, block);
+  if (more.bytes == 0) return;
+  if (total.bytes == 0 || IsPlainBytes(more)) {
+    total.element = more.element;
+  } else if (total.element != more.element && !IsPlainBytes(total)) {
+    total.element = static_cast<uint64_t>(Element::kMixed);
+  }
+  total.bytes += more.bytes;
+  total.hash = HashCombine(total.hash, more.hash);
+}
+
+Traffic TrafficOnEdges(const Call& call, int rank, int ranks) {
+  Traffic traffic = {std::vector<Signature>(ranks), std::vector<Signature>(ranks)};
+  for (const auto [peer, block] : call.neighbors->outgoing)
+    AddBlock(traffic.sent[peer], call.send, block);
+  for (const auto [peer, block] : call.neighbors->incoming)
+    AddBlock(traffic.expected[peer], call.receive, block);
+  for (const auto [from, to] : call.neighbors->to_self) {
+    AddBlock(traffic.sent[rank], call.send, from);
+    AddBlock(traffic.expected[rank], call.receive, to);
+  }
+  return traffic;
 }
 
 template <size_t kSize>
@@ -149,6 +176,7 @@ Statement StatementOf(const Call& call, int rank) {
 }
 
 Traffic TrafficOf(const Call& call, int rank, int ranks) {
+  if (IsNeighborhood(call.collective)) return TrafficOnEdges(call, rank, ranks);
   Traffic traffic;
   for (int peer = 0; HasUnequalBlocks(call.collective) && peer < ranks; ++peer) {
     const auto [sent, expected] = Between(call, rank, peer);

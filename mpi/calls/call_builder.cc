@@ -7,27 +7,32 @@ namespace {
 
 const Datatype& Bytes() { return Datatype::Of(Element::kByte); }
 
+// The arguments for MPI_PROC_NULL may be anything.
+int64_t CountFor(size_t block, Integers counts, std::span<const int> peers) {
+  return !peers.empty() && peers[block] == kNobody ? 0 : counts[block];
+}
+
 }  // namespace
 
 Buffer CallBuilder::Blocks(const void* base, Integers counts, Integers displacements,
-                           MPI_Datatype type) {
-  const std::span blocks = NewBlocks(!counts.null() && !displacements.null());
-  for (size_t rank = 0; rank < blocks.size(); ++rank) {
-    const Datatype& item = TypeOf(type, counts[rank]);
-    const size_t count = CountOf(counts[rank]);
-    blocks[rank] = {count == 0 ? 0 : displacements[rank] * item.extent(), count, &item};
+                           MPI_Datatype type, std::span<const int> peers) {
+  const std::span blocks = NewBlocks(!counts.null() && !displacements.null(), peers);
+  for (size_t i = 0; i < blocks.size(); ++i) {
+    const Datatype& item = TypeOf(type, CountFor(i, counts, peers));
+    const size_t count = CountOf(CountFor(i, counts, peers));
+    blocks[i] = {count == 0 ? 0 : displacements[i] * item.extent(), count, &item};
   }
   return Checked(base, blocks);
 }
 
 Buffer CallBuilder::TypedBlocks(const void* base, Integers counts, Integers displacements,
-                                const MPI_Datatype* types) {
-  const std::span blocks = NewBlocks(!counts.null() && !displacements.null() && types != nullptr);
-  for (size_t rank = 0; rank < blocks.size(); ++rank) {
-    const size_t count = CountOf(counts[rank]);
-    blocks[rank] = count == 0
-                       ? Datatype::Block{0, 0, &Bytes()}
-                       : Datatype::Block{displacements[rank], count, &TypeOf(types[rank], 1)};
+                                const MPI_Datatype* types, std::span<const int> peers) {
+  const std::span blocks =
+      NewBlocks(!counts.null() && !displacements.null() && types != nullptr, peers);
+  for (size_t i = 0; i < blocks.size(); ++i) {
+    const size_t count = CountOf(CountFor(i, counts, peers));
+    blocks[i] = count == 0 ? Datatype::Block{0, 0, &Bytes()}
+                           : Datatype::Block{displacements[i], count, &TypeOf(types[i], 1)};
   }
   return Checked(base, blocks);
 }
@@ -81,14 +86,15 @@ void CallBuilder::CheckSpecialAddress(const void* base, size_t count, const Data
   }
 }
 
-std::span<Datatype::Block> CallBuilder::NewBlocks(bool arrays_given) {
+std::span<Datatype::Block> CallBuilder::NewBlocks(bool arrays_given, std::span<const int> peers) {
   if (!arrays_given) {
     Reject(Fault::kArgument, "an array of counts, displacements or datatypes is null");
     return {};
   }
   PooledBytes& list = block_lists_[block_lists_[0].data() == nullptr ? 0 : 1];
-  list = PooledBytes(session_.scheduler.blocks(), ranks_ * sizeof(Datatype::Block));
-  return {reinterpret_cast<Datatype::Block*>(list.data()), ranks_};
+  const size_t count = peers.empty() ? ranks_ : peers.size();
+  list = PooledBytes(session_.scheduler.blocks(), count * sizeof(Datatype::Block));
+  return {reinterpret_cast<Datatype::Block*>(list.data()), count};
 }
 
 Buffer CallBuilder::Checked(const void* base, std::span<const Datatype::Block> blocks) {

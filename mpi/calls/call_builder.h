@@ -8,6 +8,7 @@
 
 #include "base/block_pool.h"
 #include "coll/ml/call.h"
+#include "coll/ml/neighborhood.h"
 #include "mpi/session.h"
 
 namespace tutti::core::mpi {
@@ -39,10 +40,12 @@ using Large = std::conditional_t<std::is_same_v<T, Integers>, const int64_t*, T>
 // After a bad argument it carries on with harmless values, so a translation needs no error paths.
 class CallBuilder {
  public:
-  CallBuilder(Session& state, int rank, int ranks, const char* name)
-      : session_(state), rank_(rank), ranks_(ranks), name_(name) {}
+  // `neighbors` is for a neighbourhood collective.
+  CallBuilder(Session& state, int rank, int ranks, const char* name, const Neighborhood* neighbors)
+      : session_(state), rank_(rank), ranks_(ranks), name_(name), neighbors_(neighbors) {}
 
   int rank() const { return rank_; }
+  const Neighborhood& neighbors() const { return *neighbors_; }
   const absl::Status& error() const { return error_; }
 
   // `count` items, or that many for each rank.
@@ -52,10 +55,13 @@ class CallBuilder {
     return buffer;
   }
 
-  // The v forms, whose displacements count items, and the w form, whose count bytes.
-  Buffer Blocks(const void* base, Integers counts, Integers displacements, MPI_Datatype type);
+  // The v forms, whose displacements count items, and the w form, whose count bytes. There is a
+  // block
+  // for each of `peers`, or without those for each rank.
+  Buffer Blocks(const void* base, Integers counts, Integers displacements, MPI_Datatype type,
+                std::span<const int> peers = {});
   Buffer TypedBlocks(const void* base, Integers counts, Integers displacements,
-                     const MPI_Datatype* types);
+                     const MPI_Datatype* types, std::span<const int> peers = {});
 
   // A reduction in which this rank contributes `count` items, or that many for each rank. The
   // result is `count` items too, if it gets one.
@@ -125,7 +131,7 @@ class CallBuilder {
   const Datatype& LearnType(MPI_Datatype handle, int64_t count);
   const Operation* BindOperation(MPI_Op handle, MPI_Datatype type);
   void CheckSpecialAddress(const void* base, size_t count, const Datatype& type);
-  std::span<Datatype::Block> NewBlocks(bool arrays_given);
+  std::span<Datatype::Block> NewBlocks(bool arrays_given, std::span<const int> peers = {});
   Buffer Checked(const void* base, std::span<const Datatype::Block> blocks);
   [[gnu::cold]] void RejectCount(int64_t count);
   [[gnu::cold]] void Reject(Fault fault, std::string_view reason);
@@ -134,6 +140,7 @@ class CallBuilder {
   const int rank_;
   const size_t ranks_;
   const char* name_;
+  const Neighborhood* neighbors_;
   absl::Status error_;
   std::array<PooledBytes, 2> block_lists_;  // One for each direction.
 };

@@ -26,13 +26,18 @@ template <CallForm kForm>
 }
 
 // Who serves a call depends only on what all its ranks know, so they choose alike.
-template <auto kTranslate, CallForm kForm, class... Arguments>
+template <auto kTranslate, bool kOnEdges, CallForm kForm, class... Arguments>
 [[gnu::hot, gnu::noinline]] int OfferToEngine(Entry entry, MPI_Comm comm, MPI_Request* handle,
                                               Arguments... arguments) try {
   Session& state = *session;
   const EngineGuard guard(state.scheduler);
-  if (Communicator* communicator = state.communicators.Find(comm)) {
-    CallBuilder builder(state, communicator->rank(), communicator->size(), NameOf(entry));
+  Communicator* communicator = state.communicators.Find(comm);
+  const Neighborhood* neighbors = kOnEdges && communicator != nullptr
+                                      ? state.communicators.NeighborsOf(comm, *communicator)
+                                      : nullptr;
+  if (kOnEdges ? neighbors != nullptr : communicator != nullptr) {
+    CallBuilder builder(state, communicator->rank(), communicator->size(), NameOf(entry),
+                        neighbors);
     Call call = kTranslate(builder, arguments...);
     if (!builder.error().ok()) return state.Fail(comm, builder.error());
     call.name = NameOf(entry);
@@ -47,28 +52,18 @@ template <auto kTranslate, CallForm kForm, class... Arguments>
   return session->FailForLackOfMemory(comm);
 }
 
-[[gnu::noinline]] int LeaveToNative(Entry entry) {
-  const EngineGuard guard(session->scheduler);
-  session->Count(entry, false);
-  return kLeftToNative;
-}
-
-// The MPI functions of one collective. Those of a neighbourhood collective, which has the
-// arguments of an ordinary one, only count the call.
-template <auto kTranslate, bool kServed, template <class> class Passed>
+// The MPI functions of one collective.
+template <auto kTranslate, bool kOnEdges, template <class> class Passed>
 struct Functions;
 
-template <class... Arguments, Call (*kTranslate)(CallBuilder&, Arguments...), bool kServed,
+template <class... Arguments, Call (*kTranslate)(CallBuilder&, Arguments...), bool kOnEdges,
           template <class> class Passed>
-struct Functions<kTranslate, kServed, Passed> {
+struct Functions<kTranslate, kOnEdges, Passed> {
   template <CallForm kForm>
   static int Serve(Entry entry, MPI_Comm comm, MPI_Request* handle,
                    Passed<Arguments>... arguments) {
-    if constexpr (kServed) {
-      return OfferToEngine<kTranslate, kForm, Arguments...>(entry, comm, handle, arguments...);
-    } else {
-      return LeaveToNative(entry);
-    }
+    return OfferToEngine<kTranslate, kOnEdges, kForm, Arguments...>(entry, comm, handle,
+                                                                    arguments...);
   }
 
   template <Entry kEntry>
@@ -100,15 +95,15 @@ struct Functions<kTranslate, kServed, Passed> {
 };
 
 template <auto kTranslate, template <class> class Passed>
-using Served = Functions<kTranslate, true, Passed>;
+using Global = Functions<kTranslate, false, Passed>;
 template <auto kTranslate, template <class> class Passed>
-using Counted = Functions<kTranslate, false, Passed>;
+using OnEdges = Functions<kTranslate, true, Passed>;
 
 }  // namespace
 
 void ServeCollectives() {
-  ForEachCollective<Served>();
-  ForEachNeighbourhoodCollective<Counted>();
+  ForEachCollective<Global>();
+  ForEachNeighbourhoodCollective<OnEdges>();
 }
 
 }  // namespace tutti::core::mpi

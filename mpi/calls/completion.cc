@@ -68,7 +68,7 @@ int Waitall(int count, MPI_Request* handles, MPI_Status* statuses) {
         batch.has_native() ? batch.CallNativeWith(Null, kEntry, statuses) : MPI_SUCCESS;
     if (!FilledStatuses(code)) return code;
     // Open MPI returns at the first error, and MPICH waits for the rest.
-    if (code == MPI_SUCCESS || !kOpenMpi) session->completion->WaitAll(batch.requests());
+    if (code == MPI_SUCCESS || !native_is_open_mpi) session->completion->WaitAll(batch.requests());
     return batch.ConcludeAll(code, statuses);
   };
   return OnBatch(complete, true, kEntry, count, handles, statuses);
@@ -99,7 +99,14 @@ int WaitForEither(Batch& batch, int& position, Entry entry, Results... results) 
   position = -1;
   if (first == requests.end()) return batch.CallNativeWith(Null, entry, results...);
   position = batch.PositionOf(static_cast<int>(first - requests.begin()));
-  const Wakeup wakeup(requests);
+  Wakeup wakeup(requests);
+  wakeup.AwaitIfUnattended([&] {
+    int index = MPI_UNDEFINED;
+    int done = 0;
+    const int code = batch.CallNativeWith(BlockingIfStarted, Entry::MPI_Request_get_status_any,
+                                          &index, &done, MPI_STATUS_IGNORE);
+    return code != MPI_SUCCESS || done != 0;
+  });
   const auto stand_in = [&](const Request& request) {
     return &request == *first ? wakeup.handle() : MPI_REQUEST_NULL;
   };

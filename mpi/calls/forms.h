@@ -1,6 +1,7 @@
 // Goes through the MPI functions of every collective, with the translation of their arguments.
 #pragma once
 
+#include "mpi/calls/neighbor_translations.h"
 #include "mpi/calls/translations.h"
 #include "mpi/preload/entry_points.h"
 
@@ -19,9 +20,6 @@ void TakeForms() {
 #define TUTTI_ARGUMENT(name) , Entry::name
 #define TUTTI_TAKE(X, Name, name) \
   TakeForms<Forms, translate::Name TUTTI_FORMS_WITH_COUNTS(X, Name, name)>();
-#define TUTTI_TAKE_TWIN(Twin, twin)                                                         \
-  TakeForms<Forms, translate::Twin TUTTI_FORMS_WITH_COUNTS(TUTTI_ARGUMENT, Neighbor_##twin, \
-                                                           neighbor_##twin)>()
 
 template <template <auto, template <class> class> class Forms>
 void ForEachCollective() {
@@ -29,18 +27,12 @@ void ForEachCollective() {
   TUTTI_COLLECTIVES_WITH_COUNTS(TUTTI_TAKE, TUTTI_ARGUMENT)
 }
 
-// Each has the arguments of an ordinary collective.
 template <template <auto, template <class> class> class Forms>
 void ForEachNeighbourhoodCollective() {
-  TUTTI_TAKE_TWIN(Allgather, allgather);
-  TUTTI_TAKE_TWIN(Allgatherv, allgatherv);
-  TUTTI_TAKE_TWIN(Alltoall, alltoall);
-  TUTTI_TAKE_TWIN(Alltoallv, alltoallv);
-  TUTTI_TAKE_TWIN(Alltoallw, alltoallw);
+  TUTTI_NEIGHBOURHOOD_COLLECTIVES(TUTTI_TAKE, TUTTI_ARGUMENT)
 }
 
 #undef TUTTI_ARGUMENT
 #undef TUTTI_TAKE
-#undef TUTTI_TAKE_TWIN
 
 }  // namespace tutti::core::mpi

@@ -53,7 +53,7 @@ int Startall(int count, MPI_Request* handles) {
 }
 
 int FreeRequest(MPI_Request* handle) {
-  return OnTokenOrNative(Entry::MPI_Request_free, handle, [handle](Token& token) {
+  return OnTokenOrNative(Entry::MPI_Request_free, handle, [handle](Token& token) -> int {
     if (token.request->pending()) {
       return Refuse(token, "MPI_Request_free: a collective must complete before it is freed");
     }

@@ -6,6 +6,7 @@
 
 #include "base/hash.h"
 #include "comm/engine.h"
+#include "mpi/handles/topology.h"
 #include "mpi/session.h"
 
 namespace tutti::core::mpi {
@@ -82,6 +83,17 @@ Communicator* Communicators::FindBeingFreed(MPI_Comm handle) {
     if (freeing->handle_ == handle) return freeing->twin_.get();
   }
   return nullptr;
+}
+
+const Neighborhood* Communicators::NeighborsOf(MPI_Comm handle, Communicator& twin) {
+  if (twin.context().neighbors != nullptr) return twin.context().neighbors.get();
+  std::shared_ptr<const Neighborhood> neighbors;
+  {
+    const ScopedUnlock unlocked(engine_.scheduler());
+    neighbors = ReadNeighborhood(handle);
+  }
+  twin.context().neighbors = std::move(neighbors);
+  return twin.context().neighbors.get();
 }
 
 void Communicators::Add(MPI_Comm handle, std::unique_ptr<Communicator> twin) {

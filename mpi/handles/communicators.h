@@ -42,6 +42,9 @@ class Communicators {
     return twin != nullptr ? twin : FindBeingFreed(handle);
   }
 
+  // Null without a topology. It is read at its first use, which most topologies never have.
+  const Neighborhood* NeighborsOf(MPI_Comm handle, Communicator& twin);
+
   // For a duplicate that the native MPI has just made or begun. It need not be complete.
   void AddDuplicate(MPI_Comm handle, Communicator& parent);
 

@@ -34,7 +34,7 @@ class Tokens {
   ~Tokens();
 
   MPI_Request Issue(Request& request, MPI_Comm comm) {
-    Token& token = kOpenMpi && request.persistent() ? MintPersistent() : TakeReusable();
+    Token& token = request.persistent() && native_is_open_mpi ? MintPersistent() : TakeReusable();
     token.request = &request;
     token.comm = comm;
     const uintptr_t key = KeyOf(token.handle);

@@ -72,6 +72,8 @@
   X(MPI_Group_translate_ranks) X(MPI_Group_incl) X(MPI_Group_excl)                        \
   X(MPI_Group_range_incl) X(MPI_Group_range_excl) X(MPI_Group_union)                      \
   X(MPI_Group_intersection) X(MPI_Group_difference)                                       \
+  X(MPI_Graph_neighbors_count) X(MPI_Graph_neighbors) X(MPI_Dist_graph_neighbors_count)   \
+  X(MPI_Dist_graph_neighbors)                                                             \
   /* Resources */                                                                         \
   X(MPI_Type_free) X(MPI_Op_free)
 // clang-format on

@@ -14,7 +14,7 @@
 namespace tutti::core::mpi {
 namespace {
 
-// A handle of either family fits one.
+// A handle of any family fits one.
 using Word = uintptr_t;
 
 // Enough of an ABI for the ranks to vote before any has an adapter.
@@ -42,6 +42,7 @@ Family FindFamily() {
   if (is("libmpich.so.12", "MPIR_Dup_fn") || is("libmpi.so.12", "MPIR_Dup_fn")) {
     return {"libtutti_mpich.so", 0x44000000, 0x4c000405, 0x58000002};
   }
+  if (is("libmpi_abi.so.1", "MPI_Abi_get_version")) return {"libtutti_abi.so", 0x101, 0x209, 0x22};
   return {};
 }
 
@@ -78,7 +79,7 @@ void Attach() {
   const Family family = FindFamily();
   if (family.adapter == nullptr) {
     if (IsFirstRank())
-      std::fprintf(stderr, "%s it has neither Open MPI's ABI nor MPICH's\n", kLeaving);
+      std::fprintf(stderr, "%s its ABI is not Open MPI's, MPICH's or the standard's\n", kLeaving);
     return;
   }
   AttachFunction* attach = OpenAdapter(family.adapter);

@@ -21,8 +21,8 @@ namespace {
 constexpr size_t kJumpBytes = 16;
 
 // The native MPI's plug-ins, and Tutti's adapters.
-constexpr std::array<std::string_view, 4> kPartsOfMpi = {"mca_", "libmca_", "libtutti_openmpi.",
-                                                         "libtutti_mpich."};
+constexpr std::array<std::string_view, 5> kPartsOfMpi = {"mca_", "libmca_", "libtutti_abi.",
+                                                         "libtutti_openmpi.", "libtutti_mpich."};
 
 constexpr auto kEntriesByName = [] {
   std::array<uint16_t, kEntryCount> entries{};

@@ -31,8 +31,8 @@ constexpr std::array kLocalSuffixes = std::to_array<std::string_view>({
     "_attr", "_c2f", "_errhandler", "_f2c", "_get_info", "_keyval", "_set_info"});
 // clang-format on
 
-constexpr std::array<std::string_view, 5> kNativeParts = {"libmpi.", "libmpich.", "libmca_", "mca_",
-                                                          "libtutti_"};
+constexpr std::array<std::string_view, 6> kNativeParts = {"libmpi.", "libmpi_abi.", "libmpich.",
+                                                          "libmca_", "mca_",        "libtutti_"};
 
 // More than any MPI has functions.
 constexpr size_t kMaxBarred = 1024;

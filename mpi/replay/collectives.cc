@@ -7,6 +7,7 @@
 
 #include "absl/functional/function_ref.h"
 #include "mpi/calls/forms.h"
+#include "mpi/handles/topology.h"
 #include "mpi/replay/state.h"
 
 namespace tutti::core::mpi {
@@ -24,14 +25,36 @@ std::optional<Membership> MembershipOf(MPI_Comm comm) {
   return own;
 }
 
+// With payloads, the log has a communicator's neighbours at their first use, for a rank that is
+// replayed alone. That rank needs to know only which blocks are filled.
+std::shared_ptr<const Neighborhood> RecallNeighborhood(MPI_Comm comm) {
+  const auto [known, is_new] = replaying->neighborhoods.try_emplace(comm);
+  std::shared_ptr<const Neighborhood>& neighbors = known->second;
+  if (!is_new) return neighbors;
+  if (!TheJournal().alone()) neighbors = ReadNeighborhood(comm);
+  if (TheJournal().header().payloads == 0) return neighbors;
+
+  std::vector<int> sources = neighbors ? neighbors->sources : std::vector<int>();
+  int degree = neighbors ? static_cast<int>(sources.size()) : -1;
+  TheJournal().Recall({{&degree, 1}});
+  if (degree < 0) return nullptr;
+  sources.resize(degree);
+  TheJournal().Recall({sources});
+  if (TheJournal().alone()) neighbors = Neighborhood::OfGraph(kNobody, sources, {});
+  return neighbors;
+}
+
 // A call on an intercommunicator or with bad arguments is only stamped.
-template <auto kTranslate, class... Arguments>
+template <auto kTranslate, bool kOnEdges, class... Arguments>
 [[gnu::noinline]] Activity Describe(Entry entry, MPI_Comm comm, Arguments... arguments) {
   Activity activity = {.call = {.action = Action::kOther}};
   const std::optional<Membership> own = MembershipOf(comm);
-  if (!own) return activity;
+  if (!own || (kOnEdges && !TheJournal().knows_topologies())) return activity;
+  const std::shared_ptr<const Neighborhood> neighbors =
+      kOnEdges ? RecallNeighborhood(comm) : nullptr;
+  if (kOnEdges && neighbors == nullptr) return activity;
   const EngineGuard guard(session->scheduler);
-  CallBuilder builder(*session, own->rank, own->size, NameOf(entry));
+  CallBuilder builder(*session, own->rank, own->size, NameOf(entry), neighbors.get());
   const Call call = kTranslate(builder, arguments...);
   if (!builder.error().ok()) return activity;
   activity.call = replay::CallEventOf(call, replaying->NumberOf(comm));
@@ -65,16 +88,14 @@ template <auto kTranslate, class... Arguments>
   return code;
 }
 
-// A neighbourhood collective has the arguments of an ordinary one, and is only stamped.
-template <auto kTranslate, bool kOrdinary, template <class> class Passed>
+template <auto kTranslate, bool kOnEdges, template <class> class Passed>
 struct Functions;
 
-template <class... Arguments, Call (*kTranslate)(CallBuilder&, Arguments...), bool kOrdinary,
+template <class... Arguments, Call (*kTranslate)(CallBuilder&, Arguments...), bool kOnEdges,
           template <class> class Passed>
-struct Functions<kTranslate, kOrdinary, Passed> {
+struct Functions<kTranslate, kOnEdges, Passed> {
   static Activity ActivityOf(Entry entry, MPI_Comm comm, Passed<Arguments>... arguments) {
-    if (!kOrdinary) return {.call = {.action = Action::kOther}};
-    return Describe<kTranslate, Arguments...>(entry, comm, arguments...);
+    return Describe<kTranslate, kOnEdges, Arguments...>(entry, comm, arguments...);
   }
 
   [[gnu::noinline]] static int Blocking(Entry entry, Passed<Arguments>... arguments,
@@ -104,16 +125,16 @@ struct Functions<kTranslate, kOrdinary, Passed> {
 };
 
 template <auto kTranslate, template <class> class Passed>
-using Logged = Functions<kTranslate, true, Passed>;
+using Global = Functions<kTranslate, false, Passed>;
 template <auto kTranslate, template <class> class Passed>
-using Stamped = Functions<kTranslate, false, Passed>;
+using OnEdges = Functions<kTranslate, true, Passed>;
 
 }  // namespace
 
 void InterposeCollectives() {
-  ForEachCollective<Logged>();
-  // The log has no payloads for these.
-  if (!TheJournal().alone()) ForEachNeighbourhoodCollective<Stamped>();
+  ForEachCollective<Global>();
+  if (TheJournal().knows_topologies() || !TheJournal().alone())
+    ForEachNeighbourhoodCollective<OnEdges>();
 }
 
 }  // namespace tutti::core::mpi

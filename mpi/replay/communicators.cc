@@ -65,6 +65,7 @@ int FreeCommunicator(Entry entry, MPI_Comm* comm) {
   if (code != MPI_SUCCESS) return code;
   replaying->numbers.erase(freed);
   replaying->stand_ins.erase(freed);
+  replaying->neighborhoods.erase(freed);
   return code;
 }
 
@@ -133,6 +134,37 @@ void InterposeQuestions() {
   Interpose<TranslateRanks, MPI_Group_translate_ranks>();
 }
 
+int GraphNeighbors(Entry entry, MPI_Comm comm, int rank, int room, int* neighbors) {
+  return Ask({Answer(neighbors, room)}, entry, comm, rank, room, neighbors);
+}
+
+int DistGraphDegrees(Entry entry, MPI_Comm comm, int* in, int* out, int* weighted) {
+  return Ask({Answer(in), Answer(out), Answer(weighted)}, entry, comm, in, out, weighted);
+}
+
+int DistGraphNeighbors(Entry entry, MPI_Comm comm, int in, int* sources, int* in_weights, int out,
+                       int* destinations, int* out_weights) {
+  const auto weights = [](int* first, int count) {
+    return Answer(first == MPI_UNWEIGHTED || first == MPI_WEIGHTS_EMPTY ? nullptr : first, count);
+  };
+  return Ask({Answer(sources, in), weights(in_weights, in), Answer(destinations, out),
+              weights(out_weights, out)},
+             entry, comm, in, sources, in_weights, out, destinations, out_weights);
+}
+
+void InterposeGraphs() {
+  using enum Entry;
+  Interpose<Regroup<int, Ints, Ints, int>::Call, MPI_Graph_create>();
+  Interpose<Regroup<int, Ints, Ints, Ints, Ints, MPI_Info, int>::Call, MPI_Dist_graph_create>();
+  Interpose<Regroup<int, Ints, Ints, int, Ints, Ints, MPI_Info, int>::Call,
+            MPI_Dist_graph_create_adjacent>();
+  if (TheJournal().header().payloads == 0) return;
+  Interpose<OneAnswer<MPI_Comm, int>::Call, MPI_Graph_neighbors_count>();
+  Interpose<GraphNeighbors, MPI_Graph_neighbors>();
+  Interpose<DistGraphDegrees, MPI_Dist_graph_neighbors_count>();
+  Interpose<DistGraphNeighbors, MPI_Dist_graph_neighbors>();
+}
+
 void InterposeStandIns() {
   using enum Entry;
   Interpose<AskStandIn<&Membership::rank>, MPI_Comm_rank>();
@@ -158,6 +190,7 @@ void InterposeCommunicators() {
   Interpose<Regroup<Ints>::Call, MPI_Cart_sub>();
   Interpose<FreeCommunicator, MPI_Comm_free>();
   if (TheJournal().header().payloads != 0) InterposeQuestions();
+  if (TheJournal().knows_topologies()) InterposeGraphs();
   if (TheJournal().alone()) InterposeStandIns();
 }
 

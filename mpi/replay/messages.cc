@@ -9,10 +9,8 @@
 namespace tutti::core::mpi {
 namespace {
 
-static_assert(MPI_ANY_TAG == replay::kAny);
-
 replay::CallEvent CallEventOf(Action action, int peer, int tag, MPI_Comm comm) {
-  return {action, LoggedPeer(peer), tag, replaying->NumberOf(comm)};
+  return {action, LoggedPeer(peer), LoggedTag(tag), replaying->NumberOf(comm)};
 }
 
 int Reachable(int peer) { return TheJournal().alone() ? MPI_PROC_NULL : peer; }
@@ -203,13 +201,13 @@ int Imrecv(Entry entry, void* buffer, Count count, MPI_Datatype type, MPI_Messag
 
 // Waits for the message of a probe, whose source the log has given.
 int AwaitMessage(const Activity& probe, int source, MPI_Comm comm, MPI_Status* status) {
-  return Below(Entry::MPI_Probe, source, probe.call.tag, comm, status);
+  return Below(Entry::MPI_Probe, source, NativeTag(probe.call.tag), comm, status);
 }
 
 int AwaitMessage(const Activity& probe, int source, MPI_Comm comm, MPI_Message* message,
                  MPI_Status* status) {
   if (!TheJournal().alone() || probe.call.peer == replay::kNoPeer) {
-    return Below(Entry::MPI_Mprobe, source, probe.call.tag, comm, message, status);
+    return Below(Entry::MPI_Mprobe, source, NativeTag(probe.call.tag), comm, message, status);
   }
   static MPI_Message stand_in = NewMessage();
   *message = stand_in;

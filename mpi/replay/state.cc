@@ -50,7 +50,7 @@ int Conclude(const Activity& activity, int code, MPI_Status& status) {
   const replay::Outcome outcome = journal.Conclude(activity, OutcomeOf(activity, code, status));
   if (!journal.alone() && !activity.withdrawn) return code;
   status.MPI_SOURCE = NativePeer(outcome.source);
-  status.MPI_TAG = outcome.tag;
+  status.MPI_TAG = NativeTag(outcome.tag);
   PMPI_Status_set_elements_x(&status, MPI_BYTE, static_cast<MPI_Count>(outcome.bytes));
   PMPI_Status_set_cancelled(&status, outcome.cancelled ? 1 : 0);
   return outcome.error;

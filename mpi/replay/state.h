@@ -6,9 +6,11 @@
 #include <atomic>
 #include <bitset>
 #include <map>
+#include <memory>
 #include <optional>
 #include <thread>
 
+#include "coll/ml/neighborhood.h"
 #include "mpi/native.h"
 #include "mpi/replay/requests.h"
 #include "replay/journal.h"
@@ -39,6 +41,7 @@ struct Replay {
   int last_number = 0;
   // A rank that is alone has communicators of one member, which stand in for these.
   std::map<MPI_Comm, Membership> stand_ins;
+  std::map<MPI_Comm, std::shared_ptr<const Neighborhood>> neighborhoods;
 };
 
 // Or recording. It has a fixed address, so that a call need not load one before it can log. And it
@@ -104,11 +107,13 @@ void Interpose() {
   (replaying->interposed.set(static_cast<size_t>(kEntries)), ...);
 }
 
-// From the native MPI's special ranks to the log's, and back.
+// From the native MPI's special ranks and tags to the log's, and back.
 inline int LoggedPeer(int peer) {
   if (peer == MPI_ANY_SOURCE) return replay::kAny;
   return peer == MPI_PROC_NULL ? replay::kNoPeer : peer;
 }
+inline int LoggedTag(int tag) { return tag == MPI_ANY_TAG ? replay::kAny : tag; }
+inline int NativeTag(int tag) { return tag == replay::kAny ? MPI_ANY_TAG : tag; }
 inline int NativePeer(int peer) {
   if (peer == replay::kAny) return MPI_ANY_SOURCE;
   return peer == replay::kNoPeer ? MPI_PROC_NULL : peer;
@@ -121,14 +126,20 @@ replay::Outcome OutcomeOf(const Activity& activity, int code, const MPI_Status& 
 inline uint64_t BytesIn(const MPI_Status& status) {
 #ifdef OPEN_MPI
   return status._ucount;
-#else
+#elif defined(MPICH_VERSION)
   const uint64_t high = static_cast<uint32_t>(status.count_hi_and_cancelled) >> 1;
   return high << 32 | static_cast<uint32_t>(status.count_lo);
+#else
+  MPI_Count bytes = 0;  // The standard ABI does not say where it lies.
+  PMPI_Get_count_c(&status, MPI_BYTE, &bytes);
+  return bytes;
 #endif
 }
 
 inline replay::Outcome OutcomeOf(const MPI_Status& status) {
-  return {.source = LoggedPeer(status.MPI_SOURCE), .tag = status.MPI_TAG, .bytes = BytesIn(status)};
+  return {.source = LoggedPeer(status.MPI_SOURCE),
+          .tag = LoggedTag(status.MPI_TAG),
+          .bytes = BytesIn(status)};
 }
 
 // Ends the activity's run, and returns the code for the program. `status` is the native MPI's, and

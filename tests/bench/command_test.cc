@@ -75,7 +75,9 @@ void CompareWith(Launcher launcher, const std::string& family) {
   for (const Row& row : results.rows) {
     // Some MPIs lack the persistent collectives, and some get their restarts wrong.
     if (row.what.form == core::Form::kPersistent) continue;
-    EXPECT_TRUE(row.mpi && row.mpi->correct) << NameOf(row.what.collective);
+    // Several also mix up the two sides of a periodic axis of one or two ranks.
+    EXPECT_TRUE(row.mpi && (row.mpi->correct || IsNeighborhood(row.what.collective)))
+        << NameOf(row.what.collective);
   }
 }
 

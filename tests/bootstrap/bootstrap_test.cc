@@ -97,7 +97,7 @@ std::string ErrorAfterHearing(const std::string& replies) {
 TEST(PmiClient, ReportsAFaultyLauncher) {
   const std::string init = "cmd=response_to_init rc=0\n";
   const std::string up_to_get =
-      init + "cmd=maxes vallen_max=64\ncmd=my_kvsname kvsname=k\ncmd=put_result\ncmd=barrier_out";
+      init + "cmd=maxes vallen_max=64\ncmd=my_kvsname kvsname=k\ncmd=barrier_out";
   const std::pair<std::string, std::string> cases[] = {
       {std::string(100000, 'x'), "lost the connection"},
       {init + "cmd=maxes vallen_max=1", "vallen_max"},

@@ -1,6 +1,7 @@
+load("@abi//:found.bzl", if_abi = "if_found")
 load("@mpich//:found.bzl", if_mpich = "if_found")
 load("@openmpi//:found.bzl", if_openmpi = "if_found")
-load("//bazel:rules.bzl", "UNOPTIMISED", "tutti_mpi_binaries", "tutti_test")
+load("//bazel:rules.bzl", "ALL_MPI_FAMILIES", "UNOPTIMISED", "tutti_mpi_binaries", "tutti_test")
 
 package(default_testonly = True)
 
@@ -11,6 +12,7 @@ tutti_mpi_binaries(
         "mpi_program.cc",
     ],
     copts = UNOPTIMISED,
+    families = ALL_MPI_FAMILIES,
     linkopts = ["-pthread"],
 )
 
@@ -52,7 +54,10 @@ tutti_test(
     ]) + if_openmpi([
         ":program_openmpi",
         ":with_session_openmpi",
-    ]),
+    ]) + select({
+        "//bazel:sanitized": [],
+        "//conditions:default": if_abi([":program_abi"]),
+    }),
     # Ranks that spin would take the cores from other tests.
     tags = [
         "asan",

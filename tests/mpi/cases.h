@@ -37,6 +37,7 @@ std::vector<Case> CommunicatorCases();
 std::vector<Case> ProgressCases();
 std::vector<Case> ResultCases();
 std::vector<Case> ProcessCases();
+std::vector<Case> NeighborCases();
 
 void* FindPersistent(const char* name);
 

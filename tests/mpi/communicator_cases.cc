@@ -150,7 +150,7 @@ void IdupsWhileAPeerIsLate() {
 // communicator.
 void CollectiveInDeleteCallback() {
   static bool armed = false;
-  const auto on_delete = [](MPI_Comm comm, int, void*, void*) {
+  const auto on_delete = [](MPI_Comm comm, int, void*, void*) -> int {
     if (std::exchange(armed, false)) Exercise(comm);
     return MPI_SUCCESS;
   };
@@ -190,7 +190,7 @@ void CollectiveInFinalize() {
   static MPI_Request request = MPI_REQUEST_NULL;
   MPI_Comm_set_name(comm, "library");
   PERSISTENT(Barrier)(comm, MPI_INFO_NULL, &request);
-  const auto clean_up = [](MPI_Comm, int, void*, void*) {
+  const auto clean_up = [](MPI_Comm, int, void*, void*) -> int {
     Exercise(comm);
     return MPI_SUCCESS;
   };

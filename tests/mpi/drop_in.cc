@@ -80,9 +80,12 @@ std::string DropIn::BuildLibrary(const std::string& name, const std::string& c_s
 }
 
 std::string DropIn::BuildCpp(const std::string& name, Words arguments) {
-  arguments.insert(arguments.begin(), {"mpicc." + GetParam().family, "-DOMPI_SKIP_MPICXX",
-                                       "-DMPICH_SKIP_MPICXX", "-fno-exceptions", "-g"});
-  return Build(GetParam().name + name, {arguments});
+  const std::string compiler = IsStandardAbi() ? PrefixOf(GetParam().launcher) + "/bin/mpicc_abi"
+                                               : "mpicc." + GetParam().family;
+  arguments.insert(arguments.begin(),
+                   {compiler, "-Wl,--allow-shlib-undefined", "-DOMPI_SKIP_MPICXX",
+                    "-DMPICH_SKIP_MPICXX", "-fno-exceptions", "-g"});
+  return Build(GetParam().name + name, {arguments, {"MPICH_CC=gcc"}});
 }
 
 // conda-forge's wrapper names a compiler of its own, and its modules suit only that.
@@ -103,6 +106,7 @@ std::vector<NativeMpi> NativeMpis() {
   if (kSanitized) return all;
   all.push_back({"openmpi5", "openmpi", Launcher::kOpenMpi5, 3});
   all.push_back({"mpich5", "mpich", Launcher::kMpich5, 2});
+  all.push_back({"abi", "abi", Launcher::kMpich5, 2});
   return all;
 }
 

@@ -39,7 +39,10 @@ class DropIn : public testing::TestWithParam<NativeMpi> {
   void SetUp() override;
 
   static bool IsOpenMpi() { return GetParam().family == "openmpi"; }
-  static bool HasProgressHook() { return GetParam().launcher != Launcher::kMpich; }
+  static bool IsStandardAbi() { return GetParam().family == "abi"; }
+  static bool HasProgressHook() {
+    return GetParam().launcher != Launcher::kMpich && !IsStandardAbi();
+  }
   static std::string Program() { return "tests/mpi/program_" + GetParam().family; }
 
   static Command Job(Words words, Words environment = {}, int ranks = 2);

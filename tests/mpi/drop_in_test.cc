@@ -33,6 +33,20 @@ TEST_P(DropIn, ServesLargeCommunicators) {
   EXPECT_TRUE(PassedOnEngine(Run({Program(), "large:"}, {}, 19), {"MPI_Allgather engine=2 "}));
 }
 
+TEST_P(DropIn, ServesNeighborhoodCollectives) {
+  const Words lines = {"MPI_Neighbor_alltoallw engine=", "MPI_Ineighbor_allgatherv engine="};
+  EXPECT_TRUE(
+      PassedOnEngine(Run({Program(), "neighbors"}, {"TUTTI_CHECK=on"}, GetParam().ranks), lines));
+  if (GetParam().launcher != Launcher::kOpenMpi) return;  // The others crawl when crowded.
+  EXPECT_TRUE(
+      PassedOnEngine(Run({Program(), "neighbors"}, {"TUTTI_NODE_MAP=0,1,0,1,2,0"}, 6), lines));
+}
+
+TEST_P(DropIn, ChecksTheBlocksOfNeighbors) {
+  EXPECT_TRUE(FailedWith(Run({"--check", Program(), "fatal:neighbors"}),
+                         "rank 0 passed 4 int32 to send, rank 1 passed 2 int32 to receive it"));
+}
+
 TEST_P(DropIn, ServesThreads) {
   EXPECT_TRUE(Passed(Run({Program(), "threads:"}),
                      {"MPI_Allreduce engine=60 host=0\n",
@@ -55,7 +69,7 @@ TEST_P(DropIn, DrivesTheNativeMpiWhenCrowded) {
 TEST_P(DropIn, CountsWhatGoesToTheNativeMpi) {
   EXPECT_TRUE(Passed(Run({Program(), "native:"}),
                      {"MPI_Iallreduce engine=0 host=1\n", "MPI_Allreduce engine=1 host=1\n",
-                      "MPI_Neighbor_allgather engine=0 host=1\n"}));
+                      "MPI_Neighbor_allgather engine=1 host=0\n"}));
 }
 
 TEST_P(DropIn, NamesAFatalArgument) {
@@ -77,6 +91,7 @@ TEST_P(DropIn, EndsAJobWithABadSetting) {
 }
 
 TEST_P(DropIn, ServesEachFortranBinding) {
+  if (IsStandardAbi()) GTEST_SKIP() << "MPICH has it for C alone";
   const bool newer = !PrefixOf(GetParam().launcher).empty();
   for (const std::string binding : {"MPIF_H", "USE_MPI", "USE_MPI_F08"}) {
     Words arguments = {"-D" + binding, "tests/mpi/bindings.F90"};
@@ -85,15 +100,17 @@ TEST_P(DropIn, ServesEachFortranBinding) {
                                                    : "-DALLTOALLW_INIT=MPI_Alltoallw_init");
     }
     if (kSanitized) arguments.emplace_back("-fsanitize=address,undefined");
-    EXPECT_TRUE(PassedOnEngine(Run({BuildFortran(binding, arguments)}, {"MALLOC_PERTURB_=85"}),
-                               {"MPI_Iallreduce engine=1", "MPI_Ibarrier engine=1",
-                                "MPI_Allreduce engine=3", "MPI_Comm_idup engine=2"}))
+    EXPECT_TRUE(PassedOnEngine(
+        Run({BuildFortran(binding, arguments)}, {"MALLOC_PERTURB_=85"}),
+        {"MPI_Iallreduce engine=1", "MPI_Ibarrier engine=1", "MPI_Allreduce engine=3",
+         "MPI_Comm_idup engine=2", "MPI_Ineighbor_alltoallw engine=1"}))
         << binding;
     if (newer) break;
   }
 }
 
 TEST_P(DropIn, ServesPython) {
+  if (IsStandardAbi()) GTEST_SKIP() << "this mpi4py uses MPICH's own ABI";
   if (GetParam().launcher == Launcher::kMpich) GTEST_SKIP() << "Debian's mpi4py uses Open MPI";
   if (kSanitized) GTEST_SKIP() << "Python has no sanitizer's runtime";
   const std::string prefix = PrefixOf(GetParam().launcher);
@@ -103,6 +120,7 @@ TEST_P(DropIn, ServesPython) {
 }
 
 TEST_P(DropIn, SharesTheLauncherWithASession) {
+  if (IsStandardAbi()) GTEST_SKIP() << "the ABI plays no part in that";
   if (!PrefixOf(GetParam().launcher).empty() && IsOpenMpi()) GTEST_SKIP() << "it has another PMIx";
   for (const char* order : {"msSM", "smSM", "msMS", "sS"}) {
     const Command command = {{"tests/mpi/with_session_" + GetParam().family, order},

@@ -83,6 +83,7 @@ TEST_P(DropIn, WorksUnderAProfiler) {
 }
 
 TEST_P(DropIn, ServesAFortranLibraryThatIsOpenedLate) {
+  if (IsStandardAbi()) GTEST_SKIP() << "MPICH has it for C alone";
   if (kSanitized) GTEST_SKIP() << "this program has no sanitizer's runtime";
   const std::string library =
       BuildFortran("liblate.so", {"-shared", "-fPIC", "tests/mpi/late_library.F90"});

@@ -95,7 +95,7 @@ namespace {
 std::vector<Case> Select(const std::vector<std::string_view>& wanted) {
   std::vector<Case> selected;
   for (const auto& list : {CollectiveCases(), ArgumentCases(), RequestCases(), CommunicatorCases(),
-                           ProgressCases(), ResultCases(), ProcessCases()}) {
+                           ProgressCases(), ResultCases(), ProcessCases(), NeighborCases()}) {
     std::ranges::copy_if(list, std::back_inserter(selected), [&](const Case& candidate) {
       const std::string_view name = candidate.name;
       return wanted.empty() ? name.find(':') == name.npos : std::ranges::count(wanted, name) != 0;

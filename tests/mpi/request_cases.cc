@@ -9,6 +9,11 @@
 
 #include "tests/mpi/cases.h"
 
+#ifdef MPI_ABI_VERSION  // Its names for the same conversions.
+#define MPI_Request_c2f MPI_Request_toint
+#define MPI_Request_f2c MPI_Request_fromint
+#endif
+
 namespace tutti::test {
 namespace {
 
@@ -181,7 +186,7 @@ void PersistentRequests() {
 // Rank 0 posts hundreds before any other posts one.
 void StatusAndConversion() {
   Ints sums(300, 1);
-  std::vector<MPI_Fint> converted;
+  std::vector<int> converted;
   if (Rank() != 0) MPI_Recv(nullptr, 0, MPI_INT, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
   for (int& sum : sums) {
     MPI_Request request = MPI_REQUEST_NULL;

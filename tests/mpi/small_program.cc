@@ -30,10 +30,15 @@ int main(int argc, char** argv) {
   int sum = 1;
   MPI_Request request = MPI_REQUEST_NULL;
   if (argc > 1 && rank == 0) {
-    MPI_Fint handle = 0;
+    int handle = 0;
     void* start = dlsym(dlopen(argv[1], RTLD_NOW), "start_sum");
-    reinterpret_cast<void (*)(int*, MPI_Fint*)>(start)(&sum, &handle);
+    reinterpret_cast<void (*)(int*, int*)>(start)(&sum, &handle);
+
+#ifdef MPI_ABI_VERSION
+    request = MPI_Request_fromint(handle);
+#else
     request = MPI_Request_f2c(handle);
+#endif
   } else {
     MPI_Iallreduce(MPI_IN_PLACE, &sum, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD, &request);
   }

@@ -118,9 +118,9 @@ TEST_F(Log, WithAnyByteChangedIsRefusedOrTorn) {
 TEST_F(Log, OfANewerVersionIsRefusedByName) {
   WriteFinished();
   std::string bytes = Bytes();
-  bytes[offsetof(Header, version)] = 3;
+  bytes[offsetof(Header, version)] = 4;
   EXPECT_EQ(MessageOf(Parse(bytes).status()),
-            "has format version 3, but this release reads only version 2");
+            "has format version 4, but this release reads only versions 2 to 3");
 }
 
 TEST_F(Log, ThatCannotGrowStopsTheRunAndStaysSound) {

@@ -187,6 +187,17 @@ class Racer {
     MPI_Cart_shift(ring, 0, 1, &left, &right);
     MPI_Sendrecv_replace(&mine, 1, MPI_INT, right, 0, left, MPI_ANY_TAG, ring, &status_);
     transcript_.See(left, right, mine);
+    std::array<int, 2> sides{};
+    MPI_Neighbor_allgather(&mine, 1, MPI_INT, sides.data(), 1, MPI_INT, ring);
+    transcript_.See(sides[0], sides[1]);
+    MPI_Comm_free(&ring);
+
+    MPI_Dist_graph_create_adjacent(world_, 1, &left, MPI_UNWEIGHTED, 1, &right, MPI_UNWEIGHTED,
+                                   MPI_INFO_NULL, 0, &ring);
+    MPI_Dist_graph_neighbors(ring, 1, &right, MPI_UNWEIGHTED, 1, &left, MPI_UNWEIGHTED);
+    MPI_Ineighbor_alltoall(&mine, 1, MPI_INT, sides.data(), 1, MPI_INT, ring, &gather);
+    MPI_Wait(&gather, MPI_STATUS_IGNORE);
+    transcript_.See(left, right, sides[0]);
     MPI_Comm_free(&ring);
   }
 

@@ -144,7 +144,7 @@ class Soaker {
   // The halves of a split differ in size, so each call draws from dice of its own.
   Started Start(size_t max_elements) {
     Dice dice(shared_.Next());
-    const auto collective = static_cast<core::Collective>(dice.Below(core::kCollectiveCount));
+    const auto collective = static_cast<core::Collective>(dice.Below(core::kGlobalCollectiveCount));
     Case test_case = RandomCase(collective, communicator_->size(), dice);
     test_case.elements = dice.Below(max_elements + 1);
     auto trial = std::make_unique<Trial>(test_case, communicator_->rank(), communicator_->size(),

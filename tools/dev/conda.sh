@@ -52,7 +52,7 @@ need_newer_mpis() {
   install_from_conda "$cache/openmpi5" openmpi=5 mpi4py=4.1
   install_from_conda "$cache/mpich5" mpich=5 mpi4py=4.1
   ln -sfn libmpi.so.12 "$cache/mpich5/lib/libmpich.so.12" # Debian's name for it.
-  export NEWER_MPIS=$cache
+  export NEWER_MPIS=$cache MPI_ABI_PREFIX=${MPI_ABI_PREFIX:-$cache/mpich5}
 }
 
 # Debian 12 has no ruff.

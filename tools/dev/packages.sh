@@ -107,4 +107,6 @@ mpich  libmpich-dev   the adapter for the MPICH family
 pmix   libpmix-dev    start-up under PMIx launchers
 valgrind valgrind     the annotations for Valgrind
 END
+  [[ ${MPI_ABI_PREFIX-} ]] || is_present program mpicc_abi ||
+    say "left out the adapter for the MPI standard ABI: set MPI_ABI_PREFIX to an MPI that has it"
 }

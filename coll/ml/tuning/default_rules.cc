@@ -154,6 +154,11 @@ std::vector<Section> MovingSections() {
       {"pairwise", "each block is published once"}}},
     {{kAlltoall, kAlltoallv}, {
       {"pairwise", "no block is passed on"}}},
+
+    {{kNeighborAllgather, kNeighborAllgatherv, kNeighborAlltoall, kNeighborAlltoallv}, {
+      {"aggregate", "a persistent call merges its small blocks between two hosts",
+       {.hosts = {2}, .ranks_per_host = {2}}},
+      {"direct", "one step"}}},
     {{kBcast, kGather, kScatter, kAllgather, kAlltoall}, {
       {nullptr, "two ranks need no pipeline",
        {.ranks = kTwo, .hosts = kOne, .fragment_bytes = 64 * kMiB}}}}};

@@ -68,7 +68,7 @@ bool IsOpenTo(Collective collective, LevelAlgorithm algorithm);
 struct Rule {
   Collective collective = Collective::kBarrier;
   // The packed bytes of the message, or of one rank's block (the mean, where blocks differ).
-  // Always 0 for gatherv, scatterv and alltoallv, whose sizes not all ranks know.
+  // Always 0 where not all ranks know it; see IsSelectedBySize.
   Range<size_t> bytes;
   Range<int> ranks;
   Range<int> hosts;

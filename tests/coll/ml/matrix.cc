@@ -140,6 +140,7 @@ size_t SweepShapes(Job& job, const Sweep& sweep) {
   Runner runner(job, sweep);
   const size_t ranks = job.ranks();
   for (const core::Algorithm& algorithm : core::Algorithms()) {
+    if (core::IsNeighborhood(algorithm.collective)) continue;
     std::vector<size_t> sizes = {0, 1, ranks + 1, 24, 67, 180};
     if (algorithm.collective == Collective::kBarrier) sizes = {0};
     // An algorithm without a root gets as many cases as one with three.
@@ -162,7 +163,7 @@ size_t SweepShapes(Job& job, const Sweep& sweep) {
 
 size_t SweepDefaults(Job& job, const Sweep& sweep, size_t max_bytes) {
   Runner runner(job, sweep);
-  for (size_t i = 0; i < core::kCollectiveCount; ++i) {
+  for (size_t i = 0; i < core::kGlobalCollectiveCount; ++i) {
     const auto collective = static_cast<Collective>(i);
     const core::Algorithm& any =
         *std::ranges::find(core::Algorithms(), collective, &core::Algorithm::collective);
@@ -188,7 +189,8 @@ size_t SweepDefaults(Job& job, const Sweep& sweep, size_t max_bytes) {
 size_t SweepSizes(Job& job, const Sweep& sweep, size_t max_bytes) {
   Runner runner(job, sweep);
   for (const core::Algorithm& algorithm : core::Algorithms()) {
-    if (algorithm.collective == Collective::kBarrier) continue;
+    if (algorithm.collective == Collective::kBarrier || core::IsNeighborhood(algorithm.collective))
+      continue;
     for (const size_t bytes : Boundaries()) {
       if (bytes * (HasBlockPerRank(algorithm.collective) ? job.ranks() : 1) > max_bytes) continue;
       for (const Route route : kRoutes) {

@@ -101,7 +101,8 @@ class Performer {
 
   // `shared` throws alike on all ranks of the communicator.
   void PostOne(core::Communicator& communicator, Dice shared, size_t max_elements) {
-    const auto collective = static_cast<core::Collective>(shared.Below(core::kCollectiveCount));
+    const auto collective =
+        static_cast<core::Collective>(shared.Below(core::kGlobalCollectiveCount));
     Case test_case = RandomCase(collective, communicator.size(), shared);
     const size_t limit = shared.OneIn(4) ? max_elements : std::min<size_t>(max_elements, 24);
     test_case.elements = shared.Below(limit + 1);

@@ -34,6 +34,13 @@ tutti_test(
 )
 
 tutti_test(
+    name = "neighbors_test",
+    srcs = ["neighbors_test.cc"],
+    tags = ["asan"],
+    deps = [":simulated_job"],
+)
+
+tutti_test(
     name = "scale_test",
     srcs = ["scale_test.cc"],
     local_defines = ["CORES_PER_PACKAGE=2"],

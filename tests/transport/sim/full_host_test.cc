@@ -54,7 +54,7 @@ Bound BoundFor(Collective collective, size_t n, bool large) {
 TEST(OnAFullHost, EveryCollectiveStaysWithinItsStepsBytesAndScratch) {
   constexpr size_t kCoroutineFrames = 48 << 10;
   const std::vector<Place> places = Cluster({.packages = 2, .cores = 8, .caches = 8});
-  for (size_t i = 0; i < kCollectiveCount; ++i) {
+  for (size_t i = 0; i < kGlobalCollectiveCount; ++i) {
     const auto collective = static_cast<Collective>(i);
     const size_t large = (256 << 10) / (collective >= Collective::kReduceScatterBlock ? kRanks : 1);
     for (const size_t bytes : {size_t{8}, large}) {

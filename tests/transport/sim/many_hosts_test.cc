@@ -61,7 +61,7 @@ size_t MaxScratchBytes(Collective collective, size_t n, const Job& job) {
 void ExpectWithinBounds(const ClusterShape& shape, size_t large_block) {
   const std::vector<Place> places = Cluster(shape);
   const Job job = {static_cast<size_t>(shape.hosts), places.size() / shape.hosts};
-  for (size_t i = 0; i < kCollectiveCount; ++i) {
+  for (size_t i = 0; i < kGlobalCollectiveCount; ++i) {
     const auto collective = static_cast<Collective>(i);
     for (const bool large : {false, true}) {
       const size_t n = !large ? 8 : collective <= kExscan ? 1 << 20 : large_block;
@@ -85,7 +85,8 @@ TEST(BetweenHosts, With64RanksEach) {
 TEST(BetweenHosts, ASmallCallTakesTwoStepsOn16HostsAndFiveOn1024) {
   for (const auto& [hosts, steps] : {std::pair{16, 2}, {1024, 5}}) {
     for (const Collective collective : {kBarrier, kBcast, kReduce, kAllreduce}) {
-      EXPECT_LE(CountCall(Cluster({.hosts = hosts}), collective, 8).in(Scope::kNetwork).steps, steps)
+      EXPECT_LE(CountCall(Cluster({.hosts = hosts}), collective, 8).in(Scope::kNetwork).steps,
+                steps)
           << NameOf(collective) << " on " << hosts << " hosts";
     }
   }
