@@ -25,11 +25,11 @@ compile_commands() {
 lint_format() { clang-format-19 --dry-run --Werror "$@"; }
 
 # Prints the given sources in lines, by top folder (one deeper in mpi and tests) and by whether they
-# use MPI. One that Highway includes again stands alone. So does one that is not built by default,
-# and clang-tidy guesses its flags.
+# use MPI. A C source, or one that Highway includes again, stands alone. So does one that is not
+# built by default, and clang-tidy guesses its flags.
 batches_of() {
   jq -r --arg alone "$(grep -l 'hwy/foreach_target\.h' "$@")" --args '
-    map(select(.file | IN($ARGS.positional[]) and (IN($alone | splits("\n")) | not)))
+    map(select(.file | IN($ARGS.positional[]) and (IN($alone | splits("\n")) or endswith(".c") | not)))
     | ($ARGS.positional - map(.file))[], (
       group_by([
         (.file | match("^((mpi|tests)/)?[^/]*/").string), any(.arguments[]; test("SKIP_MPICXX"))
@@ -79,9 +79,10 @@ lint_shell() { shellcheck --external-sources "$@"; }
 lint_python() {
   need_ruff &&
     ruff check --no-cache --quiet --line-length 100 "$@" &&
-    ruff format --no-cache --quiet --line-length 100 --diff "$@" &&
-    mypy --strict --cache-dir /dev/null --no-error-summary "$@"
+    ruff format --no-cache --quiet --line-length 100 --diff "$@"
 }
+
+lint_types() { mypy --strict --cache-dir /dev/null --no-error-summary "$@"; }
 
 # Asks git, so that a page which was never added counts as missing.
 lint_links() {
@@ -99,10 +100,13 @@ lint_links() {
 # Prints the linters that a file is due for.
 linters_for() {
   case $1 in
+    pytorch/*.cc) echo format pytorch_cpp ;;
+    pytorch/*.py | pytorch/*.pyi) echo python pytorch_types ;;
+    tests/pytorch/*.py) echo python ;;
     *.c | *.cc) echo format cpp ;;
     *.h) echo format ;;
     *.md) echo links ;;
-    *.py) echo python ;;
+    *.py) echo python types ;;
     *.sh) echo shell ;;
     *) if head -n 1 "$1" | grep -qE '^#!.*[/ ](ba)?sh$'; then echo shell; fi ;;
   esac
@@ -126,7 +130,7 @@ lint() {
     [[ -f $file ]] || continue # Deleted, but still in the index.
     for linter in $(linters_for "$file"); do due[$linter]+=$file$'\n'; done
   done
-  for linter in format links shell python cpp; do
+  for linter in format links shell python types cpp pytorch_types pytorch_cpp; do
     [[ ${due[$linter]-} ]] || continue
     mapfile -t files <<<"${due[$linter]%$'\n'}"
     say "checking $linter (${#files[@]})"

@@ -17,7 +17,7 @@ class TUTTI_API Error : public std::runtime_error {
     kMismatch,    // Ranks disagree about a collective call.
     kSetting,     // An environment variable or an input file.
     kLimit,       // A stated limit was passed.
-    kPeerFailed,  // A rank died, or the link to it.
+    kPeerFailed,  // A rank died, aborted or timed out, or the link to it failed.
     kSystem,      // The kernel, the launcher or a library refused, or a Promise failed.
   };
 

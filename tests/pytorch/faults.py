@@ -1,0 +1,84 @@
+"""One of three ranks, of which the last misbehaves. Usage: faults.py SCENE RANK STORE_FILE"""
+
+import os
+import signal
+import sys
+import time
+from datetime import timedelta
+
+import pytest
+import torch
+import torch.distributed as dist
+
+LAST = 2
+
+
+def report_failure_of(call):
+    with pytest.raises(RuntimeError) as failure:
+        call()
+    print(failure.value)
+
+
+def killed():
+    dist.barrier()
+    if rank == LAST:
+        time.sleep(0.5)
+        os.kill(os.getpid(), signal.SIGKILL)
+    work = dist.all_reduce(torch.ones(1 << 20), async_op=True)
+    report_failure_of(work.get_future().wait if rank == 0 else work.wait)
+
+
+def timeouts():
+    second = timedelta(seconds=1)
+    ones = torch.ones(4)
+    groups = [dist.new_group() for _ in range(4)]
+    for group in groups[:3]:
+        group._get_backend(torch.device("cpu")).set_timeout(second)
+    if rank != LAST:
+        absent = r"timed out: Allreduce #1 .* rank 2 \(host .*\) has not called it"
+        with pytest.raises(dist.DistBackendError, match=absent):
+            dist.all_reduce(ones, group=groups[0])
+        with pytest.raises(RuntimeError, match=absent):
+            dist.all_reduce(ones, group=groups[1], async_op=True).get_future().wait()
+        with pytest.raises(dist.DistBackendError, match="timed out: .* for rank 2"):
+            dist.recv(ones, LAST, group=groups[2])
+        with pytest.raises(dist.DistBackendError, match=absent):
+            dist.all_reduce(ones, group=groups[3], async_op=True).wait(second)
+    dist.barrier()
+    if rank != LAST:
+        with pytest.raises(dist.DistBackendError, match="timed out: rank 2 has not joined"):
+            dist.new_group(timeout=second)
+    dist.barrier()
+    print("every timeout named its rank")
+
+
+def leaves_early():
+    """The default timeout is half an hour, so only the news of the leaving ends this in time."""
+    try:
+        if rank == LAST:
+            raise ValueError("a bug on one rank")
+        report_failure_of(lambda: dist.all_reduce(torch.ones(4)))
+        dist.group.WORLD.get_group_store().set(f"failed {rank}", "")
+    finally:
+        store = dist.group.WORLD.get_group_store()
+        dist.destroy_process_group()
+        store.wait(["failed 0", "failed 1"])  # So that they see it leave, and not die.
+
+
+def never_destroyed():
+    if rank == LAST:
+        dist.irecv(torch.ones(1), 0)
+        dist.send(torch.full((1,), 7.0), 0)
+        return
+    time.sleep(3)
+    got = torch.zeros(1)
+    dist.recv(got, LAST if rank == 0 else 0)
+    if rank == 0:
+        dist.send(got, 1)
+    assert got.item() == 7
+    print("the others went on")
+
+
+scene, rank = sys.argv[1], int(sys.argv[2])
+dist.init_process_group("tutti", f"file://{sys.argv[3]}", rank=rank, world_size=LAST + 1)
+globals()[scene]()
