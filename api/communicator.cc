@@ -14,20 +14,13 @@ using detail::Arguments;
 using detail::Checked;
 using detail::CommunicatorState;
 using detail::Logger;
+using detail::StateOf;
 
 static_assert(kAnySource == core::kAnySource && kNobody == core::kNobody &&
               kAnyTag == core::kAnyTag && kNoColor == core::kNoColor);
 
-CommunicatorState& StateOf(const Communicator& communicator) {
-  CommunicatorState* state = Access::StateOf(communicator);
-  if (state == nullptr) [[unlikely]] {
-    detail::Refuse("Communicator", "it is empty; use the world, or a duplicate or split of it");
-  }
-  return *state;
-}
-
 detail::CollectiveTranslation Translate(CommunicatorState& state, const Arguments& arguments) {
-  return {arguments, state.rank, state.size, state.runtime.scheduler().blocks()};
+  return {arguments, state.rank, state.size, state.neighbors(), state.runtime.scheduler().blocks()};
 }
 
 core::Request& PostMessage(CommunicatorState& state, const Arguments& arguments,
@@ -112,7 +105,10 @@ std::pair<Communicator, Request> Communicator::StartDuplicate() {
   std::unique_ptr<core::Communicator> child;
   if (Logger* logger = state.runtime.logger()) logger->Announce(state);
   core::Request& request = state.communicator.Duplicate(child);
-  return {state.runtime.NewCommunicator(std::move(child)), state.runtime.NewRequest(request)};
+  Communicator duplicate = state.runtime.NewCommunicator(std::move(child));
+  StateOf(duplicate).shape = state.shape;
+  StateOf(duplicate).coordinates = state.coordinates;
+  return {std::move(duplicate), state.runtime.NewRequest(request)};
 }
 
 Communicator Communicator::Split(int color, int key) {

@@ -176,7 +176,7 @@ core::Request& Logger::LaunchReceive(replay::Activity& activity, CommunicatorSta
 
 core::Request& Logger::LaunchCollective(replay::Activity& activity, CommunicatorState& state,
                                         const Arguments& arguments, Persistence persistence) {
-  const CollectiveTranslation translation(arguments, state.rank, state.size,
+  const CollectiveTranslation translation(arguments, state.rank, state.size, state.neighbors(),
                                           engine_.scheduler().blocks());
   const core::Call& call = translation.call();
   Check(core::Validate(call, state.rank, state.size));

@@ -4,8 +4,11 @@
 #include <cstddef>
 #include <memory>
 #include <optional>
+#include <vector>
 
+#include "api/access.h"
 #include "api/callbacks.h"
+#include "api/errors.h"
 #include "api/logger.h"
 #include "base/object_pool.h"
 #include "comm/engine.h"
@@ -16,6 +19,8 @@
 namespace tutti::detail {
 
 struct CommunicatorState {
+  const core::Neighborhood* neighbors() const { return communicator.context().neighbors.get(); }
+
   Runtime& runtime;
   std::unique_ptr<core::Communicator> owned;  // Null for the world, which is the engine's.
   core::Communicator& communicator;
@@ -23,7 +28,18 @@ struct CommunicatorState {
   int rank = communicator.rank();
   int size = communicator.size();
   int number = 0;  // In the log.
+  // On a grid.
+  std::vector<int> shape;
+  std::vector<int> coordinates;
 };
+
+inline CommunicatorState& StateOf(const Communicator& communicator) {
+  CommunicatorState* state = Access::StateOf(communicator);
+  if (state == nullptr) [[unlikely]] {
+    Refuse("Communicator", "it is empty; use the world, or a duplicate or split of it");
+  }
+  return *state;
+}
 
 struct RequestState {
   explicit RequestState(Runtime& owner) : runtime(owner) {}

@@ -8,6 +8,7 @@
 #include "absl/strings/str_cat.h"
 #include "api/access.h"
 #include "api/errors.h"
+#include "coll/ml/neighborhood.h"
 
 namespace tutti::detail {
 namespace {
@@ -35,9 +36,18 @@ constexpr std::array kVerbNames = {"Barrier",
                                    "Alltoall",
                                    "Alltoallv",
                                    "Send",
-                                   "Receive"};
+                                   "Receive",
+                                   "NeighborAllgather",
+                                   "NeighborAllgatherv",
+                                   "NeighborAlltoall",
+                                   "NeighborAlltoallv"};
 
 const char* NameOf(Verb verb) { return kVerbNames[static_cast<size_t>(verb)]; }
+
+// Only the two messages lie between the global collectives and the others.
+Collective CollectiveOf(Verb verb) {
+  return static_cast<Collective>(static_cast<int>(verb) - (verb > Verb::kReceive ? 2 : 0));
+}
 
 template <class... Pieces>
 [[noreturn, gnu::cold, gnu::noinline]] void RefuseWith(const char* call, Pieces... pieces) {
@@ -84,15 +94,17 @@ core::Buffer TranslateMessage(const Arguments& arguments) {
 }
 
 CollectiveTranslation::CollectiveTranslation(const Arguments& arguments, int rank, int ranks,
+                                             const core::Neighborhood* neighbors,
                                              core::BlockPool& pool)
     : rank_(rank),
       ranks_(ranks),
       pool_(pool),
-      call_{.collective = static_cast<Collective>(arguments.verb),
+      call_{.collective = CollectiveOf(arguments.verb),
             .root = arguments.rank,
             .name = NameOf(arguments.verb)} {
-  const Side in = {"in", arguments.in, arguments.in_blocks, call_.send, send_blocks_};
-  const Side out = {"out", arguments.out, arguments.out_blocks, call_.receive, receive_blocks_};
+  const Side in = {"in", arguments.in, arguments.in_blocks, call_.send, send_blocks_, ranks_};
+  const Side out = {"out",         arguments.out,   arguments.out_blocks,
+                    call_.receive, receive_blocks_, ranks_};
   switch (call_.collective) {
     case Collective::kBarrier:
       return;
@@ -114,6 +126,12 @@ CollectiveTranslation::CollectiveTranslation(const Arguments& arguments, int ran
     case Collective::kAlltoall:
     case Collective::kAlltoallv:
       TranslateAlltoall(in, out);
+      break;
+    case Collective::kNeighborAllgather:
+    case Collective::kNeighborAllgatherv:
+    case Collective::kNeighborAlltoall:
+    case Collective::kNeighborAlltoallv:
+      TranslateOnEdges(in, out, neighbors);
       break;
     default:
       TranslateReduction(arguments, in, out);
@@ -147,8 +165,8 @@ void CollectiveTranslation::TranslateReduction(const Arguments& arguments, const
 }
 
 void CollectiveTranslation::TakeShares(const Side& input, std::span<const size_t> counts) {
-  TakeCountedBlocks({input.name, input.memory, nullptr, call_.receive, receive_blocks_}, counts,
-                    {});
+  TakeCountedBlocks({input.name, input.memory, nullptr, call_.receive, receive_blocks_, ranks_},
+                    counts, {});
   size_t total = 0;
   for (const size_t count : counts) total += count;
   if (total != input.memory.count) {
@@ -179,6 +197,29 @@ void CollectiveTranslation::TranslateAlltoall(const Side& in, const Side& out) {
   CheckOwnBlock("its block of in", in.buffer.Block(rank_).size(), out);
 }
 
+void CollectiveTranslation::TranslateOnEdges(Side in, Side out,
+                                             const core::Neighborhood* neighbors) {
+  if (neighbors == nullptr) {
+    Refuse(call_.name, "the communicator has no neighbours; make one by WithNeighbors or OnGrid");
+  }
+  call_.neighbors = neighbors;
+  in.peers = neighbors->destinations.size();
+  out.peers = neighbors->sources.size();
+  if (call_.sends_one_block()) {
+    in.buffer = WholeOf(call_.name, in.name, in.memory);
+  } else {
+    TakeBlocks(in);
+  }
+  TakeBlocks(out);
+  for (const core::SelfEdge& edge : neighbors->to_self) {
+    const size_t sent = call_.OutgoingBlock(edge.send_block).size();
+    const size_t room = out.buffer.Block(edge.receive_block).size();
+    if (sent == room) continue;
+    RefuseWith(call_.name, "this rank sends itself ", sent, " bytes, and block ",
+               edge.receive_block, " of out has ", room, "; they must be equal");
+  }
+}
+
 void CollectiveTranslation::TakeBlocks(const Side& side) const {
   side.buffer = WholeOf(call_.name, side.name, side.memory);
   if (side.blocks == nullptr) {
@@ -192,54 +233,60 @@ void CollectiveTranslation::TakeBlocks(const Side& side) const {
 
 void CollectiveTranslation::TakeCountedBlocks(const Side& side, std::span<const size_t> counts,
                                               std::span<const size_t> offsets) const {
-  CheckOnePerRank(side, "counts", counts.size());
-  if (!offsets.empty()) CheckOnePerRank(side, "offsets", offsets.size());
+  CheckOnePerPeer(side, "counts", counts.size());
+  if (!offsets.empty()) CheckOnePerPeer(side, "offsets", offsets.size());
   const std::span<core::Datatype::Block> blocks = NewBlocks(side);
   const core::Datatype& type = TypeOf(side.memory);
   const size_t items = side.memory.count;
   size_t offset = 0;
-  for (size_t rank = 0; rank < ranks_; offset += counts[rank++]) {
-    if (!offsets.empty()) offset = counts[rank] == 0 ? 0 : offsets[rank];
-    if (offset > items || counts[rank] > items - offset) {
-      RefuseWith(call_.name, "the block of rank ", rank, " (", counts[rank], " items at ", offset,
-                 ") must lie within the ", items, " items of ", side.name);
+  for (size_t peer = 0; peer < side.peers; offset += counts[peer++]) {
+    if (!offsets.empty()) offset = counts[peer] == 0 ? 0 : offsets[peer];
+    if (offset > items || counts[peer] > items - offset) {
+      RefuseWith(call_.name, "the block of ", PeerWord(), " ", peer, " (", counts[peer],
+                 " items at ", offset, ") must lie within the ", items, " items of ", side.name);
     }
-    blocks[rank] = {static_cast<ptrdiff_t>(offset * type.extent()), counts[rank], &type};
+    blocks[peer] = {static_cast<ptrdiff_t>(offset * type.extent()), counts[peer], &type};
   }
 }
 
 void CollectiveTranslation::TakeTypedBlocks(const Side& side,
                                             std::span<const Datatype::Block> typed) const {
-  CheckOnePerRank(side, "blocks", typed.size());
+  CheckOnePerPeer(side, "blocks", typed.size());
   const std::span<core::Datatype::Block> blocks = NewBlocks(side);
-  for (size_t rank = 0; rank < ranks_; ++rank) {
-    blocks[rank] = {typed[rank].offset, typed[rank].count, &Access::Of(typed[rank].type)};
-    if (!Fits(blocks[rank], side.memory.bytes)) {
-      RefuseWith(call_.name, "the block of rank ", rank, " must lie within the ", side.memory.bytes,
-                 " bytes of ", side.name);
+  for (size_t peer = 0; peer < side.peers; ++peer) {
+    blocks[peer] = {typed[peer].offset, typed[peer].count, &Access::Of(typed[peer].type)};
+    if (!Fits(blocks[peer], side.memory.bytes)) {
+      RefuseWith(call_.name, "the block of ", PeerWord(), " ", peer, " must lie within the ",
+                 side.memory.bytes, " bytes of ", side.name);
     }
   }
 }
 
 std::span<core::Datatype::Block> CollectiveTranslation::NewBlocks(const Side& side) const {
-  side.storage = {pool_, ranks_};
+  side.storage = {pool_, side.peers};
   side.buffer.blocks = side.storage.span();
   return side.storage.span();
 }
 
 size_t CollectiveTranslation::EqualShare(const Side& side) const {
-  if (side.memory.count % ranks_ != 0) {
+  if (side.peers == 0) return 0;
+  if (side.memory.count % side.peers != 0) {
     RefuseWith(call_.name, side.name, " has ", side.memory.count,
-               " items, but must have an equal number for each of the ", ranks_, " ranks");
+               " items, but must have an equal number for each of the ", side.peers, " ",
+               PeerWord(), "s");
   }
-  return side.memory.count / ranks_;
+  return side.memory.count / side.peers;
 }
 
-void CollectiveTranslation::CheckOnePerRank(const Side& side, const char* what,
+const char* CollectiveTranslation::PeerWord() const {
+  return call_.neighbors != nullptr ? "neighbour" : "rank";
+}
+
+void CollectiveTranslation::CheckOnePerPeer(const Side& side, const char* what,
                                             size_t entries) const {
-  if (entries == ranks_) return;
+  if (entries == side.peers) return;
   RefuseWith(call_.name, side.name, " has ", entries, " ", what,
-             ", but must have one for each of the ", ranks_, " ranks");
+             ", but must have one for each of the ", side.peers, " ", PeerWord(), "s");
 }
 
 void CollectiveTranslation::CheckOwnBlock(const char* name, size_t bytes, const Side& many) const {

@@ -8,7 +8,7 @@
 
 namespace tutti::detail {
 
-constexpr bool IsMessage(Verb verb) { return verb >= Verb::kSend; }
+constexpr bool IsMessage(Verb verb) { return verb == Verb::kSend || verb == Verb::kReceive; }
 
 // The buffer of a Send or Receive. Throws if it is not sound.
 core::Buffer TranslateMessage(const Arguments& arguments);
@@ -16,7 +16,8 @@ core::Buffer TranslateMessage(const Arguments& arguments);
 // Made and destroyed under the engine lock. Throws if the buffers do not fit each other.
 class CollectiveTranslation {
  public:
-  CollectiveTranslation(const Arguments& arguments, int rank, int ranks, core::BlockPool& pool);
+  CollectiveTranslation(const Arguments& arguments, int rank, int ranks,
+                        const core::Neighborhood* neighbors, core::BlockPool& pool);
 
   const core::Call& call() const { return call_; }
 
@@ -28,11 +29,13 @@ class CollectiveTranslation {
     const Blocks* blocks;
     core::Buffer& buffer;
     PooledArray<core::Datatype::Block>& storage;
+    size_t peers;  // For how many it has a block, if it has blocks.
   };
 
   void TranslateReduction(const Arguments& arguments, const Side& in, const Side& out);
   void TranslateExchange(const Side& single, const Side& many, bool has_many);
   void TranslateAlltoall(const Side& in, const Side& out);
+  void TranslateOnEdges(Side in, Side out, const core::Neighborhood* neighbors);
 
   void TakeShares(const Side& input, std::span<const size_t> counts);
   void TakeBlocks(const Side& side) const;
@@ -42,7 +45,8 @@ class CollectiveTranslation {
   std::span<core::Datatype::Block> NewBlocks(const Side& side) const;
   size_t EqualShare(const Side& side) const;
 
-  void CheckOnePerRank(const Side& side, const char* what, size_t entries) const;
+  const char* PeerWord() const;
+  void CheckOnePerPeer(const Side& side, const char* what, size_t entries) const;
   void CheckOwnBlock(const char* name, size_t bytes, const Side& many) const;
   void CheckApart(const Side& in, const Side& out) const;
 

@@ -24,6 +24,12 @@ tutti_c_binary(
 )
 
 tutti_binary(
+    name = "jacobi",
+    srcs = ["jacobi.cc"],
+    deps = ["//api"],
+)
+
+tutti_binary(
     name = "manager_worker",
     srcs = ["manager_worker.cc"],
     deps = ["//api"],

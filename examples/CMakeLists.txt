@@ -11,6 +11,9 @@ target_link_libraries(allreduce PRIVATE Tutti::tutti)
 add_executable(allreduce_c allreduce.c)
 target_link_libraries(allreduce_c PRIVATE Tutti::tutti)
 
+add_executable(jacobi jacobi.cc)
+target_link_libraries(jacobi PRIVATE Tutti::tutti)
+
 find_package(MPI COMPONENTS CXX)
 if(MPI_FOUND)
   add_executable(library mpi/library.cc)

@@ -13,7 +13,7 @@
 namespace tutti::detail {
 namespace {
 
-static_assert(TUTTI_RECEIVE == static_cast<int>(Verb::kReceive));
+static_assert(TUTTI_NEIGHBOR_ALLTOALLV == static_cast<int>(Verb::kNeighborAlltoallv));
 static_assert(TUTTI_MAX_LOC == static_cast<int>(Operator::kMaxLoc));
 static_assert(TUTTI_ANY_SOURCE == kAnySource && TUTTI_NOBODY == kNobody &&
               TUTTI_ANY_TAG == kAnyTag);
@@ -43,13 +43,16 @@ class CallFromC {
   CallFromC(const tutti_call& call, const Communicator& communicator)
       : call_(call),
         rank_(communicator.rank()),
-        ranks_(communicator.size()),
-        arguments_{.verb = static_cast<Verb>(NumberOf(call.verb, TUTTI_RECEIVE, "tutti_verb"))} {
+        arguments_{.verb = static_cast<Verb>(
+                       NumberOf(call.verb, TUTTI_NEIGHBOR_ALLTOALLV, "tutti_verb"))} {
     if (call.verb == TUTTI_BARRIER) return;
     type_ = &Access::Of(kCTypes[NumberOf(call.type, TUTTI_DOUBLE_LOCATED, "tutti_type")]());
     if (call.verb >= TUTTI_REDUCE && call.verb <= TUTTI_REDUCE_SCATTER) {
       arguments_.predefined = static_cast<Operator>(NumberOf(call.op, TUTTI_MAX_LOC, "tutti_op"));
     }
+    const bool on_edges = call.verb >= TUTTI_NEIGHBOR_ALLGATHER;
+    in_peers_ = on_edges ? communicator.destinations().size() : communicator.size();
+    out_peers_ = on_edges ? communicator.sources().size() : communicator.size();
     Describe();
   }
   CallFromC(const CallFromC&) = delete;
@@ -72,26 +75,30 @@ class CallFromC {
       case TUTTI_REDUCE:
         return SetRooted(one, one);
       case TUTTI_REDUCE_SCATTER_BLOCK:
-        return SetReduceScatter(All(), one);
+        return SetReduceScatter(AllIn(), one);
       case TUTTI_REDUCE_SCATTER:
-        shares_ = CountsIn(call_.in_blocks, "in_blocks.counts");
+        shares_ = CountsIn(call_.in_blocks, in_peers_, "in_blocks.counts");
         arguments_.shares = &shares_;
         return SetReduceScatter(Reach(shares_, {}), shares_[rank_]);
       case TUTTI_GATHER:
-        return SetRooted(one, All());
+        return SetRooted(one, AllOut());
       case TUTTI_GATHERV:
         return SetRooted(one, is_root ? TakeOutBlocks() : 0);
       case TUTTI_SCATTER:
-        return SetRooted(All(), one);
+        return SetRooted(AllIn(), one);
       case TUTTI_SCATTERV:
         return SetRooted(is_root ? TakeInBlocks() : 0, one);
       case TUTTI_ALLGATHER:
-        return Set(one, All());
+      case TUTTI_NEIGHBOR_ALLGATHER:
+        return Set(one, AllOut());
       case TUTTI_ALLGATHERV:
+      case TUTTI_NEIGHBOR_ALLGATHERV:
         return Set(one, TakeOutBlocks());
       case TUTTI_ALLTOALL:
-        return Set(All(), All());
+      case TUTTI_NEIGHBOR_ALLTOALL:
+        return Set(AllIn(), AllOut());
       case TUTTI_ALLTOALLV:
+      case TUTTI_NEIGHBOR_ALLTOALLV:
         return Set(call_.in == TUTTI_IN_PLACE ? 0 : TakeInBlocks(), TakeOutBlocks());
       default:
         return Set(one, one);
@@ -110,23 +117,26 @@ class CallFromC {
     Set(whole, call_.in == TUTTI_IN_PLACE ? whole : share);
   }
 
-  size_t All() const { return Times(call_.count, ranks_); }
+  size_t AllIn() const { return Times(call_.count, in_peers_); }
+  size_t AllOut() const { return Times(call_.count, out_peers_); }
   size_t TakeInBlocks() {
     arguments_.in_blocks = &in_blocks_;
-    return Take(call_.in_blocks, "in_blocks.counts", in_blocks_);
+    return Take(call_.in_blocks, in_peers_, "in_blocks.counts", in_blocks_);
   }
   size_t TakeOutBlocks() {
     arguments_.out_blocks = &out_blocks_;
-    return Take(call_.out_blocks, "out_blocks.counts", out_blocks_);
+    return Take(call_.out_blocks, out_peers_, "out_blocks.counts", out_blocks_);
   }
-  size_t Take(const tutti_blocks& given, const char* name, Blocks& blocks) const {
-    const std::span counts = CountsIn(given, name);
-    const std::span offsets(given.offsets, given.offsets != nullptr ? ranks_ : 0);
+  static size_t Take(const tutti_blocks& given, size_t peers, const char* name, Blocks& blocks) {
+    const std::span counts = CountsIn(given, peers, name);
+    const std::span offsets(given.offsets, given.offsets != nullptr ? peers : 0);
     blocks = {counts, offsets};
     return Reach(counts, offsets);
   }
-  std::span<const size_t> CountsIn(const tutti_blocks& blocks, const char* name) const {
-    return {&Required(blocks.counts, name), ranks_};
+  static std::span<const size_t> CountsIn(const tutti_blocks& blocks, size_t peers,
+                                          const char* name) {
+    if (peers != 0) Required(blocks.counts, name);
+    return {blocks.counts, peers};
   }
 
   // The items that a buffer needs for these blocks.
@@ -159,7 +169,9 @@ class CallFromC {
 
   const tutti_call& call_;
   const int rank_;
-  const size_t ranks_;
+  // For how many a buffer has a block, if it has blocks.
+  size_t in_peers_ = 0;
+  size_t out_peers_ = 0;
   const core::Datatype* type_ = nullptr;
   Arguments arguments_;
   Blocks in_blocks_;

@@ -3,6 +3,7 @@
 #include <stdexcept>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "api/c/boundary.h"
 
@@ -29,6 +30,11 @@ Bootstrap BootstrapOf(const tutti_bootstrap& given) {
   return bootstrap;
 }
 
+std::vector<int> ListOf(tutti_ints ints, std::string_view name) {
+  if (ints.count != 0) Required(ints.values, name);
+  return {ints.values, ints.values + ints.count};
+}
+
 }  // namespace
 }  // namespace tutti::detail
 
@@ -37,6 +43,7 @@ using tutti::detail::Cleared;
 using tutti::detail::CommunicatorOf;
 using tutti::detail::Guarded;
 using tutti::detail::HandleOf;
+using tutti::detail::ListOf;
 using tutti::detail::Required;
 
 tutti_error tutti_session_create(const tutti_bootstrap* bootstrap, tutti_threads threads,
@@ -94,4 +101,33 @@ tutti_error tutti_comm_split(tutti_comm* comm, int color, int key, tutti_comm** 
 
 void tutti_comm_free(tutti_comm* comm) {
   if (comm != nullptr && !comm->is_world) delete comm;
+}
+
+tutti_error tutti_comm_with_neighbors(tutti_comm* comm, tutti_ints sources, tutti_ints destinations,
+                                      tutti_comm** graph) {
+  return Guarded([&] {
+    tutti_comm*& result = Cleared(graph, "graph");
+    result = new tutti_comm{CommunicatorOf(comm).WithNeighbors(
+        ListOf(sources, "sources"), ListOf(destinations, "destinations"))};
+  });
+}
+
+tutti_error tutti_comm_on_grid(tutti_comm* comm, tutti_ints shape, const bool* periodic,
+                               tutti_comm** grid) {
+  return Guarded([&] {
+    tutti_comm*& result = Cleared(grid, "grid");
+    std::vector<tutti::Axis> axes;
+    for (const int size : ListOf(shape, "shape")) {
+      axes.push_back({size, periodic != nullptr && periodic[axes.size()]});
+    }
+    result = new tutti_comm{CommunicatorOf(comm).OnGrid(axes)};
+  });
+}
+
+tutti_topology tutti_comm_topology(const tutti_comm* comm) {
+  if (comm == nullptr) return {};
+  const auto ints = [](std::span<const int> list) { return tutti_ints{list.data(), list.size()}; };
+  const tutti::Communicator& given = comm->communicator;
+  return {ints(given.sources()), ints(given.destinations()), ints(given.shape()),
+          ints(given.coordinates())};
 }

@@ -139,8 +139,8 @@ TEST_F(OwnBootstrap, ATimeoutHoldsForOneRunAlone) {
   EXPECT_REFUSED(receive.SetTimeout(1s), "not active");
   receive.Start();
   EXPECT_REFUSED(receive.SetTimeout(0s), "must be positive");
-  receive.SetTimeout(100ms);
   session.world().Run(Send(size_, rank_));
+  receive.SetTimeout(100ms);
   receive.Wait();
   receive.Start();
   usleep(700000);

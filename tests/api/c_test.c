@@ -241,6 +241,40 @@ static void test_messages(void) {
   tutti_request_free(requests[0]);
 }
 
+static void test_neighbors(void) {
+  const int before = (rank + size - 1) % size;
+  const int after = (rank + 1) % size;
+  const int32_t in[2] = {input_of(rank, 0), input_of(rank, 1)};
+  int32_t out[3] = {UNTOUCHED, UNTOUCHED, UNTOUCHED};
+  tutti_comm* comm;
+  OK(tutti_comm_on_grid(world, (tutti_ints){(int[]){0}, 1}, (bool[]){true}, &comm));
+  const tutti_topology ring = tutti_comm_topology(comm);
+  EXPECT(ring.shape.values[0] == size && ring.coordinates.values[0] == rank);
+  EXPECT(ring.sources.count == 2 && ring.destinations.values[1] == after);
+  tutti_call call = {TUTTI_NEIGHBOR_ALLTOALL, in, out, 1, TUTTI_INT32};
+  OK(tutti_run(comm, &call, NULL));
+  EXPECT(out[0] == input_of(before, 1) && out[1] == input_of(after, 0));
+  call.verb = TUTTI_NEIGHBOR_ALLGATHER;
+  OK(tutti_run(comm, &call, NULL));
+  EXPECT(out[0] == input_of(before, 0) && out[1] == input_of(after, 0) && out[2] == UNTOUCHED);
+  tutti_comm_free(comm);
+
+  const int sources[2] = {TUTTI_NOBODY, before};
+  OK(tutti_comm_with_neighbors(world, (tutti_ints){sources, 2}, (tutti_ints){&after, 1}, &comm));
+  const size_t one_each[2] = {1, 1};
+  const size_t offsets[2] = {1, 2};
+  call.out_blocks = call.in_blocks = (tutti_blocks){one_each, offsets};
+  out[1] = UNTOUCHED;
+  call.verb = TUTTI_NEIGHBOR_ALLGATHERV;
+  OK(tutti_run(comm, &call, NULL));
+  EXPECT(out[1] == UNTOUCHED && out[2] == input_of(before, 0));
+  call.verb = TUTTI_NEIGHBOR_ALLTOALLV;
+  OK(tutti_run(comm, &call, NULL));
+  EXPECT(out[1] == UNTOUCHED && out[2] == input_of(before, 1));
+  REFUSED(tutti_run(world, &call, NULL), "has no neighbours");
+  tutti_comm_free(comm);
+}
+
 static int allgather_over(void* comm, const void* mine, void* all, const size_t* sizes) {
   const tutti_call call = {
       TUTTI_ALLGATHERV, mine, all, sizes[tutti_comm_rank(comm)], TUTTI_BYTE, .out_blocks = {sizes}};
@@ -317,6 +351,7 @@ int main(void) {
   }
   test_types();
   test_messages();
+  test_neighbors();
   test_communicators_and_sessions();
   test_refusals();
   tutti_session_free(session);

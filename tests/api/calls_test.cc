@@ -33,8 +33,6 @@ static_assert(!Sendable<int*&> && !Sendable<std::list<int>&> &&
 static_assert(!std::is_invocable_v<decltype(&Communicator::Run), Communicator&, Call&>,
               "a stored call might have outlived its arguments");
 
-enum class Form : uint8_t { kBlocking, kNonblocking, kPersistent };
-
 class Calls : public RankTest, public testing::WithParamInterface<Form> {
  protected:
   void Do(Call&& call) {

@@ -1,4 +1,8 @@
 // Whole programs, from outside: how they start and end, and what the library exports.
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <cstdio>
 #include <sstream>
 #include <string>
 
@@ -9,6 +13,7 @@ namespace tutti::test {
 namespace {
 
 constexpr char kExample[] = "examples/allreduce";
+constexpr char kJacobi[] = "examples/jacobi";
 constexpr char kEndings[] = "tests/api/endings";
 
 Outcome RunJob(int ranks, const Command& command) {
@@ -22,6 +27,57 @@ TEST(Example, RunsAloneAndOnAnyNumberOfRanks) {
   const Outcome outcome = RunJob(5, {.words = {kExample}});
   EXPECT_EQ(outcome.status, 0) << outcome;
   EXPECT_EQ(outcome.out + outcome.err, "1 + ... + 5 = 15\n");
+}
+
+// The example's problem, solved in one piece.
+std::string SolveJacobi() {
+  constexpr int kCells = 48;
+  std::array<std::array<double, kCells + 2>, kCells + 2> plate = {};
+  plate[0].fill(100);
+  int sweeps = 0;
+  for (double change = 1; change > 0.01; ++sweeps) {
+    const auto old = plate;
+    change = 0;
+    for (int y = 1; y <= kCells; ++y) {
+      for (int x = 1; x <= kCells; ++x) {
+        plate[y][x] = (old[y - 1][x] + old[y + 1][x] + old[y][x - 1] + old[y][x + 1]) / 4;
+        change = std::max(change, std::abs(plate[y][x] - old[y][x]));
+      }
+    }
+  }
+  double sum = 0;
+  for (int y = 1; y <= kCells; ++y) {
+    for (int x = 1; x <= kCells; ++x) sum += plate[y][x];
+  }
+  std::array<char, 80> line;
+  std::snprintf(line.data(), line.size(), "mean temperature %.6f after %d sweeps\n",
+                sum / (kCells * kCells), sweeps);
+  return line.data();
+}
+
+TEST(Jacobi, GivesWhatOneProcessComputesOnAnyGrid) {
+  const std::string expected = SolveJacobi();
+  for (const int ranks : {1, 2, 5}) {
+    const Outcome outcome = RunJob(ranks, {.words = {kJacobi}});
+    EXPECT_EQ(outcome.out + outcome.err, expected) << ranks << " ranks";
+  }
+  const Outcome outcome =
+      RunJob(6, {.words = {kJacobi}, .environment = {"TUTTI_NODE_MAP=0,0,0,0,1,1"}});
+  EXPECT_EQ(outcome.out + outcome.err, expected);
+}
+
+// Rank 0 prints what all have computed, so alone it needs every halo from its log.
+TEST(Jacobi, IsReplayedWholeAndOnOneRankAlone) {
+  const std::string expected = SolveJacobi();
+  const std::string log = testing::TempDir() + "jacobi";
+  const Outcome recorded = RunJob(
+      4, {.words = {kJacobi}, .environment = {"TUTTI_RECORD=" + log, "TUTTI_RECORD_PAYLOADS=on"}});
+  EXPECT_EQ(recorded.out + recorded.err, expected);
+  const Outcome whole = RunJob(4, {.words = {kJacobi}, .environment = {"TUTTI_REPLAY=" + log}});
+  EXPECT_EQ(whole.out + whole.err, expected);
+  const Outcome alone = RunCommand(
+      {.words = {kJacobi}, .environment = {"TUTTI_REPLAY=" + log, "TUTTI_REPLAY_RANK=0"}});
+  EXPECT_EQ(alone.out + alone.err, expected);
 }
 
 TEST(Settings, ABadOneNamesWhatIsAllowed) {

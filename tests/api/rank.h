@@ -3,6 +3,7 @@
 
 #include <tutti/tutti.h>
 
+#include <cstdint>
 #include <functional>
 #include <string>
 #include <vector>
@@ -12,6 +13,8 @@
 namespace tutti::test {
 
 using Ints = std::vector<int>;
+
+enum class Form : uint8_t { kBlocking, kNonblocking, kPersistent };
 
 Session& TheSession();
 

@@ -38,6 +38,10 @@ enum class Verb : uint8_t {
   kAlltoallv,
   kSend,
   kReceive,
+  kNeighborAllgather,
+  kNeighborAllgatherv,
+  kNeighborAlltoall,
+  kNeighborAlltoallv,
 };
 
 // Programs lay this out themselves, so a new field may only go at the end, for a new verb.
@@ -177,6 +181,34 @@ template <Writable Out>
 Call Alltoallv(detail::Input<Out> in, const Blocks& in_blocks, Out&& out,
                const Blocks& out_blocks) {
   return {{.verb = detail::Verb::kAlltoallv, .in_blocks = &in_blocks, .out_blocks = &out_blocks},
+          in,
+          Buffer(out)};
+}
+
+// The next four exchange with the communicator's neighbours alone. `out` has a block for each of
+// its sources(), and that of kNobody stays as it is. Here every destination gets all of `in`.
+template <Writable Out>
+Call NeighborAllgather(detail::Input<Out> in, Out&& out) {
+  return {{.verb = detail::Verb::kNeighborAllgather}, in, Buffer(out)};
+}
+
+template <Writable Out>
+Call NeighborAllgatherv(detail::Input<Out> in, Out&& out, const Blocks& out_blocks) {
+  return {{.verb = detail::Verb::kNeighborAllgatherv, .out_blocks = &out_blocks}, in, Buffer(out)};
+}
+
+// `in` has a block for each of the destinations().
+template <Writable Out>
+Call NeighborAlltoall(detail::Input<Out> in, Out&& out) {
+  return {{.verb = detail::Verb::kNeighborAlltoall}, in, Buffer(out)};
+}
+
+template <Writable Out>
+Call NeighborAlltoallv(detail::Input<Out> in, const Blocks& in_blocks, Out&& out,
+                       const Blocks& out_blocks) {
+  return {{.verb = detail::Verb::kNeighborAlltoallv,
+           .in_blocks = &in_blocks,
+           .out_blocks = &out_blocks},
           in,
           Buffer(out)};
 }

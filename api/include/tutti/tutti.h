@@ -19,6 +19,7 @@
 #include <string_view>
 #include <type_traits>
 #include <utility>
+#include <vector>
 
 #include "tutti/calls.h"
 #include "tutti/data.h"
@@ -121,6 +122,12 @@ class TUTTI_API Promise {
 
 inline constexpr int kNoColor = -1;
 
+// One dimension of a grid of ranks.
+struct Axis {
+  int size = 0;  // 0 leaves the choice to Tutti, which makes such axes as even as it can.
+  bool periodic = false;
+};
+
 // A group of ranks, whose calls match no other communicator's. All its ranks run, start and plan
 // its collectives, duplicates and splits in the same order. Operations may outlive it.
 class TUTTI_API Communicator {
@@ -145,6 +152,20 @@ class TUTTI_API Communicator {
   std::pair<Communicator, Request> StartDuplicate();
   // The ranks of the same color, ordered by key and then by rank. Empty for kNoColor.
   Communicator Split(int color, int key = 0);
+
+  // Both are collective, and give the same ranks with neighbours, which duplicates inherit.
+  // A list may hold a rank several times, this rank itself, and kNobody. A rank's k-th block for a
+  // peer arrives as that peer's k-th block from the rank.
+  Communicator WithNeighbors(std::vector<int> sources, std::vector<int> destinations);
+  // Ranks lie in row-major order. Both lists are, for each axis, the rank before and the rank
+  // after, or kNobody beyond an edge. What is sent towards one side arrives from the other.
+  Communicator OnGrid(const std::vector<Axis>& axes);
+
+  // These are empty where they do not apply, and last as long as the communicator.
+  std::span<const int> sources() const;
+  std::span<const int> destinations() const;
+  std::span<const int> shape() const;  // The size of each axis.
+  std::span<const int> coordinates() const;
 
  private:
   friend detail::Access;

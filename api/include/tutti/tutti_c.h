@@ -66,6 +66,25 @@ tutti_error tutti_comm_duplicate(tutti_comm* comm, tutti_comm** copy, tutti_requ
 tutti_error tutti_comm_split(tutti_comm* comm, int color, int key, tutti_comm** part);
 void tutti_comm_free(tutti_comm* comm);  // Does nothing to a world.
 
+typedef struct tutti_ints {
+  const int* values;
+  size_t count;
+} tutti_ints;
+
+typedef struct tutti_topology {
+  tutti_ints sources;
+  tutti_ints destinations;
+  tutti_ints shape;
+  tutti_ints coordinates;
+} tutti_topology;
+
+tutti_error tutti_comm_with_neighbors(tutti_comm* comm, tutti_ints sources, tutti_ints destinations,
+                                      tutti_comm** graph);
+// A size of 0 in `shape` leaves the choice to Tutti. With NULL for `periodic`, no axis is.
+tutti_error tutti_comm_on_grid(tutti_comm* comm, tutti_ints shape, const bool* periodic,
+                               tutti_comm** grid);
+tutti_topology tutti_comm_topology(const tutti_comm* comm);  // It lasts as long as `comm`.
+
 // Calls.
 
 typedef enum tutti_verb {
@@ -87,6 +106,10 @@ typedef enum tutti_verb {
   TUTTI_ALLTOALLV,
   TUTTI_SEND,
   TUTTI_RECEIVE,
+  TUTTI_NEIGHBOR_ALLGATHER,
+  TUTTI_NEIGHBOR_ALLGATHERV,
+  TUTTI_NEIGHBOR_ALLTOALL,
+  TUTTI_NEIGHBOR_ALLTOALLV,
 } tutti_verb;
 
 typedef enum tutti_type {
@@ -133,7 +156,7 @@ enum { TUTTI_ANY_SOURCE = -1, TUTTI_NOBODY = -2, TUTTI_ANY_TAG = -1 };
 // For `in`: `out` holds the input. At the root of a scatter, for `out`.
 #define TUTTI_IN_PLACE ((void*)1)
 
-// The part of a buffer that belongs to each rank, in items.
+// The part of a buffer that belongs to each rank or neighbour, in items.
 typedef struct tutti_blocks {
   const size_t* counts;
   const size_t* offsets;  // NULL if the blocks lie end to end.
@@ -150,8 +173,8 @@ typedef struct tutti_call {
   int root;
   int peer;
   int tag;
-  tutti_blocks in_blocks;   // TUTTI_SCATTERV, TUTTI_ALLTOALLV; the counts of TUTTI_REDUCE_SCATTER.
-  tutti_blocks out_blocks;  // TUTTI_GATHERV, TUTTI_ALLGATHERV, TUTTI_ALLTOALLV.
+  tutti_blocks in_blocks;  // For the v forms, and the counts of TUTTI_REDUCE_SCATTER.
+  tutti_blocks out_blocks;
 } tutti_call;
 
 typedef struct tutti_receipt {
