@@ -152,8 +152,10 @@ void StartJob() {
   job->engine = *std::move(engine);
   const absl::Status opened = OpenReplay(job->engine->settings(), job->out_of_band);
   if (!opened.ok()) EndJob(std::move(job), opened);
-  session = new Session(*job->engine, job->out_of_band.comm(),
-                        DriverFor(native.abilities, job->engine->network() == Network::kMpi));
+  session =
+      new Session(*job->engine, job->out_of_band.comm(),
+                  DriverFor(native.abilities,
+                            job->engine->network().value_or(Network::kAuto) == Network::kMpi));
   ServeCollectives();
   ServeConstructors();
   ServeCompletionCalls();

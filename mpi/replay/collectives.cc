@@ -125,16 +125,16 @@ struct Functions<kTranslate, kOnEdges, Passed> {
 };
 
 template <auto kTranslate, template <class> class Passed>
-using Global = Functions<kTranslate, false, Passed>;
+using LoggedGlobal = Functions<kTranslate, false, Passed>;
 template <auto kTranslate, template <class> class Passed>
-using OnEdges = Functions<kTranslate, true, Passed>;
+using LoggedOnEdges = Functions<kTranslate, true, Passed>;
 
 }  // namespace
 
 void InterposeCollectives() {
-  ForEachCollective<Global>();
+  ForEachCollective<LoggedGlobal>();
   if (TheJournal().knows_topologies() || !TheJournal().alone())
-    ForEachNeighbourhoodCollective<OnEdges>();
+    ForEachNeighbourhoodCollective<LoggedOnEdges>();
 }
 
 }  // namespace tutti::core::mpi

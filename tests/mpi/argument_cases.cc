@@ -250,13 +250,15 @@ void BadArguments() {
   Check(fails(MPI_Start(&request), MPI_ERR_REQUEST));
   // The native MPI refuses these, through the handler that it prefers.
   SetDefaultHandler(MPI_ERRORS_RETURN);
-  int answer = 0;
   Check(ClassOf(MPI_Test(&request, nullptr, MPI_STATUS_IGNORE)) == MPI_ERR_ARG);
   Check(ClassOf(MPI_Testall(1, &request, nullptr, MPI_STATUSES_IGNORE)) == MPI_ERR_ARG);
+#ifndef MPI_ABI_VERSION  // Behind that ABI, MPICH itself follows these null pointers.
+  int answer = 0;
   Check(ClassOf(MPI_Testany(1, &request, &answer, nullptr, MPI_STATUS_IGNORE)) == MPI_ERR_ARG);
   Check(ClassOf(MPI_Waitany(1, &request, nullptr, MPI_STATUS_IGNORE)) == MPI_ERR_ARG);
   Check(ClassOf(MPI_Testsome(1, &request, nullptr, &answer, MPI_STATUSES_IGNORE)) == MPI_ERR_ARG);
   Check(ClassOf(MPI_Waitsome(1, &request, &answer, nullptr, MPI_STATUSES_IGNORE)) == MPI_ERR_ARG);
+#endif
   SetDefaultHandler(MPI_ERRORS_ARE_FATAL);
   Wait(request);
   Exercise(comm);

@@ -53,7 +53,7 @@ program bindings
   logical :: flags(2)
   HANDLE(MPI_Request) :: requests(5)
   HANDLE(MPI_Comm) :: copies(2), reversed, ring
-  integer :: faces(2), face_counts(2) = 1
+  integer :: sides(2), faces(2), face_counts(2) = 1
   integer, volatile :: halo(2)
   integer(kind=MPI_ADDRESS_KIND) :: face_bytes(2) = [0, 4]
   HANDLE(MPI_Datatype) :: face_types(2)
@@ -103,14 +103,15 @@ program bindings
   call MPI_Allreduce(MPI_IN_PLACE, flags, 2, MPI_LOGICAL, MPI_LOR, reversed, error)
   call check(flags(1) .and. .not. flags(2), 'MPI_LOR')
 
-  call MPI_Cart_create(MPI_COMM_WORLD, 1, [ranks], [.true.], .false., ring, error)
+  sides = [mod(rank + ranks - 1, ranks), mod(rank + 1, ranks)]
+  call MPI_Dist_graph_create_adjacent(MPI_COMM_WORLD, 2, sides(2:1:-1), face_counts, 2, sides, &
+                                      face_counts, MPI_INFO_NULL, .false., ring, error)
   faces = [2 * rank, 2 * rank + 1]
   face_types = MPI_INTEGER
   call MPI_Ineighbor_alltoallw(faces, face_counts, face_bytes, face_types, halo, face_counts, &
                                face_bytes, face_types, ring, requests(1), error)
   call MPI_Wait(requests(1), MPI_STATUS_IGNORE, error)
-  call check(halo(1) == 2 * mod(rank + ranks - 1, ranks) + 1 .and. &
-             halo(2) == 2 * mod(rank + 1, ranks), 'MPI_Ineighbor_alltoallw')
+  call check(all(halo == [2 * sides(2), 2 * sides(1) + 1]), 'MPI_Ineighbor_alltoallw')
   call MPI_Comm_free(ring, error)
 
 #ifdef ALLTOALLW_INIT

@@ -129,9 +129,13 @@ void Reductions(const Variant& v) {
   Check(result == Sum(Size(), 0, v.count));
   PERFORM(Scan, scan, input, fresh(), v.count, MPI_INT, MPI_SUM);
   Check(result == Sum(Rank() + 1, 0, v.count));
-  PERFORM(Exscan, exscan, input, Rank() == 0 && !v.in_place ? nullptr : fresh(), v.count, MPI_INT,
-          MPI_SUM);
+  PERFORM(Exscan, exscan, input, fresh(), v.count, MPI_INT, MPI_SUM);
   Check(Rank() == 0 || result == Sum(Rank(), 0, v.count));
+  // Only in the form that Tutti always serves, since MPICH refuses it.
+  const int one = 1;
+  int below = 0;
+  MPI_Exscan(&one, Rank() == 0 ? nullptr : &below, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
+  Check(below == Rank());
 }
 
 void ReduceScatters(const Variant& v) {
