@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <cstdint>
 #include <ctime>
 
 namespace tutti::core {
@@ -8,6 +9,29 @@ namespace tutti::core {
 using Clock = std::chrono::steady_clock;
 using Instant = Clock::time_point;
 using Duration = Clock::duration;
+
+// The processor's own counter, which is several times cheaper to read than the clock.
+using Ticks = int64_t;
+inline Ticks ReadTicks() {
+#ifdef __x86_64__
+  return static_cast<Ticks>(__builtin_ia32_rdtsc());
+#else
+  return Clock::now().time_since_epoch().count();
+#endif
+}
+
+// Learns the counter's rate, ever more exactly, from the time since it was made.
+class TickRate {
+ public:
+  double seconds() const { return std::chrono::duration<double>(Clock::now() - start_).count(); }
+  double seconds_per_tick() const {
+    return seconds() / static_cast<double>(ReadTicks() - first_ + 1);
+  }
+
+ private:
+  Instant start_ = Clock::now();
+  Ticks first_ = ReadTicks();
+};
 
 // Changes every few milliseconds, and costs a fraction of Clock::now().
 inline long CoarseTick() {

@@ -12,6 +12,7 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "base/error.h"
+#include "base/site_file.h"
 
 namespace tutti::core {
 namespace {
@@ -97,6 +98,12 @@ constexpr char kOnOff[] = "on or off (also 1 or 0)";
 constexpr char kSeconds[] = "seconds, from 0 to 10000000";
 
 constexpr std::array kSpecs = {
+    Spec<&Settings::enable>(
+        "TUTTI_ENABLE", "on", kPerRank, kOnOff,
+        "Serve MPI programs; off leaves them to the native MPI. Give all ranks the same."),
+    Spec<&Settings::site_file>("TUTTI_SITE_FILE", "/etc/tutti.conf", kPerRank,
+                               "a file of NAME=VALUE lines",
+                               "The site's defaults for these settings."),
     Spec<&Settings::topology>("TUTTI_TOPOLOGY", "", kAgreed,
                               "an hwloc synthetic string or XML file",
                               "Pretend hardware for each host; its ranks lie on it in order."),
@@ -128,11 +135,21 @@ constexpr std::array kSpecs = {
         "Serve an MPI program on a GPU machine; its collectives must get no device buffers."),
     Spec<&Settings::stats>("TUTTI_STATS", "off", kPerRank, kOnOff,
                            "At MPI_Finalize, rank 0 prints who served each kind of call."),
+    Spec<&Settings::profile>("TUTTI_PROFILE", "off", kAgreed, kOnOff,
+                             "At the end, print where the time in collectives went."),
+    Spec<&Settings::profile_json>(
+        "TUTTI_PROFILE_JSON", "", kPerRank, "a file",
+        "Rank 0 also writes the profile or the comparison there, as JSON."),
+    Spec<&Settings::profile_html>("TUTTI_PROFILE_HTML", "", kPerRank, "a file",
+                                  "The same, as a page with plots."),
+    Spec<&Settings::compare>("TUTTI_COMPARE", "off", kAgreed, kOnOff,
+                             "Give an MPI program's collectives to Tutti and to the native MPI in "
+                             "turn, and print both times."),
     Spec<&Settings::check>("TUTTI_CHECK", "off", kAgreed, kOnOff,
                            "Compare each collective's arguments across the ranks."),
-    Spec<&Settings::watchdog_seconds>(
-        "TUTTI_WATCHDOG", "300", kAgreed, kSeconds,
-        "Report a collective that has made no progress for this long; 0 never does."),
+    Spec<&Settings::watchdog_seconds>("TUTTI_WATCHDOG", "300", kAgreed, kSeconds,
+                                      "Report a collective, or a deadlock of MPI calls, that has "
+                                      "lasted this long; 0 never does."),
     Spec<&Settings::watchdog_abort>("TUTTI_WATCHDOG_ABORT", "off", kAgreed, kOnOff,
                                     "End the job after the watchdog's report."),
     Spec<&Settings::link_timeout_seconds>(
@@ -170,13 +187,14 @@ absl::StatusOr<Settings> ParseSettings(std::span<const std::string> environment)
     std::string text = spec.default_text;
     for (const std::string& variable : environment) {
       auto [name, value] = SplitVariable(variable);
-      if (name == spec.name && !value.empty()) text = std::move(value);
+      if (name == spec.name) text = value.empty() ? spec.default_text : value;
     }
     if (!spec.parse(text, settings)) {
       return Error(Fault::kSetting,
                    absl::StrCat(spec.name, "=", text, " is not valid; give ", spec.allowed));
     }
   }
+  settings.profile |= !settings.profile_json.empty() || !settings.profile_html.empty();
   return settings;
 }
 
@@ -193,12 +211,20 @@ std::vector<std::string> UnknownSettingWarnings(std::span<const std::string> env
   return warnings;
 }
 
-std::vector<std::string> TuttiEnvironment() {
+absl::StatusOr<Settings> LoadSettings(std::vector<std::string>* warnings) {
   std::vector<std::string> variables;
   for (char** entry = environ; *entry != nullptr; ++entry) {
     if (std::string_view(*entry).starts_with(kPrefix)) variables.emplace_back(*entry);
   }
-  return variables;
+  if (warnings != nullptr) *warnings = UnknownSettingWarnings(variables);
+  absl::StatusOr<Settings> own = ParseSettings(variables);
+  if (!own.ok() ||
+      (own->site_file == DefaultSettings().site_file && access(own->site_file.c_str(), F_OK) != 0))
+    return own;
+  absl::StatusOr<std::vector<std::string>> all = ReadSiteFile(own->site_file, warnings);
+  if (!all.ok()) return all.status();
+  all->insert(all->end(), variables.begin(), variables.end());
+  return ParseSettings(*all);
 }
 
 }  // namespace tutti::core

@@ -19,6 +19,8 @@ const char* NameOf(Network network);  // "auto", "ucx", "mpi"
 
 // The defaults stand in the table alone: start from DefaultSettings() or ParseSettings().
 struct Settings {
+  bool enable;
+  std::string site_file;
   std::string topology;
   std::vector<int> node_map;
   bool single_copy;
@@ -31,6 +33,10 @@ struct Settings {
   bool shared_heap;
   bool allow_gpu;
   bool stats;
+  bool profile;
+  std::string profile_json;
+  std::string profile_html;
+  bool compare;
   bool check;
   double watchdog_seconds;
   bool watchdog_abort;
@@ -56,13 +62,14 @@ std::span<const SettingSpec> SettingSpecs();
 
 Settings DefaultSettings();
 
-// `environment` holds NAME=VALUE strings. An empty value means the default.
+// `environment` holds NAME=VALUE strings. The last one for a name counts, and an empty
+// value means the built-in default.
 absl::StatusOr<Settings> ParseSettings(std::span<const std::string> environment);
 
 // One warning for each TUTTI_ variable that is no setting.
 std::vector<std::string> UnknownSettingWarnings(std::span<const std::string> environment);
 
-// The TUTTI_ variables of this process.
-std::vector<std::string> TuttiEnvironment();
+// The settings of this process: its environment's, and below those the site's file's.
+absl::StatusOr<Settings> LoadSettings(std::vector<std::string>* warnings = nullptr);
 
 }  // namespace tutti::core

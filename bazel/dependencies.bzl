@@ -13,6 +13,7 @@ _REQUIRED = {
     "hwloc": ["hwloc"],
     "hwy": ["libhwy"],
     "json": ["nlohmann_json"],
+    "symbolize": ["absl_symbolize"],
     "toml": ["tomlplusplus"],
     "ucx": ["ucx"],
 }

@@ -41,6 +41,7 @@ tutti_library(
     deps = [
         ":case",
         ":workload",
+        "//diagnostics:profile",
         "//comm",
     ],
 )
@@ -63,8 +64,6 @@ tutti_library(
         "chart.cc",
         "html.cc",
         "json.cc",
-        "markup.h",
-        "output_file.cc",
         "plots.cc",
         "table.cc",
         "tune.cc",
@@ -73,7 +72,6 @@ tutti_library(
         "chart.h",
         "html.h",
         "json.h",
-        "output_file.h",
         "plots.h",
         "table.h",
         "tune.h",
@@ -81,6 +79,7 @@ tutti_library(
     copts = UNOPTIMISED,
     deps = [
         ":case",
+        "//diagnostics:reports",
         "@json",
     ],
 )

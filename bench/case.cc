@@ -4,9 +4,6 @@
 
 namespace tutti::core {
 
-const char* NameOf(Form form) {
-  return std::array{"blocking", "nonblocking", "persistent"}.at(static_cast<size_t>(form));
-}
 const char* NameOf(Placement placement) {
   return placement == Placement::kPacked ? "packed" : "spread";
 }

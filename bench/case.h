@@ -11,8 +11,6 @@
 
 namespace tutti::core {
 
-enum class Form : uint8_t { kBlocking, kNonblocking, kPersistent };
-
 // Which ranks take part, where not all do: neighbours, or those that share the least.
 enum class Placement : uint8_t { kPacked, kSpread };
 
@@ -22,15 +20,12 @@ enum class Data : uint8_t { kWarm, kFresh };
 enum class Memory : uint8_t { kPrivate, kShared };
 
 template <>
-inline constexpr Form kLast<Form> = Form::kPersistent;
-template <>
 inline constexpr Placement kLast<Placement> = Placement::kSpread;
 template <>
 inline constexpr Data kLast<Data> = Data::kFresh;
 template <>
 inline constexpr Memory kLast<Memory> = Memory::kShared;
 
-const char* NameOf(Form form);
 const char* NameOf(Placement placement);
 const char* NameOf(Data data);
 const char* NameOf(Memory memory);
@@ -44,7 +39,7 @@ std::vector<GridAxis> HaloGrid(int ranks);
 
 struct Case {
   Collective collective = Collective::kBarrier;
-  Form form = Form::kBlocking;
+  CallForm form = CallForm::kBlocking;
   Data data = Data::kWarm;
   Memory memory = Memory::kPrivate;
   Placement placement = Placement::kPacked;

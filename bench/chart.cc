@@ -5,8 +5,8 @@
 #include <set>
 
 #include "absl/strings/str_format.h"
-#include "bench/markup.h"
 #include "bench/table.h"
+#include "diagnostics/report/markup.h"
 
 namespace tutti::core {
 namespace {

@@ -9,7 +9,7 @@ namespace tutti::core {
 
 struct Arguments {
   Collective collective;
-  Form form;
+  CallForm form;
   const Item* input;
   Item* output;  // A broadcast's only buffer.
   int count;     // The v forms get blocks of this one length.
@@ -22,7 +22,7 @@ class Contender {
  public:
   virtual ~Contender() = default;
 
-  virtual bool Offers(Collective collective, Form form) const = 0;
+  virtual bool Offers(Collective collective, CallForm form) const = 0;
 
   // Start and Wait are called between these two.
   virtual void Prepare(const Arguments& arguments) = 0;

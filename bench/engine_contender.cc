@@ -54,7 +54,7 @@ void EngineContender::Prepare(const Arguments& arguments) {
   }
   for (const int root : arguments.roots) {
     calls_.push_back(Describe(arguments, root));
-    if (form_ == Form::kPersistent) plans_.push_back(Accept(team_.Plan(calls_.back())));
+    if (form_ == CallForm::kPersistent) plans_.push_back(Accept(team_.Plan(calls_.back())));
   }
 }
 
@@ -72,12 +72,12 @@ void EngineContender::Release() {
 void EngineContender::Start(size_t turn) {
   const EngineGuard guard(team_.engine().scheduler());
   switch (form_) {
-    case Form::kBlocking:
+    case CallForm::kBlocking:
       return first_error_.Update(team_.Run(calls_[turn]));
-    case Form::kNonblocking:
+    case CallForm::kNonblocking:
       started_ = Accept(team_.Start(calls_[turn]));
       return;
-    case Form::kPersistent:
+    case CallForm::kPersistent:
       started_ = plans_[turn];
       if (started_ != nullptr) started_->Start();
   }

@@ -13,7 +13,7 @@ class EngineContender final : public Contender {
   EngineContender(Communicator& team, std::vector<Rule> tuning)
       : team_(team), tuning_(std::move(tuning)) {}
 
-  bool Offers(Collective /*collective*/, Form /*form*/) const override { return true; }
+  bool Offers(Collective /*collective*/, CallForm /*form*/) const override { return true; }
   void Prepare(const Arguments& arguments) override;
   void Release() override;
   void Start(size_t turn) override;
@@ -28,7 +28,7 @@ class EngineContender final : public Contender {
 
   Communicator& team_;
   const std::vector<Rule> tuning_;
-  Form form_ = Form::kBlocking;
+  CallForm form_ = CallForm::kBlocking;
   std::vector<Datatype::Block> blocks_;
   std::vector<Call> calls_;      // By turn.
   std::vector<Request*> plans_;  // Likewise.

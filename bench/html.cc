@@ -7,39 +7,13 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "base/ranges.h"
-#include "bench/markup.h"
 #include "bench/plots.h"
+#include "diagnostics/report/markup.h"
 
 namespace tutti::core {
 namespace {
 
-constexpr char kHead[] = R"(<!DOCTYPE html>
-<html lang="en">
-<meta charset="utf-8">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
-<title>Tutti sweep</title>
-<style>
-body { margin: 0 auto; padding: 16px; max-width: 1120px; background: #f4f6f9; color: #1c2330;
-  font: 15px/1.5 system-ui, sans-serif; }
-section { margin: 16px 0; padding: 16px 20px; border: 1px solid #dde2ea; border-radius: 8px;
-  background: #fff; }
-h1 { margin: 12px 0 0; }
-h2 { margin: 0 0 8px; font-size: 18px; }
-h2 small, dt, th, footer, .note { color: #5b6575; font-weight: 400; }
-h2 small { margin-left: 6px; font-size: 14px; }
-p { margin: 4px 0; }
-a, summary { color: #0063a0; cursor: pointer; }
-dl { display: grid; grid-template-columns: max-content 1fr; gap: 2px 20px; margin: 0; }
-dd { margin: 0; overflow-wrap: anywhere; }
-.charts, .members { display: flex; flex-wrap: wrap; gap: 8px; align-items: flex-start; }
-.charts svg { max-width: 100%; height: auto; }
-.scroll { overflow-x: auto; }
-table { border-collapse: collapse; font-size: 14px; font-variant-numeric: tabular-nums; }
-th, td { padding: 3px 20px 3px 0; border-bottom: 1px solid #e9ecf1; text-align: left;
-  white-space: nowrap; }
-.number { text-align: right; }
-.wrong { color: #b3261e; font-weight: 600; }
+constexpr char kStyle[] = R"(
 .group { padding: 4px 10px 10px; border: 1px solid #0003; border-radius: 6px; font-size: 13px;
   overflow-wrap: anywhere; }
 .network { background: #f4f6f9; }
@@ -48,8 +22,6 @@ th, td { padding: 3px 20px 3px 0; border-bottom: 1px solid #e9ecf1; text-align: 
 .numa { background: #fcefd2; }
 .cache { background: #f5e3ee; }
 .ranks { padding: 2px 8px; border-radius: 4px; background: #fff; }
-</style>
-<h1>Tutti sweep</h1>
 )";
 
 constexpr size_t kMaxRowsShownAtOnce = 16;
@@ -120,24 +92,35 @@ std::string HierarchyPicture(const Machine& machine) {
                       Boxes(tree, tree.nodes().front(), machine, true), "</div></section>\n");
 }
 
-// The geometric mean and the extremes of the default's speed-up.
+// The geometric mean and the extremes of the default's speed-up, over the rows that are not noisy.
 std::string SpeedUpCells(const Section& section) {
   std::vector<double> ratios;
   double log_sum = 0;
+  double spread = 0;
+  int noisy = 0;
   for (const Row& row : section.rows) {
     if (!row.is_default() || !row.mpi) continue;
+    noisy += row.is_noisy() ? 1 : 0;
+    if (row.is_noisy()) continue;
     log_sum += std::log(ratios.emplace_back(row.mpi->median_us / row.tutti.median_us));
+    spread = std::max(spread, row.spread());
   }
-  if (ratios.empty()) return "";
+  const std::string left_out = noisy == 0 ? "" : Counted(noisy, "noisy row") + " left out";
+  if (ratios.empty()) return "<td><td><td><td><td>" + left_out;
   const auto [least, most] = std::ranges::minmax(ratios);
-  return absl::StrFormat("<td class='number'>%.2f<td class='number'>%.2f<td class='number'>%.2f",
-                         std::exp(log_sum / static_cast<double>(ratios.size())), least, most);
+  return absl::StrFormat(
+      "<td class='number'>%.2f<td class='number'>%.2f<td class='number'>%.2f<td "
+      "class='number'>%s<td>%s",
+      std::exp(log_sum / static_cast<double>(ratios.size())), least, most, Percent(spread),
+      left_out);
 }
 
 std::string Overview(std::span<const Section> sections, bool has_mpi) {
   std::string html = "<section><h2>Overview</h2><div class='scroll'><table><tr><th>call<th>setting";
   if (has_mpi)
-    html += "<th>mean speed-up over the MPI<th class='number'>worst<th class='number'>best";
+    html +=
+        "<th>mean speed-up over the MPI<th class='number'>worst<th class='number'>best<th "
+        "class='number'>largest spread<th>";
   for (size_t i = 0; i < sections.size(); ++i) {
     absl::StrAppendFormat(&html, "\n<tr><td><a href='#s%d'>%s</a><td>%s%s", i, sections[i].title,
                           sections[i].setting, SpeedUpCells(sections[i]));
@@ -146,29 +129,18 @@ std::string Overview(std::span<const Section> sections, bool has_mpi) {
 }
 
 std::string Table(const Section& section) {
-  std::vector<std::string> lines(section.rows.size() + 1, "<tr>");
-  for (const Column& column : ColumnsOf(section)) {
-    const char* style = column.numeric ? " class='number'" : "";
-    absl::StrAppend(&lines[0], "<th", style, ">", column.heading);
-    for (size_t i = 0; i < column.cells.size(); ++i) {
-      const std::string& cell = column.cells[i];
-      absl::StrAppend(&lines[i + 1], "<td", cell.ends_with("WRONG") ? " class='wrong'" : style, ">",
-                      Escaped(cell));
-    }
-  }
-  return absl::StrFormat(
-      "<details%s><summary>Figures</summary><div "
-      "class='scroll'><table>\n%s</table></div></details>",
-      section.rows.size() <= kMaxRowsShownAtOnce ? " open" : "", absl::StrJoin(lines, "\n"));
+  return absl::StrFormat("<details%s><summary>Figures</summary>%s</details>",
+                         section.rows.size() <= kMaxRowsShownAtOnce ? " open" : "",
+                         HtmlTable(ColumnsOf(section)));
 }
 
 }  // namespace
 
 std::string FormatHtml(const Results& results) {
   const std::vector<Section> sections = SectionsOf(results.rows);
-  std::string html =
-      absl::StrCat(kHead, Verdict(results), Overview(sections, !results.machine.mpi.empty()),
-                   Facts(results), HierarchyPicture(results.machine));
+  std::string html = absl::StrCat(PageHead("Tutti sweep", kStyle), Verdict(results),
+                                  Overview(sections, !results.machine.mpi.empty()), Facts(results),
+                                  HierarchyPicture(results.machine));
   for (size_t i = 0; i < sections.size(); ++i) {
     std::string charts;
     for (const Chart& chart : ChartsOf(sections[i], results.machine))
@@ -179,7 +151,8 @@ std::string FormatHtml(const Results& results) {
                           i, sections[i].title, sections[i].setting, charts, Table(sections[i]));
   }
   return html +
-         "<footer>The spread runs from the first quartile to the third. Times with fresh buffers "
+         "<footer>The spread runs from the first quartile to the third. A row is noisy if that is "
+         "more than half its median. Times with fresh buffers "
          "include writing the input and reading the output. Overlap is the share of a call that "
          "hides behind computation. A chart shows Tutti's own choice and the fastest variants; its "
          "table has them all.</footer>\n</html>\n";

@@ -1,17 +1,12 @@
 #include "bench/json.h"
 
-#include <cstdio>
-#include <memory>
-#include <nlohmann/json.hpp>
-#include <stdexcept>
-
 #include "absl/strings/str_cat.h"
 #include "base/error.h"
+#include "diagnostics/profile/profile_json.h"
+#include "diagnostics/report/json.h"
 
 namespace tutti::core {
 namespace {
-
-using Json = nlohmann::ordered_json;
 
 constexpr char kFormat[] = "tutti-sweep";
 constexpr int kVersion = 1;
@@ -71,30 +66,6 @@ Json ToJson(const Machine& machine) {
           {"places", places}};
 }
 
-// The readers throw, as the library does.
-
-template <class Value>
-Value Take(const char* key, const absl::StatusOr<Value>& value) {
-  if (!value.ok()) throw std::runtime_error(absl::StrCat(key, ": ", MessageOf(value.status())));
-  return *value;
-}
-
-template <class Enum>
-Enum NameAt(const Json& object, const char* key) {
-  return Take(key, ParseName<Enum>(object.at(key)));
-}
-
-template <class Number>
-Number NumberAt(const Json& object, const char* key, Number min) {
-  constexpr double kMax = std::min<double>(std::numeric_limits<Number>::max(), 0x1p63);
-  const Json& value = object.at(key);
-  const bool fits_type = std::is_integral_v<Number> ? value.is_number_integer() : value.is_number();
-  if (fits_type && value.get<double>() >= min && value.get<double>() <= kMax) return value;
-  throw std::runtime_error(absl::StrCat(key, " must be a ",
-                                        std::is_integral_v<Number> ? "whole " : "", "number from ",
-                                        min, " to ", kMax));
-}
-
 Timing TimingFrom(const Json& object) {
   Timing timing = {.median_us = NumberAt(object, "median_us", 1e-9),
                    .spread_us = NumberAt(object, "spread_us", 0.0),
@@ -115,7 +86,7 @@ LevelRule LevelFrom(const Json& object, Collective collective) {
 
 Row RowFrom(const Json& object) {
   const auto collective = NameAt<Collective>(object, "collective");
-  Row row = {.what = {collective, NameAt<Form>(object, "form"), NameAt<Data>(object, "data"),
+  Row row = {.what = {collective, NameAt<CallForm>(object, "form"), NameAt<Data>(object, "data"),
                       NameAt<Memory>(object, "memory"), NameAt<Placement>(object, "placement"),
                       Shape{NumberAt(object, "ranks", 1), NumberAt(object, "hosts", 1),
                             object.at("crowded")},
@@ -141,29 +112,11 @@ Machine MachineFrom(const Json& object) {
   return machine;
 }
 
-// Without the library's prefix, "[json.exception.parse_error.101] ".
-std::string Reason(const std::exception& error) {
-  const std::string text = error.what();
-  return text.starts_with("[json") ? text.substr(text.find("] ") + 2) : text;
-}
-
 Results ResultsFrom(const Json& document) {
-  if (!document.contains("format") || document.at("format") != kFormat) {
-    throw std::runtime_error("this is no sweep; make one with `tutti bench --json FILE`");
-  }
-  if (const int version = NumberAt(document, "version", 1); version != kVersion) {
-    throw std::runtime_error(absl::StrCat("the sweep has version ", version,
-                                          ", and this release of Tutti reads only ", kVersion));
-  }
+  CheckFormat(document, kFormat, kVersion, "sweep", "tutti bench --json FILE");
   Results results = {document.at("date"), MachineFrom(document.at("machine")),
                      NumberAt(document, "rounds", 1)};
-  for (const Json& row : document.at("rows")) {
-    try {
-      results.rows.push_back(RowFrom(row));
-    } catch (const std::exception& error) {
-      throw std::runtime_error(absl::StrCat("row ", results.rows.size() + 1, ": ", Reason(error)));
-    }
-  }
+  results.rows = RowsAt(document, "rows", RowFrom);
   return results;
 }
 
@@ -175,24 +128,18 @@ std::string FormatJson(const Results& results) {
   const Json document = {{"format", kFormat},        {"version", kVersion},
                          {"date", results.date},     {"machine", ToJson(results.machine)},
                          {"rounds", results.rounds}, {"rows", std::move(rows)}};
-  // A host's name need not be UTF-8.
-  return document.dump(1, ' ', false, Json::error_handler_t::replace) + "\n";
+  return FormatDocument(document);
 }
 
 absl::StatusOr<Results> ReadJson(const std::string& path) {
-  const auto close = [](std::FILE* open) { std::fclose(open); };
-  const std::unique_ptr<std::FILE, decltype(close)> file(std::fopen(path.c_str(), "r"));
-  if (file == nullptr) return Error(Fault::kArgument, MessageOf(ErrnoError("cannot read " + path)));
-  // Copying a value recurses, and the library copies them while an ordered object grows.
-  const auto limit_depth = [](int depth, Json::parse_event_t, Json&) {
-    return depth < 16 ? true : throw std::runtime_error("this is no sweep: it nests too deeply");
-  };
-  try {
-    return ResultsFrom(Json::parse(file.get(), limit_depth));
-  } catch (const std::exception& error) {
-    if (std::ferror(file.get()) != 0) return ErrnoError("cannot read " + path);
-    return Error(Fault::kArgument, path + ": " + Reason(error));
-  }
+  return ReadDocument(path, ResultsFrom);
+}
+
+absl::StatusOr<std::variant<Results, Profile>> ReadSweepOrProfile(const std::string& path) {
+  return ReadDocument(path, [](const Json& document) -> std::variant<Results, Profile> {
+    if (IsProfile(document)) return ProfileFrom(document);
+    return ResultsFrom(document);
+  });
 }
 
 }  // namespace tutti::core

@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 
+#include <cstdlib>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
@@ -38,7 +39,10 @@ absl::StatusOr<std::string> PluginFor(void* handle, const std::string& library) 
 
 absl::StatusOr<std::unique_ptr<NativeMpi>> LoadNativeMpi(const std::string& library,
                                                          PluginFinder find_plugin) {
+  // A site may preload Tutti into every process, and it would then race against itself.
+  setenv("TUTTI_ENABLE", "off", 1);
   const absl::StatusOr<void*> handle = OpenLibrary(library);
+  unsetenv("TUTTI_ENABLE");
   if (!handle.ok()) return handle.status();
   const absl::StatusOr<std::string> name = PluginFor(*handle, library);
   const absl::StatusOr<std::string> path = name.ok() ? find_plugin(*name) : name;

@@ -63,7 +63,7 @@ class Trial {
       best_us = std::min(best_us, call_us_.back());
       laps_ = std::min(laps_ * kGrowth, LapsFor(best_us));
     }
-    if (workload_.what().form != Form::kBlocking && workload_.what().data == Data::kWarm) {
+    if (workload_.what().form != CallForm::kBlocking && workload_.what().data == Data::kWarm) {
       compute_steps_ = static_cast<size_t>(best_us * StepsPerMicrosecond()) + 1;
     }
     call_us_.clear();

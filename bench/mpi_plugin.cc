@@ -14,9 +14,9 @@ namespace tutti::core {
 namespace {
 
 // By name, since libraries before MPI 4 lack the persistent collectives or call them MPIX_.
-void* FindFunction(Collective collective, Form form) {
-  std::string name = std::string(form == Form::kNonblocking ? "i" : "") + NameOf(collective) +
-                     (form == Form::kPersistent ? "_init" : "");
+void* FindFunction(Collective collective, CallForm form) {
+  std::string name = std::string(form == CallForm::kNonblocking ? "i" : "") + NameOf(collective) +
+                     (form == CallForm::kPersistent ? "_init" : "");
   name[0] = static_cast<char>(std::toupper(name[0]));
   void* function = dlsym(RTLD_DEFAULT, ("MPI_" + name).c_str());
   return function != nullptr ? function : dlsym(RTLD_DEFAULT, ("MPIX_" + name).c_str());
@@ -31,7 +31,7 @@ class MpiContender final : public Contender {
     MPI_Comm_free(&team_);
   }
 
-  bool Offers(Collective collective, Form form) const override {
+  bool Offers(Collective collective, CallForm form) const override {
     return FindFunction(collective, form) != nullptr;
   }
 
@@ -41,7 +41,7 @@ class MpiContender final : public Contender {
     function_ = FindFunction(arguments.collective, arguments.form);
     std::ranges::fill(counts_, arguments.count);
     std::exclusive_scan(counts_.begin(), counts_.end(), offsets_.begin(), 0);
-    if (arguments.form != Form::kPersistent) return;
+    if (arguments.form != CallForm::kPersistent) return;
     for (const int root : arguments.roots) {
       Issue(root);
       plans_.push_back(request_);
@@ -60,7 +60,7 @@ class MpiContender final : public Contender {
   }
 
   void Wait() override {
-    if (arguments_.form != Form::kBlocking) MPI_Wait(&request_, MPI_STATUS_IGNORE);
+    if (arguments_.form != CallForm::kBlocking) MPI_Wait(&request_, MPI_STATUS_IGNORE);
   }
 
   void Barrier() override { MPI_Barrier(team_); }
@@ -87,11 +87,11 @@ class MpiContender final : public Contender {
   void Call(Words... words) {
     MPI_Comm comm = IsNeighborhood(arguments_.collective) ? halo_ : team_;
     switch (arguments_.form) {
-      case Form::kBlocking:
+      case CallForm::kBlocking:
         return Invoke(words..., comm);
-      case Form::kNonblocking:
+      case CallForm::kNonblocking:
         return Invoke(words..., comm, &request_);
-      case Form::kPersistent:
+      case CallForm::kPersistent:
         return Invoke(words..., comm, MPI_INFO_NULL, &request_);
     }
   }

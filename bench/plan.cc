@@ -1,7 +1,9 @@
 #include "bench/plan.h"
 
 #include <algorithm>
+#include <cmath>
 #include <functional>
+#include <map>
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
@@ -90,6 +92,18 @@ absl::Status Collect(const char* option, const std::vector<std::string>& words, 
   return absl::OkStatus();
 }
 
+std::vector<size_t> SizesOf(const Plan& plan, Collective collective, CallForm form, int ranks) {
+  if (plan.only.empty())
+    return collective == Collective::kBarrier ? std::vector<size_t>{0} : plan.sizes;
+  std::vector<size_t> sizes;
+  for (const Plan::Call& call : plan.only) {
+    if (call.collective == collective && call.form == form &&
+        (call.ranks == 0 || call.ranks == ranks))
+      sizes.push_back(call.bytes);
+  }
+  return sizes;
+}
+
 // The ranks under `node`, taken from its children in turn.
 std::vector<int> DealOut(const Tree& tree, const Tree::Node& node) {
   if (node.child_count == 0) return {tree.order()[node.first]};
@@ -130,7 +144,7 @@ absl::StatusOr<Plan> ParsePlan(const PlanWords& words) {
   };
   for (const absl::Status& status : {
            Collect("--collective", words.collectives, Names<Collective>, plan.collectives),
-           Collect("--form", words.forms, Names<Form>, plan.forms),
+           Collect("--form", words.forms, Names<CallForm>, plan.forms),
            Collect("--size", words.sizes, Progression<ParseMessageSize>, plan.sizes),
            Collect("--data", words.data, Names<Data>, plan.data),
            Collect("--memory", words.memories, Names<Memory>, plan.memories),
@@ -156,6 +170,44 @@ absl::StatusOr<Plan> ParsePlan(const PlanWords& words) {
   return plan;
 }
 
+absl::StatusOr<Plan> PlanLike(const Profile& profile, PlanWords words) {
+  const PlanWords usual;
+  if (words.collectives != usual.collectives || words.forms != usual.forms ||
+      words.sizes != usual.sizes) {
+    return Error(Fault::kArgument, "--like takes the place of --collective, --form and --size");
+  }
+  std::map<CallKind, std::pair<double, uint64_t>> totals;  // Of bytes and of calls.
+  const auto add = [&](const CallKind& kind, double bytes, uint64_t calls) {
+    if (kind.ranks == 1 || calls == 0) return;
+    totals[kind].first += bytes;
+    totals[kind].second += calls;
+  };
+  for (const auto& [key, tally] : profile.rows) add(key.kind, tally.bytes, tally.calls);
+  for (const auto& [kind, tally] : profile.comparison)
+    add(kind, tally.bytes, tally.tutti.calls + tally.native.calls);
+  if (totals.empty())
+    return Error(Fault::kArgument, "--like: the profile has no call between two or more ranks");
+
+  const bool keeps_ranks = words.rank_counts.empty();
+  words.collectives.clear();
+  words.forms.clear();
+  std::set<Plan::Call> calls;
+  for (const auto& [kind, total] : totals) {
+    const double mean =
+        std::clamp<double>(total.first / static_cast<double>(total.second), 1, kMaxSize);
+    const auto items = static_cast<size_t>(std::ceil(mean / sizeof(Item)));
+    calls.insert({kind.collective, kind.form,
+                  kind.collective == Collective::kBarrier ? 0 : items * sizeof(Item),
+                  keeps_ranks ? kind.ranks : 0});
+    words.collectives.emplace_back(NameOf(kind.collective));
+    words.forms.emplace_back(NameOf(kind.form));
+    if (keeps_ranks) words.rank_counts.push_back(std::to_string(kind.ranks));
+  }
+  absl::StatusOr<Plan> plan = ParsePlan(words);
+  if (plan.ok()) plan->only = std::move(calls);
+  return plan;
+}
+
 std::vector<int> PickRanks(const Tree& tree, int count, Placement placement) {
   std::vector<int> ranks = placement == Placement::kSpread
                                ? DealOut(tree, tree.nodes().front())
@@ -166,14 +218,13 @@ std::vector<int> PickRanks(const Tree& tree, int count, Placement placement) {
 }
 
 std::vector<Case> CasesOf(const Plan& plan, const Shape& shape, Placement placement) {
-  const std::vector<size_t> no_size = {0};
   std::vector<Case> cases;
   for (const Collective collective : plan.collectives) {
     const bool has_buffers = collective != Collective::kBarrier;
-    for (const Form form : plan.forms) {
+    for (const CallForm form : plan.forms) {
       for (const Memory memory : has_buffers ? plan.memories : std::vector{Memory::kPrivate}) {
         for (const Data data : has_buffers ? plan.data : std::vector{Data::kWarm}) {
-          for (const size_t bytes : has_buffers ? plan.sizes : no_size) {
+          for (const size_t bytes : SizesOf(plan, collective, form, shape.ranks)) {
             cases.push_back({collective, form, data, memory, placement, shape, bytes});
           }
         }

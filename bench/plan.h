@@ -1,12 +1,14 @@
 // Which cases and variants a sweep covers.
 #pragma once
 
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "absl/status/statusor.h"
 #include "bench/case.h"
+#include "diagnostics/profile/profile.h"
 #include "topo/tree.h"
 
 namespace tutti::core {
@@ -14,7 +16,7 @@ namespace tutti::core {
 // Every combination is measured. An empty list of the engine's choices leaves that to the engine.
 struct Plan {
   std::vector<Collective> collectives;
-  std::vector<Form> forms;
+  std::vector<CallForm> forms;
   std::vector<size_t> sizes;
   std::vector<Data> data;
   std::vector<Memory> memories;
@@ -28,6 +30,16 @@ struct Plan {
   std::vector<Scope> levels;  // Which the next two apply to, one at a time. Empty for all at once.
   std::vector<LevelAlgorithm> level_algorithms;
   std::vector<int> radices;
+
+  struct Call {
+    auto operator<=>(const Call&) const = default;
+
+    Collective collective;
+    CallForm form;
+    size_t bytes;
+    int ranks;  // 0 for any.
+  };
+  std::set<Call> only;  // If there are any, they take the place of `sizes`.
 };
 
 // The same as the user wrote it. "each" stands for all names, and "8..1m" for sizes that double.
@@ -49,6 +61,9 @@ struct PlanWords {
 };
 
 absl::StatusOr<Plan> ParsePlan(const PlanWords& words);
+// With the calls and sizes of an application. Unless `words` name ranks, each call is measured on
+// as many as it had.
+absl::StatusOr<Plan> PlanLike(const Profile& profile, PlanWords words);
 
 // The ranks that take part, in rising order. Rank 0 is always among them.
 std::vector<int> PickRanks(const Tree& tree, int count, Placement placement);

@@ -29,6 +29,11 @@ struct Row {
   LevelRule level;  // What the sweep forced for levels.
 
   bool is_default() const { return variant == kDefaultVariant; }
+  // The larger of the two libraries' spreads, as a share of its median.
+  double spread() const {
+    return std::max(tutti.spread_us / tutti.median_us, mpi ? mpi->spread_us / mpi->median_us : 0);
+  }
+  bool is_noisy() const { return spread() > 0.5; }
   // The larger buffer over the time.
   double gigabytes_per_second() const {
     return static_cast<double>(std::max(what.input_bytes(), what.output_bytes())) /

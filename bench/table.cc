@@ -1,22 +1,16 @@
 #include "bench/table.h"
 
 #include <algorithm>
-#include <cmath>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
-#include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 
 namespace tutti::core {
 namespace {
 
 using Cell = std::string;
-
-std::string Counted(int count, const char* noun) {
-  return absl::StrCat(count, " ", noun, count == 1 ? "" : "s");
-}
 
 std::string SettingOf(const Case& what) {
   std::string text = Counted(what.shape.ranks, "rank");
@@ -27,22 +21,13 @@ std::string SettingOf(const Case& what) {
   return absl::StrCat(text, ", ", NameOf(what.data), " ", NameOf(what.memory), " buffers");
 }
 
-Cell Percent(std::optional<double> share) {
-  return share ? absl::StrFormat("%.0f%%", 100 * *share) : "";
-}
-
 Cell Verdict(const Row& row) {
   if (!row.tutti.correct) return "WRONG";
-  return row.mpi && !row.mpi->correct ? "MPI WRONG" : "ok";
+  if (row.mpi && !row.mpi->correct) return "MPI WRONG";
+  return row.is_noisy() ? "ok, noisy" : "ok";
 }
 
-struct ColumnSpec {
-  const char* heading;
-  bool numeric;
-  Cell (*cell)(const Row& row);
-};
-
-constexpr ColumnSpec kColumns[] = {
+constexpr ColumnSpec<Row> kColumns[] = {
     {"size", true, [](const Row& r) { return r.what.bytes == 0 ? "" : FormatSize(r.what.bytes); }},
     {"forced", false, [](const Row& r) { return r.is_default() ? "" : r.variant; }},
     {"algorithm", false, [](const Row& r) -> Cell { return r.choice.algorithm->name; }},
@@ -61,19 +46,6 @@ constexpr ColumnSpec kColumns[] = {
      }},
     {"result", false, Verdict},
 };
-
-std::string FormatSection(const Section& section) {
-  std::vector<std::string> lines(section.rows.size() + 1);
-  for (Column& column : ColumnsOf(section)) {
-    column.cells.insert(column.cells.begin(), column.heading);
-    const auto width = static_cast<int>(std::ranges::max(column.cells, {}, &Cell::size).size());
-    for (size_t i = 0; i < lines.size(); ++i) {
-      absl::StrAppendFormat(&lines[i], "  %*s", column.numeric ? width : -width, column.cells[i]);
-    }
-  }
-  for (std::string& line : lines) absl::StripTrailingAsciiWhitespace(&line);
-  return absl::StrCat(section.title, ": ", section.setting, "\n", absl::StrJoin(lines, "\n"), "\n");
-}
 
 // In quotes, and behind an apostrophe unless it begins with a letter: a spreadsheet would take
 // "=1+1" for a formula, and "0123" for a number.
@@ -94,11 +66,6 @@ std::string CsvTiming(const std::optional<Timing>& timing) {
 
 }  // namespace
 
-std::string Rounded(double value) {
-  const int magnitude = value > 0 ? static_cast<int>(std::floor(std::log10(value))) : 0;
-  return absl::StrFormat("%.*f", std::clamp(2 - magnitude, 0, 3), value);
-}
-
 std::vector<Section> SectionsOf(std::span<const Row> rows) {
   std::vector<Section> sections;
   for (const Row& row : rows) {
@@ -116,18 +83,15 @@ std::vector<Section> SectionsOf(std::span<const Row> rows) {
 }
 
 std::vector<Column> ColumnsOf(const Section& section) {
-  std::vector<Column> columns;
-  for (const ColumnSpec& spec : kColumns) {
-    Column column = {spec.heading, spec.numeric};
-    for (const Row& row : section.rows) column.cells.push_back(spec.cell(row));
-    if (!std::ranges::all_of(column.cells, &Cell::empty)) columns.push_back(std::move(column));
-  }
-  return columns;
+  return FillColumns<Row>(kColumns, section.rows);
 }
 
 std::string FormatTable(const Results& results) {
   std::string text;
-  for (const Section& section : SectionsOf(results.rows)) text += "\n" + FormatSection(section);
+  for (const Section& section : SectionsOf(results.rows)) {
+    absl::StrAppend(&text, "\n", section.title, ": ", section.setting, "\n",
+                    TextTable(ColumnsOf(section)));
+  }
   return text;
 }
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "bench/results.h"
+#include "diagnostics/report/columns.h"
 
 namespace tutti::core {
 
@@ -18,19 +19,10 @@ struct Section {
 
 std::vector<Section> SectionsOf(std::span<const Row> rows);
 
-struct Column {
-  const char* heading;
-  bool numeric;
-  std::vector<std::string> cells;  // By row.
-};
-
 // The columns that have something to show, rounded for reading.
 std::vector<Column> ColumnsOf(const Section& section);
 
 std::string FormatTable(const Results& results);
 std::string FormatCsv(const Results& results);
-
-// Three significant digits, and no exponent.
-std::string Rounded(double value);
 
 }  // namespace tutti::core

@@ -19,14 +19,15 @@ constexpr double kMinGain = 0.05;
 
 // A rule can tell calls apart by their kind and their size, but not by their scene.
 using Kind = std::tuple<Collective, int, int, bool>;
-using Scene = std::tuple<Form, Data, Memory, Placement, size_t>;
+using Scene = std::tuple<CallForm, Data, Memory, Placement, size_t>;
 using Scenes = std::map<Scene, const Row*>;
 using Contest = std::map<std::string, Scenes>;  // By variant.
 using Contests = std::map<size_t, Contest>;     // By size.
 
 struct Winner {
   const Row* row;
-  double gain;  // As a share of the default's time.
+  double gain;  // As a share of the default's time; for the MPI, of Tutti's best.
+  bool native = false;
 };
 
 auto PartsOf(const Row& row) {
@@ -47,13 +48,14 @@ std::map<Kind, Contests> Arrange(std::span<const Row> rows) {
 }
 
 // The mean over the scenes, if it stands clear of the noise.
-std::optional<double> ClearGain(const Scenes& variant, const Scenes& standard) {
+std::optional<double> ClearGain(const Scenes& variant, const Scenes& standard,
+                                bool of_mpi = false) {
   double gains = 0;
   double noises = 0;
   for (const auto& [scene, row] : standard) {
-    if (!variant.contains(scene)) return std::nullopt;
+    if (!variant.contains(scene) || (of_mpi && !row->mpi)) return std::nullopt;
     const Timing& before = row->tutti;
-    const Timing& after = variant.at(scene)->tutti;
+    const Timing& after = of_mpi ? *row->mpi : variant.at(scene)->tutti;
     const double gain = 1 - after.median_us / before.median_us;
     const double noise =
         std::max((before.spread_us + after.spread_us) / before.median_us, kMinGain);
@@ -73,6 +75,9 @@ std::optional<Winner> Judge(const Contest& contest) {
     const std::optional<double> gain = ClearGain(scenes, standard->second);
     if (gain && (!best || *gain > best->gain)) best = {scenes.begin()->second, *gain};
   }
+  const Scenes& fastest = best ? contest.at(best->row->variant) : standard->second;
+  if (const std::optional<double> gain = ClearGain(fastest, fastest, /*of_mpi=*/true))
+    return Winner{fastest.begin()->second, *gain, true};
   return best;
 }
 
@@ -90,17 +95,20 @@ Range<size_t> SizesAround(const Contests& contests, Contests::const_iterator at)
           next == contests.end() ? bytes : Between(bytes, next->first)};
 }
 
-Rule RuleFor(const Kind& kind, const Row& row, const Range<size_t>& sizes) {
+// It chooses nothing yet.
+Rule RuleFor(const Kind& kind, const Range<size_t>& sizes) {
   const auto [collective, ranks, hosts, crowded] = kind;
-  Rule rule;
-  rule.collective = collective;
+  Rule rule = {.collective = collective,
+               .ranks = {ranks, ranks},
+               .hosts = {hosts, hosts},
+               .crowded = crowded,
+               .origin = "Time saved:"};
   if (IsSelectedBySize(collective)) rule.bytes = sizes;
-  rule.ranks = {ranks, ranks};
-  rule.hosts = {hosts, hosts};
-  rule.crowded = crowded;
-  std::tie(rule.algorithm, rule.hierarchy, rule.route, rule.fragment_bytes, rule.level) =
-      PartsOf(row);
   return rule;
+}
+
+bool ChooseAlike(const Winner& one, const Winner& other) {
+  return one.native == other.native && (one.native || PartsOf(*one.row) == PartsOf(*other.row));
 }
 
 void AddRules(const Kind& kind, const Contests& contests, std::vector<Rule>& rules) {
@@ -110,12 +118,15 @@ void AddRules(const Kind& kind, const Contests& contests, std::vector<Rule>& rul
     const std::optional<Winner> neighbour = std::exchange(previous, winner);
     if (!winner) continue;
     const Range<size_t> sizes = SizesAround(contests, at);
-    if (neighbour && PartsOf(*neighbour->row) == PartsOf(*winner->row)) {
+    if (neighbour && ChooseAlike(*neighbour, *winner)) {
       rules.back().bytes.max = sizes.max;
       rules.back().origin += ",";
     } else {
-      rules.push_back(RuleFor(kind, *winner->row, sizes));
-      rules.back().origin = "Time saved:";
+      Rule& rule = rules.emplace_back(RuleFor(kind, sizes));
+      rule.native = winner->native;
+      if (!rule.native)
+        std::tie(rule.algorithm, rule.hierarchy, rule.route, rule.fragment_bytes, rule.level) =
+            PartsOf(*winner->row);
     }
     absl::StrAppendFormat(&rules.back().origin, " %.0f%%%s", 100 * winner->gain,
                           at->first == 0 ? "" : " at " + FormatSize(at->first));
@@ -124,8 +135,9 @@ void AddRules(const Kind& kind, const Contests& contests, std::vector<Rule>& rul
 
 absl::Status CheckFitness(const Results& results) {
   const auto refuse = [](const std::string& why) { return Error(Fault::kArgument, why); };
-  if (std::ranges::all_of(results.rows, &Row::is_default)) {
-    return refuse("the sweep compares no choices; repeat it with, say, --algorithm each");
+  if (std::ranges::all_of(results.rows,
+                          [](const Row& row) { return row.is_default() && !row.mpi; })) {
+    return refuse("the sweep compares no choices; repeat it with, say, --algorithm each or --mpi");
   }
   if (results.rounds < kMinRounds) {
     return refuse(absl::StrFormat(
@@ -143,6 +155,13 @@ std::string Comment(const std::string& text) {
   return "# " + absl::CHexEscape(text.substr(0, kMaxBytes)) + "\n";
 }
 
+std::string FormatRules(const std::string& source, std::span<const Rule> rules) {
+  std::string text = Comment("From " + source);
+  absl::StrAppendFormat(&text, "version = %d\n", kTuningVersion);
+  for (const Rule& rule : rules) text += "\n" + Comment(rule.origin) + FormatRule(rule);
+  return text;
+}
+
 }  // namespace
 
 absl::StatusOr<std::vector<Rule>> DeriveRules(const Results& results) {
@@ -152,12 +171,41 @@ absl::StatusOr<std::vector<Rule>> DeriveRules(const Results& results) {
   return rules;
 }
 
+absl::StatusOr<std::vector<Rule>> DeriveRules(const Profile& comparison) {
+  if (!comparison.compares)
+    return Error(Fault::kArgument,
+                 "this profile compares nothing; repeat the run with --compare, or give it to "
+                 "`tutti bench --like`");
+  // A rule covers all forms of a call, so their gains and their times under Tutti are added up.
+  std::map<std::pair<Kind, size_t>, std::pair<Gain, double>> totals;
+  for (const auto& [kind, tally] : comparison.comparison) {
+    const std::optional<Gain> gain = GainOf(tally);
+    if (!gain) continue;
+    auto& [total, seconds] =
+        totals[{{kind.collective, kind.ranks, kind.hosts, kind.crowded}, kind.max_bytes}];
+    total.Add(*gain);
+    seconds += static_cast<double>(tally.tutti.calls + tally.native.calls) *
+               tally.tutti.mean_seconds / tally.measured;
+  }
+  std::vector<Rule> rules;
+  for (const auto& [calls, total] : totals) {
+    const auto& [kind, max_bytes] = calls;
+    const auto& [gain, seconds] = total;
+    if (-gain.seconds <= std::max(gain.noise, kMinGain * seconds)) continue;
+    Rule& rule =
+        rules.emplace_back(RuleFor(kind, {max_bytes == 0 ? 0 : max_bytes / 2 + 1, max_bytes}));
+    rule.native = true;
+    absl::StrAppendFormat(&rule.origin, " %.0f%%", -100 * gain.seconds / seconds);
+  }
+  return rules;
+}
+
 std::string FormatTuningFile(const Results& results, std::span<const Rule> rules) {
-  std::string text =
-      Comment("From the sweep of " + results.date + " on " + results.machine.processor);
-  absl::StrAppendFormat(&text, "version = %d\n", kTuningVersion);
-  for (const Rule& rule : rules) text += "\n" + Comment(rule.origin) + FormatRule(rule);
-  return text;
+  return FormatRules("the sweep of " + results.date + " on " + results.machine.processor, rules);
+}
+
+std::string FormatTuningFile(const Profile& comparison, std::span<const Rule> rules) {
+  return FormatRules("a comparison for " + comparison.program, rules);
 }
 
 }  // namespace tutti::core

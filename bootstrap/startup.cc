@@ -7,6 +7,8 @@
 #include "base/float_mode.h"
 #include "base/hash.h"
 #include "coll/ml/tuning/rule_file.h"
+#include "coll/ml/tuning/shadows.h"
+#include "diagnostics/profile/profiler.h"
 #include "diagnostics/start.h"
 #include "topo/survey.h"
 #include "transport/net/net_transport.h"
@@ -41,6 +43,8 @@ class Starter {
                    "TUTTI_NETWORK=mpi is only for MPI programs under `tutti exec`");
     }
     if (absl::Status status = FinishTogether(); !status.ok()) return status;
+    const bool compares = settings_.compare && native_.open_wire != nullptr;
+    if (settings_.profile && !compares) Profiler::Start(*engine_);
     return std::move(engine_);
   }
 
@@ -53,15 +57,16 @@ class Starter {
   // All that a rank can do by itself. Returns its introduction.
   absl::StatusOr<std::string> LookAround() {
     if (!native_.obstacle.ok()) return native_.obstacle;
-    const std::vector<std::string> environment = TuttiEnvironment();
-    if (rank() == 0) std::ranges::for_each(UnknownSettingWarnings(environment), Notify);
-    absl::StatusOr<Settings> settings = ParseSettings(environment);
+    std::vector<std::string> warnings;
+    absl::StatusOr<Settings> settings = LoadSettings(&warnings);
+    if (rank() == 0) std::ranges::for_each(warnings, Notify);
     if (!settings.ok()) return settings.status();
     settings_ = *std::move(settings);
     UseSubfolder(out_of_band_.subfolder());
     absl::StatusOr<std::vector<Rule>> tuning = ReadTuning(settings_);
     if (!tuning.ok()) return tuning.status();
     tuning_ = *std::move(tuning);
+    if (rank() == 0) std::ranges::for_each(ShadowWarnings(tuning_), Notify);
     absl::StatusOr<std::string> survey = SurveySelf(settings_);
     if (!survey.ok()) return survey;
     native_.abilities.progress_thread = settings_.progress_thread;
@@ -148,6 +153,7 @@ absl::Status StopEngine(std::unique_ptr<Engine> engine) {
   // A context of its own, so that ranks which are out of step on the world still meet here.
   constexpr uint64_t kFarewellContext = HashText("farewell");
   const EngineGuard guard(engine->scheduler());
+  engine->EndRun();
   const std::unique_ptr<Communicator> everybody =
       engine->Adopt(engine->world().team().world_ranks(), kFarewellContext);
   everybody->SetName(engine->world().context().Name());

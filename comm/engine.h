@@ -1,10 +1,12 @@
 // All the state of one rank. Nothing is global, so a test can run thousands in one process.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "base/settings.h"
@@ -14,6 +16,7 @@
 #include "coll/sched/scheduler.h"
 #include "comm/communicator.h"
 #include "comm/creation.h"
+#include "comm/native_call.h"
 #include "comm/point_to_point.h"
 #include "request/plain_requests.h"
 #include "topo/survey.h"
@@ -57,6 +60,18 @@ class Engine {
   // Keeps an optional part, such as the watchdog, until no operation is left. Parts go in reverse.
   void Keep(std::shared_ptr<void> part) { parts_.push_back(std::move(part)); }
 
+  // `report` is collective, and runs at the first EndRun: when the program's last call is over.
+  void ReportAtEnd(std::function<void()> report) { report_ = std::move(report); }
+  void EndRun() {
+    if (report_) std::exchange(report_, nullptr)();
+  }
+
+  // None unless the drop-in is above this engine.
+  std::vector<NativeCall> LastingNativeCalls(Instant now) const {
+    return native_calls_ != nullptr ? native_calls_->Lasting(now) : std::vector<NativeCall>();
+  }
+  void SetNativeCalls(NativeCallSource* source) { native_calls_ = source; }
+
   absl::Status StartProgressThread();
 
  private:
@@ -74,6 +89,8 @@ class Engine {
   std::shared_ptr<SharedHeap> shared_heap_;
   std::optional<Network> network_;
   std::vector<std::shared_ptr<void>> parts_;
+  std::function<void()> report_;
+  NativeCallSource* native_calls_ = nullptr;
   std::unique_ptr<ProgressThread> progress_thread_;
 };
 

@@ -1,4 +1,4 @@
-load("//bazel:rules.bzl", "layers_from", "tutti_library")
+load("//bazel:rules.bzl", "UNOPTIMISED", "layers_from", "tutti_library")
 
 package(default_visibility = layers_from("diagnostics"))
 
@@ -17,7 +17,33 @@ tutti_library(
     deps = ["//base"],
 )
 
-_APART = [
+_REPORTS = [
+    "profile/profile_*",
+    "profile/summary.*",
+    "report/*",
+]
+
+tutti_library(
+    name = "profile",
+    srcs = ["profile/profile.cc"],
+    hdrs = ["profile/profile.h"],
+    deps = ["//coll/ml"],
+)
+
+tutti_library(
+    name = "reports",
+    srcs = [name for name in glob(_REPORTS) if name.endswith(".cc")],
+    hdrs = [name for name in glob(_REPORTS) if name.endswith(".h")],
+    copts = UNOPTIMISED,
+    deps = [
+        ":profile",
+        "//coll/ml:rule_file",
+        "@json",
+    ],
+)
+
+_APART = _REPORTS + [
+    "profile/profile.*",
     "status/status_*",
     "watchdog/control_message.*",
 ]
@@ -34,8 +60,11 @@ tutti_library(
     ),
     deps = [
         ":control_message",
+        ":reports",
         ":status",
+        "//base:loaded_object",
         "//comm",
         "//request:snapshot",
+        "@symbolize",
     ],
 )

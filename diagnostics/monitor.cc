@@ -51,6 +51,7 @@ void Monitor::RunPeriodicTask(Instant now) {
   if (now < next_turn_) return;
   const Instant start = Clock::now();
   ages_.Look(now);
+  engine_.LastingNativeCalls(now);  // Their ages count from the first look.
   UpdatePage(now);
   next_turn_ = now + std::min(kRestPerUnitOfWork * (Clock::now() - start), kMaxRest);
   server_.Serve([&] {

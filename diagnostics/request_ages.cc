@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "base/hash.h"
-#include "diagnostics/check/checker.h"
 #include "diagnostics/wording.h"
 
 namespace tutti::core {
@@ -38,7 +37,7 @@ void RequestAges::Look(Instant now) {
   size_t others = 0;
   for (const ScheduledRequest& request : scheduler_.pending()) {
     const Descriptor* collective = AsCollective(request);
-    if (collective != nullptr && Checker::Started(*collective)) continue;
+    if (collective != nullptr && collective->context().internal) continue;
     if (++(collective != nullptr ? collectives : others) > kMaxOfEach) continue;
     Entry entry{&request, request.runs(), ProgressOf(collective), now, now};
     const auto before = std::ranges::find(previous_, &request, &Entry::request);

@@ -5,6 +5,7 @@
 
 #include "diagnostics/check/checker.h"
 #include "diagnostics/monitor.h"
+#include "diagnostics/profile/publisher.h"
 #include "diagnostics/trace/timeline.h"
 
 namespace tutti::core {
@@ -19,6 +20,10 @@ absl::Status StartDiagnostics(Engine& engine) {
     if (!file.ok()) return file.status();
     engine.Keep(std::make_shared<Timeline>(engine, *std::move(file)));
   }
+  if (absl::Status status =
+          engine.messenger().rank() == 0 ? CheckProfileFiles(settings) : absl::OkStatus();
+      !status.ok())
+    return status;
   if (settings.check) engine.Keep(std::make_shared<Checker>(engine));
   engine.Keep(std::make_shared<Monitor>(engine));
   return absl::OkStatus();

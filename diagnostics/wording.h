@@ -2,12 +2,14 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "coll/ml/descriptor.h"
 #include "coll/sched/scheduled_request.h"
+#include "comm/native_call.h"
 #include "comm/point_to_point.h"
 
 namespace tutti::core {
@@ -20,6 +22,13 @@ std::string LastCallOn(const CollectiveContext& context);
 
 // "root 0, sum, 100 double", "from rank 2, tag 7, 1 int32".
 std::string ArgumentsOf(const ScheduledRequest& request);
+
+// " at Solve() (app+0x11a9)", where addr2line takes the part in brackets. Empty for null.
+std::string AtSite(const void* site);
+// "MPI_Recv (from rank 1, tag 7) on MPI_COMM_WORLD at main (app+0x11a9)".
+std::string TitleOf(const NativeCall& call);
+// The rank of the world that the call waits for, if that is known.
+std::optional<int> AwaitedBy(const NativeCall& call);
 
 // "100 double", "48 bytes of mixed elements".
 std::string NameData(size_t bytes, Element element);

@@ -49,6 +49,8 @@ bool NativeToleratesFaults() {
 
 // A GPU runtime may be loaded at any time, so what counts is whether one could be used.
 absl::Status FindObstacle(const Settings& settings) {
+  // From the environment, the preloaded library has seen this already.
+  if (!settings.enable) return Error(Fault::kSystem, "the site's file has TUTTI_ENABLE=off");
   for (const GpuKind& kind : kGpuKinds) {
     if (settings.allow_gpu || !AnyPathMatches(kind.devices) || !NativeTakesBuffersOf(kind))
       continue;

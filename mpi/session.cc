@@ -1,6 +1,7 @@
 #include "mpi/session.h"
 
 #include "comm/engine.h"
+#include "mpi/calls/compare.h"
 
 namespace tutti::core::mpi {
 
@@ -10,19 +11,27 @@ Session::Session(Engine& started, MPI_Comm quiet, Driver its_driver)
       completion(engine.completion()),
       counting(engine.settings().stats && engine.world().rank() == 0),
       driver(its_driver),
+      may_divert(engine.settings().compare || engine.collectives().has_native_rules()),
       tokens(scheduler),
       communicators(engine),
       datatypes(scheduler, quiet),
       operations(scheduler),
       alias_check(scheduler),
-      progress(scheduler, quiet, driver == Driver::kNativeHook) {
+      progress(scheduler, quiet, driver == Driver::kNativeHook),
+      blocking_calls(engine, communicators) {
   MPI_Request none = MPI_REQUEST_NULL;
   PMPI_Wait(&none, &empty_status);
   empty_status.MPI_ERROR = MPI_SUCCESS;
 }
 
+bool Session::Diverts(Communicator& communicator, Call call, CallForm form) const {
+  return engine.collectives().LeavesToNative(communicator.context(), call) ||
+         IsNativeTurn(communicator.context(), call, form);
+}
+
 absl::Status Session::AwaitAllRanks() {
   const EngineGuard guard(scheduler);
+  engine.EndRun();
   return engine.world().Run({.collective = Collective::kBarrier, .name = "MPI_Finalize"});
 }
 

@@ -10,6 +10,7 @@
 
 #include "comm/engine.h"
 #include "mpi/calls/alias_check.h"
+#include "mpi/calls/blocking.h"
 #include "mpi/handles/communicators.h"
 #include "mpi/handles/datatypes.h"
 #include "mpi/handles/operations.h"
@@ -45,6 +46,9 @@ struct alignas(kCacheLine) Session {
            (call.operation == nullptr || call.operation->kind() != Operator::kUser);
   }
 
+  // Whether a tuning rule or a comparison gives the call to the native MPI. Only if `may_divert`.
+  [[gnu::cold]] bool Diverts(Communicator& communicator, Call call, CallForm form) const;
+
   void Count(Entry entry, bool by_engine) {
     if (!counting) return;
     Usage& calls = usage[static_cast<size_t>(entry)];
@@ -65,12 +69,14 @@ struct alignas(kCacheLine) Session {
   Completion& completion;
   const bool counting;
   const Driver driver;
+  const bool may_divert;
   Tokens tokens;
   Communicators communicators;
   Datatypes datatypes;
   Operations operations;
   AliasCheck alias_check;
   Progress progress;
+  BlockingCalls blocking_calls;
   MPI_Status empty_status{};
   std::array<Usage, kEntryCount> usage;
 };

@@ -10,6 +10,7 @@
 
 #include "base/settings.h"
 #include "bootstrap/startup.h"
+#include "mpi/calls/compare.h"
 #include "mpi/heap/blocks.h"
 #include "mpi/native_exchange.h"
 #include "mpi/native_wire.h"
@@ -52,11 +53,10 @@ struct Job {
   std::unique_ptr<Engine> engine;
 };
 
-NativeSide DescribeNativeSide() {
+NativeSide DescribeNativeSide(const Settings& settings) {
   int level = MPI_THREAD_SINGLE;
   PMPI_Query_thread(&level);
-  // StartEngine reports bad settings.
-  return {.obstacle = FindObstacle(ParseSettings(TuttiEnvironment()).value_or(DefaultSettings())),
+  return {.obstacle = FindObstacle(settings),
           .abilities = {.native_hook = Progress::NativeHasHook(),
                         .native_thread_multiple = level == MPI_THREAD_MULTIPLE},
           .open_wire = [](Scheduler& scheduler) {
@@ -142,13 +142,16 @@ void WarnIfLaunchedApart(int ranks) {
 void StartJob() {
   auto job = std::make_unique<Job>();
   WarnIfLaunchedApart(job->out_of_band.size());
-  NativeSide native = DescribeNativeSide();
+  const Settings settings =
+      LoadSettings().value_or(DefaultSettings());  // StartEngine reports bad ones.
+  NativeSide native = DescribeNativeSide(settings);
   absl::StatusOr<std::unique_ptr<Engine>> engine = StartEngine(
       job->out_of_band,
       native.abilities.native_thread_multiple ? Threading::kMultiple : Threading::kSerialized,
       &native);
   if (FaultOf(engine.status()) == Fault::kSetting) EndJob(std::move(job), engine.status());
-  if (!engine.ok()) return StepAside(job->out_of_band, engine.status());
+  if (!engine.ok() && settings.enable) StepAside(job->out_of_band, engine.status());
+  if (!engine.ok()) return;
   job->engine = *std::move(engine);
   const absl::Status opened = OpenReplay(job->engine->settings(), job->out_of_band);
   if (!opened.ok()) EndJob(std::move(job), opened);
@@ -162,6 +165,7 @@ void StartJob() {
   ServeRequestCalls();
   ServeFreeingCalls();
   ServeSharedHeap(*job->engine);
+  InterposeComparison();
   InterposeReplay();
   StopAtFinalize(std::move(job));
 }

@@ -18,7 +18,8 @@ std::string Lines(const Snapshot::Operation& operation) {
   std::string text = absl::StrCat("    ", operation.title);
   if (!operation.arguments.empty()) absl::StrAppend(&text, " (", operation.arguments, ")");
   absl::StrAppend(&text, ": ", operation.persistent ? "persistent " : "", NameOf(operation.kind),
-                  ", ", NameOf(operation.state), " for ", FormatSeconds(operation.age), "\n");
+                  ", ", NameOf(operation.state), " for ", FormatSeconds(operation.age),
+                  operation.site.empty() ? "" : ", started", operation.site, "\n");
   for (const Snapshot::Fragment& fragment : operation.fragments) text += Lines(fragment);
   return text;
 }
@@ -50,6 +51,8 @@ std::string Describe(const Snapshot& snapshot) {
   std::string text = absl::StrCat("rank ", snapshot.rank, " of ", snapshot.ranks, " on host ",
                                   snapshot.host, "\n");
   if (!snapshot.failure.empty()) absl::StrAppend(&text, "  failed: ", snapshot.failure, "\n");
+  for (const auto& [title, age] : snapshot.blocking_calls)
+    absl::StrAppend(&text, "  in ", title, " for ", FormatSeconds(age), "\n");
   return absl::StrCat(text, Section("pending requests", snapshot.operations),
                       Section("unexpected messages", snapshot.unexpected),
                       Section("communicators", snapshot.communicators));

@@ -33,8 +33,14 @@ struct Snapshot {
     bool persistent = false;
     std::string title;  // The call, its number and its communicator.
     std::string arguments;
+    std::string site;  // " at main (app+0x11a9)", or empty.
     Duration age{};
     std::vector<Fragment> fragments;
+  };
+
+  struct BlockingCall {
+    std::string title;
+    Duration age{};
   };
 
   struct UnexpectedMessage {
@@ -52,7 +58,8 @@ struct Snapshot {
   int rank = 0;
   int ranks = 0;
   std::string host;
-  std::string failure;  // Of the job, if it has failed.
+  std::string failure;                       // Of the job, if it has failed.
+  std::vector<BlockingCall> blocking_calls;  // Of the native MPI.
   List<Operation> operations;
   List<UnexpectedMessage> unexpected;
   List<Communicator> communicators;

@@ -12,13 +12,14 @@
 #include "bench/json.h"
 #include "bench/load_mpi.h"
 #include "bench/machine.h"
-#include "bench/output_file.h"
 #include "bench/plots.h"
 #include "bench/sweep.h"
 #include "bench/table.h"
 #include "bootstrap/launcher.h"
 #include "bootstrap/local_job.h"
 #include "bootstrap/startup.h"
+#include "diagnostics/profile/profile_json.h"
+#include "diagnostics/report/output_file.h"
 #include "tools/default_ranks.h"
 #include "tools/runtime_files.h"
 #include "tools/subcommand.h"
@@ -41,6 +42,7 @@ struct Options {
   PlanWords words;
   std::optional<int> rounds;
   std::string mpi;
+  std::string like;
   std::vector<Output> outputs = {
       {{"--csv", "FILE", "Write the rows as CSV."}, FormatCsv},
       {{"--json", "FILE", "Write the rows and the machine as JSON, for `tutti tune`."}, FormatJson},
@@ -55,6 +57,8 @@ void Declare(CommandLine& line, Options& options) {
   line.AddList({"--form", "LIST", "blocking, nonblocking (default), persistent."}, words.forms);
   line.AddList({"-s,--size", "LIST", "Bytes; 8..1m doubles. Default: seven from 8 to 2m."},
                words.sizes);
+  line.AddText({"--like", "FILE", "Take those three from what --profile-json wrote."},
+               options.like);
   line.AddList({"--data", "LIST", "warm, fresh (written and read each time). Default: both."},
                words.data);
   line.AddList({"--memory", "LIST", "private (default), shared."}, words.memories);
@@ -156,7 +160,7 @@ int RunAsRank(OutOfBand& job, Sweep sweep, std::span<const Output> outputs) {
 
 // Spreading ranks takes a job that covers the host, with some ranks idle.
 absl::StatusOr<int> LocalJobSize(const Plan& plan) {
-  const absl::StatusOr<Settings> settings = ParseSettings(TuttiEnvironment());
+  const absl::StatusOr<Settings> settings = LoadSettings();
   if (!settings.ok()) return settings.status();
   const absl::StatusOr<int> full = DefaultRanks(*settings);
   if (!full.ok()) return full;
@@ -197,7 +201,15 @@ int BenchMain(CommandLine& line) {
   Declare(line, options);
   if (const std::optional<int> status = line.Parse()) return *status;
   std::erase_if(options.outputs, [](const Output& output) { return output.path.empty(); });
-  const absl::StatusOr<Plan> plan = ParsePlan(options.words);
+  const absl::StatusOr<Profile> profile =
+      options.like.empty() ? Profile() : ReadProfile(options.like);
+  if (!profile.ok()) return Fail(profile.status());
+  for (const Output& output : options.outputs) {
+    if (!options.like.empty() && IsSameFile(options.like, output.path))
+      return line.Refuse("the sweep would overwrite the profile");
+  }
+  const absl::StatusOr<Plan> plan =
+      options.like.empty() ? ParsePlan(options.words) : PlanLike(*profile, options.words);
   if (!plan.ok()) return line.Refuse(MessageOf(plan.status()));
   if (plan->collectives == std::vector{Collective::kBarrier} &&
       std::ranges::count(options.outputs, &FormatSvg, &Output::format) != 0) {

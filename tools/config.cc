@@ -27,9 +27,9 @@ void Print(const SettingSpec& spec, const Settings& settings) {
 
 int ConfigMain(CommandLine& line) {
   if (const std::optional<int> status = line.Parse()) return *status;
-  const std::vector<std::string> environment = TuttiEnvironment();
-  for (const std::string& warning : UnknownSettingWarnings(environment)) Notify(warning);
-  const absl::StatusOr<Settings> settings = ParseSettings(environment);
+  std::vector<std::string> warnings;
+  const absl::StatusOr<Settings> settings = LoadSettings(&warnings);
+  for (const std::string& warning : warnings) Notify(warning);
   if (!settings.ok()) return Fail(settings.status());
   for (const SettingSpec& spec : SettingSpecs()) Print(spec, *settings);
   return EXIT_SUCCESS;

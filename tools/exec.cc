@@ -37,6 +37,9 @@ int ExecMain(CommandLine& line) {
   SettingFlags flags;
   std::vector<std::string> command;
   line.AddFlag("--shared-heap", "Put large malloc blocks in shared memory.", flags.shared_heap);
+  line.AddFlag("--compare",
+               "Give collectives to Tutti and to the MPI in turn, and print both times.",
+               flags.compare);
   flags.AddTo(line);
   line.AddProgram(command);
   if (const std::optional<int> status = line.Parse()) return *status;
@@ -57,6 +60,7 @@ extern const Subcommand kExec = {
     .summary = "Run an unmodified MPI program with its collectives on Tutti.",
     .examples =
         "  mpirun -n 8 tutti exec ./app input.dat\n"
+        "  mpirun -n 8 tutti exec --compare --profile-html report.html ./app\n"
         "  mpirun -n 8 tutti exec --shared-heap ./app\n"
         "  mpirun -n 8 tutti exec --check python3 train.py\n"
         "  mpirun -n 8 tutti exec --record log ./app",

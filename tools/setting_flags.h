@@ -11,13 +11,17 @@
 namespace tutti::core {
 
 struct SettingFlags {
-  // Declares all but --shared-heap, which is for MPI programs alone.
+  // Declares all but --shared-heap and --compare, which are for MPI programs alone.
   void AddTo(CommandLine& line);
 
   // Puts the flags in the environment for the program, and checks the settings that result.
   absl::StatusOr<Settings> Export() const;
 
   bool shared_heap = false;
+  bool compare = false;
+  bool profile = false;
+  std::string profile_json;
+  std::string profile_html;
   bool check = false;
   std::string record;
   bool payloads = false;

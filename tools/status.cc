@@ -11,8 +11,9 @@ namespace {
 
 int StatusMain(CommandLine& line) {
   std::optional<int> pid;
-  line.AddNumber({"PID", "", "A rank or its launcher. By default, all your ranks on this host."},
-                 pid, 1);
+  line.AddNumber(
+      {"PID", "", "A rank or its launcher. By default, your ranks on this host; for root, all."},
+      pid, 1);
   if (const std::optional<int> status = line.Parse()) return *status;
 
   const absl::StatusOr<std::vector<RankSocket>> ranks = FindRanks(pid);

@@ -7,10 +7,12 @@
 #include "absl/strings/str_format.h"
 #include "base/error.h"
 #include "base/settings.h"
+#include "bootstrap/launcher.h"
 #include "bootstrap/local_job.h"
 #include "coll/ml/team.h"
 #include "coll/ml/tuning/rule_file.h"
 #include "coll/ml/tuning/selection.h"
+#include "coll/ml/tuning/shadows.h"
 #include "coll/ml/tuning/spelling.h"
 #include "tools/default_ranks.h"
 #include "tools/subcommand.h"
@@ -29,7 +31,12 @@ std::string DescribeParts(const Selection& selection) {
                            giver == selection.reasons.end() ? "default" : (*giver)->origin);
   };
   const Choice& choice = selection.choice;
-  return describe("algorithm", choice.algorithm->name, &Rule::algorithm) +
+  const std::string native =
+      selection.native == nullptr
+          ? ""
+          : absl::StrFormat("  %-10s %-19s %s\n  and in a program without MPI:\n", "algorithm",
+                            kNativeAlgorithm, selection.native->origin);
+  return native + describe("algorithm", choice.algorithm->name, &Rule::algorithm) +
          describe("hierarchy", NameOf(choice.hierarchy), &Rule::hierarchy) +
          describe("route", NameOf(choice.route), &Rule::route) +
          describe("fragment", FormatSize(choice.fragment_bytes), &Rule::fragment_bytes);
@@ -71,6 +78,7 @@ absl::StatusOr<std::string> Explain(const std::string& call, const std::string& 
   const absl::StatusOr<std::vector<Rule>> tuning = ReadTuning(settings);
   if (!tuning.ok()) return tuning.status();
 
+  std::ranges::for_each(ShadowWarnings(*tuning), Notify);
   const Shape shape = ShapeOf(layout, CompactList::Iota(layout.ranks()));
   const Selection selection =
       SelectAhead(*tuning, *collective, *bytes, shape, settings.reproducible);
@@ -80,6 +88,32 @@ absl::StatusOr<std::string> Explain(const std::string& call, const std::string& 
                          shape.crowded ? ", with more ranks than cores" : "",
                          DescribeParts(selection) + DescribeLevels(selection, layout),
                          pinned ? "TUTTI_REPRODUCIBLE keeps it flat and ignores tuning.\n" : "");
+}
+
+// Rank 0 gets the layout of the launcher's job, and the others nothing.
+absl::StatusOr<std::optional<Layout>> LayOutJob(OutOfBand& job, const Settings& settings) {
+  absl::StatusOr<Layout> layout;
+  const absl::StatusOr<std::string> agreed =
+      job.ExchangeOrFail(SurveySelf(settings), [&](OutOfBand::Parts surveys) {
+        layout = LayOut(settings, surveys);
+        return std::string();
+      });
+  if (job.rank() != 0) return std::nullopt;
+  if (!agreed.ok() || !layout.ok()) return agreed.ok() ? layout.status() : agreed.status();
+  return *std::move(layout);
+}
+
+absl::StatusOr<std::optional<Layout>> FindLayout(std::optional<int> given_ranks,
+                                                 const Settings& settings) {
+  const absl::StatusOr<std::unique_ptr<OutOfBand>> job = ConnectToLauncher();
+  if (!job.ok()) return job.status();
+  if ((*job)->size() > 1 && !given_ranks) return LayOutJob(**job, settings);
+  if ((*job)->rank() != 0) return std::nullopt;
+  const absl::StatusOr<int> ranks = given_ranks ? *given_ranks : DefaultRanks(settings);
+  if (!ranks.ok()) return ranks.status();
+  absl::StatusOr<Layout> layout = LayOutLocally(settings, *ranks);
+  if (!layout.ok()) return layout.status();
+  return *std::move(layout);
 }
 
 int TopoMain(CommandLine& line) {
@@ -93,12 +127,12 @@ int TopoMain(CommandLine& line) {
   if (const std::optional<int> status = line.Parse()) return *status;
   if (call.empty() && !size.empty()) return line.Refuse("--size goes with --call");
 
-  const absl::StatusOr<Settings> settings = ParseSettings(TuttiEnvironment());
+  const absl::StatusOr<Settings> settings = LoadSettings();
   if (!settings.ok()) return Fail(settings.status());
-  const absl::StatusOr<int> ranks = given_ranks ? *given_ranks : DefaultRanks(*settings);
-  if (!ranks.ok()) return Fail(ranks.status());
-  const absl::StatusOr<Layout> layout = LayOutLocally(*settings, *ranks);
-  if (!layout.ok()) return Fail(layout.status());
+  const absl::StatusOr<std::optional<Layout>> found = FindLayout(given_ranks, *settings);
+  if (!found.ok()) return Fail(found.status());
+  const std::optional<Layout>& layout = *found;
+  if (!layout) return EXIT_SUCCESS;
   const absl::StatusOr<std::string> explanation =
       call.empty() ? std::string() : Explain(call, size, *settings, *layout);
   if (!explanation.ok()) return Fail(explanation.status());
@@ -113,9 +147,10 @@ int TopoMain(CommandLine& line) {
 
 extern const Subcommand kTopo = {
     .name = "topo",
-    .summary = "Draw the groups that the ranks of `tutti run` would form.",
+    .summary = "Draw the groups that a launcher's ranks form, or those of `tutti run` would.",
     .examples =
         "  tutti topo\n"
+        "  mpirun -n 128 tutti topo\n"
         "  TUTTI_TOPOLOGY='package:2 numa:2 core:2 pu:1' tutti topo -n 7\n"
         "  TUTTI_NODE_MAP=0,1,1,0 tutti topo\n"
         "  tutti topo --call allreduce --size 64k",

@@ -1,6 +1,7 @@
 // The arguments of a collective call.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -42,6 +43,9 @@ inline constexpr size_t kGlobalCollectiveCount =
     static_cast<size_t>(Collective::kNeighborAllgather);
 
 const char* NameOf(Collective collective);  // "bcast", "reduce_scatter_block"
+
+enum class CallForm : uint8_t { kBlocking, kNonblocking, kPersistent };
+const char* NameOf(CallForm form);
 
 constexpr bool Reduces(Collective collective) {
   return collective >= Collective::kReduce && collective <= Collective::kReduceScatter;
@@ -119,6 +123,7 @@ struct Call {
     operation = other.operation;
     name = other.name;
     neighbors = other.neighbors;
+    site = other.site;
   }
 
   // Of a neighbourhood collective: what goes to destinations[block].
@@ -135,6 +140,21 @@ struct Call {
   const Operation* operation = nullptr;  // Only in a reduction.
   const char* name = nullptr;  // A literal for reports, such as "MPI_Iallreduce". Required.
   const Neighborhood* neighbors = nullptr;
+  const void* site = nullptr;  // For reports: the return address into the program.
 };
+
+// In packed bytes.
+struct CallSize {
+  size_t length;    // Of the message, or of the longest block.
+  size_t selected;  // What rules see. Every rank knows it alike.
+};
+
+CallSize MeasureUnequalBlocks(const Call& call, int ranks);
+
+[[gnu::always_inline]] inline CallSize Measure(const Call& call, int ranks) {
+  if (HasUnequalBlocks(call.collective)) return MeasureUnequalBlocks(call, ranks);
+  const size_t bytes = std::max(call.send.Bytes(), call.receive.Bytes());
+  return {bytes, bytes};
+}
 
 }  // namespace tutti::core

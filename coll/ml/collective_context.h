@@ -48,6 +48,8 @@ class CollectiveContext : public LocallyCounted, public ListNode<CollectiveConte
   std::shared_ptr<const Neighborhood> neighbors;  // Null without a topology.
   // Of a persistent neighbourhood collective, from its first run on.
   std::shared_ptr<const BundlePlan> bundles;
+  bool internal = false;          // The diagnostics' own, whose calls they do not look at.
+  std::shared_ptr<void> profile;  // What a profile or a comparison keeps for it.
 
  private:
   LocalRef<Team> team_;

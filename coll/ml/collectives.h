@@ -1,6 +1,7 @@
 // One rank's collective engine: its teams, contexts and tuning, and the pools that calls draw on.
 #pragma once
 
+#include <algorithm>
 #include <span>
 #include <vector>
 
@@ -27,6 +28,14 @@ class Collectives {
   // Null takes them out again.
   void SetInspector(Inspector* inspector) { inspector_ = inspector; }
   void SetTracer(Tracer* tracer) { tracer_ = tracer; }
+  void SetSampler(Sampler* sampler) { sampler_ = sampler; }
+
+  // For the drop-in: whether any tuning rule gives calls to the native MPI, and whether one gives
+  // this.
+  bool has_native_rules() const { return std::ranges::any_of(tuning_, &Rule::native); }
+  bool LeavesToNative(const CollectiveContext& context, const Call& call) const {
+    return MethodFor(context, call, Measure(call, context.team().size()).selected).native;
+  }
 
   LocalRef<CollectiveContext> NewCollectiveContext(const CompactList& world_ranks,
                                                    uint64_t context_id);
@@ -67,12 +76,20 @@ class Collectives {
     descriptor.Prepare(context, call, form);
     return descriptor;
   }
+  const Method& MethodFor(const CollectiveContext& context, const Call& call, size_t bytes) const {
+    const Ordering ordering = call.operation == nullptr       ? Ordering::kAny
+                              : reproducible_                 ? Ordering::kReproducible
+                              : call.operation->commutative() ? Ordering::kAny
+                                                              : Ordering::kRankOrder;
+    return context.team().Choose(tuning_, call.collective, bytes, ordering);
+  }
   absl::Status AwaitAndRetire(Descriptor& descriptor);
   LocalRef<CollectiveContext> Register(Team& team, uint64_t context_id);
 
   Messenger& messenger_;
   Inspector* inspector_ = nullptr;
   Tracer* tracer_ = nullptr;
+  Sampler* sampler_ = nullptr;
   const Layout& layout_;
   const bool reproducible_;
   std::vector<Rule> tuning_;

@@ -15,14 +15,13 @@ Descriptor::Descriptor(Collectives& collectives)
       collectives_(collectives),
       first_(collectives, *this) {}
 
-[[gnu::hot, gnu::flatten]] void Descriptor::ChooseAndStart(CollectiveContext& context, size_t bytes,
-                                                           Ordering ordering, CallForm form) {
+[[gnu::hot, gnu::flatten]] void Descriptor::ChooseAndStart(CollectiveContext& context,
+                                                           CallForm form) {
+  form_ = form;
   Open(form == CallForm::kPersistent ? Persistence::kPersistent : Persistence::kOnce);
   context_ = LocalRef<CollectiveContext>(&context);
   first_.polls_ = form == CallForm::kBlocking ? scheduler().passes_between_pauses() : 1;
-  if (collectives_.reproducible_ && call_.operation != nullptr) ordering = Ordering::kReproducible;
-  const Method& method =
-      context.team().Choose(collectives_.tuning_, call_.collective, bytes, ordering);
+  const Method& method = collectives_.MethodFor(context, call_, size_.selected);
   choice_ = method.choice;
   path_ = method.path;
   levels_ = method.levels;
@@ -31,26 +30,12 @@ Descriptor::Descriptor(Collectives& collectives)
                          ? nullptr
                          : call_.operation->KernelFor(call_.receive.type->element());
   const Cut cut = choice_.algorithm->cut;
-  in_one_piece_ = cut == Cut::kNone || (cut != Cut::kBlocks && length_ != 0 &&
-                                        length_ <= MaxPieceBytes(choice_, team().size()));
+  in_one_piece_ = cut == Cut::kNone || (cut != Cut::kBlocks && size_.length != 0 &&
+                                        size_.length <= MaxPieceBytes(choice_, team().size()));
   if (form != CallForm::kPersistent) {
     Activate();
     Launch();
   }
-}
-
-// Sets length_, and returns the size to select by: packed bytes that every rank knows alike.
-[[gnu::noinline]] size_t Descriptor::MeasureUnequalBlocks(const CollectiveContext& context) {
-  length_ = 0;
-  size_t total = 0;
-  for (const Buffer* buffer : {&call_.send, &call_.receive}) {
-    if (buffer->blocks.empty()) length_ = std::max(length_, buffer->Bytes());
-    for (const Datatype::Block& block : buffer->blocks) {
-      length_ = std::max(length_, block.count * block.type->size());
-      total += block.count * block.type->size();
-    }
-  }
-  return IsSelectedBySize(call_.collective) ? total / context.team().size() : 0;
 }
 
 [[gnu::hot, gnu::flatten]] void Descriptor::Launch() {
@@ -60,13 +45,16 @@ Descriptor::Descriptor(Collectives& collectives)
   context_->last_call = call_.name;
   combiner_.mode.reset();
   scheduler().Attempt([this] {
+    if (collectives_.sampler_ != nullptr) sample_ = collectives_.sampler_->OnStart(*this);
     if (scatters_in_place()) share_ = first_.Scratch(call_.receive.Block(team().rank()).size());
     if (collectives_.tracer_ != nullptr || collectives_.inspector_ != nullptr) [[unlikely]] {
       return LaunchObserved();
     }
     StartFragments();
   });
-  if (pending() && combiner_.kernel != nullptr) combiner_.mode = FloatMode::Current();
+  if (!pending()) return;
+  if (combiner_.kernel != nullptr) combiner_.mode = FloatMode::Current();
+  if (sample_ != nullptr && form_ != CallForm::kBlocking) sample_->Leave();
 }
 
 [[gnu::noinline]] void Descriptor::LaunchObserved() {
@@ -85,7 +73,7 @@ void Descriptor::StartFragments() {
   running_.PushBack(first_);
   if (!in_one_piece_) return StartPipeline();
   next_.index = 1;
-  if (Run(first_, {.bytes = length_})) Dismiss(first_);
+  if (Run(first_, {.bytes = size_.length})) Dismiss(first_);
 }
 
 [[gnu::noinline]] void Descriptor::StartPipeline() {
@@ -102,7 +90,7 @@ void Descriptor::StartFragments() {
 // Pieces follow from the call alone, and start in the same order on every rank. So the earliest
 // unfinished one is running everywhere, and can finish.
 bool Descriptor::CutNextPiece(Piece& piece) {
-  size_t length = length_;
+  size_t length = size_.length;
   if (choice_.algorithm->cut == Cut::kBlocks) {
     for (; next_.block < team().size(); ++next_.block, next_.offset = 0) {
       length = call_.receive.Block(next_.block).size();
@@ -169,6 +157,7 @@ void Descriptor::Conclude() {
   RecordError(collectives_.messenger_.failure());
   if (share_.data() != nullptr) MoveShareToFront();
   if (collectives_.tracer_ != nullptr) collectives_.tracer_->OnEnd(*this);
+  if (sample_ != nullptr) std::exchange(sample_, nullptr)->End();
   Finish();
 }
 

@@ -7,14 +7,13 @@
 #include "coll/ml/collective_context.h"
 #include "coll/ml/fragment.h"
 #include "coll/ml/kept_arguments.h"
+#include "coll/ml/observers.h"
 #include "coll/sched/scheduled_request.h"
 #include "datatype/combiner.h"
 
 namespace tutti::core {
 
 class Collectives;
-
-enum class CallForm : uint8_t { kBlocking, kNonblocking, kPersistent };
 
 class Descriptor final : public ScheduledRequest {
  public:
@@ -25,17 +24,18 @@ class Descriptor final : public ScheduledRequest {
   [[gnu::always_inline]] void Prepare(CollectiveContext& context, const Call& call, CallForm form) {
     call_.CopyFields(call);
     kept_.Keep(call_);
-    length_ = std::max(call.send.Bytes(), call.receive.Bytes());
-    const size_t bytes =
-        HasUnequalBlocks(call.collective) ? MeasureUnequalBlocks(context) : length_;
-    const bool ordered = call.operation != nullptr && !call.operation->commutative();
-    ChooseAndStart(context, bytes, ordered ? Ordering::kRankOrder : Ordering::kAny, form);
+    size_ = HasUnequalBlocks(call.collective) ? MeasureUnequalBlocks(call_, context.team().size())
+                                              : Measure(call, 1);
+    ChooseAndStart(context, form);
   }
 
   const Call& call() const { return call_; }
   CollectiveContext& context() const { return *context_; }
   const Team& team() const { return context_->team(); }
   uint64_t sequence() const { return sequence_; }
+  CallForm form() const { return form_; }
+  CallSize size() const { return size_; }
+  CallSample* sample() const { return sample_; }  // Null unless it is pending, under a profile.
   const Choice& choice() const { return choice_; }
   const LevelPath& path() const { return *path_; }
   const LevelPlan& levels() const { return *levels_; }
@@ -59,8 +59,7 @@ class Descriptor final : public ScheduledRequest {
   void Launch() override;
   void Recycle() override;
 
-  void ChooseAndStart(CollectiveContext& context, size_t bytes, Ordering ordering, CallForm form);
-  size_t MeasureUnequalBlocks(const CollectiveContext& context);
+  void ChooseAndStart(CollectiveContext& context, CallForm form);
   bool scatters_in_place() const {
     return call_.in_place && (call_.collective == Collective::kReduceScatter ||
                               call_.collective == Collective::kReduceScatterBlock);
@@ -84,13 +83,15 @@ class Descriptor final : public ScheduledRequest {
   const LevelPath* path_ = nullptr;
   const LevelPlan* levels_ = nullptr;
   size_t depth_ = 0;
-  size_t length_ = 0;  // Of the message, or of the longest block.
+  CallSize size_{};
+  CallForm form_ = CallForm::kBlocking;
   bool in_one_piece_ = false;
 
   Combiner combiner_;
   // In place, the front of a reduce-scatter's buffer is input until all fragments are through.
   PooledBytes share_;
   uint64_t sequence_ = 0;
+  CallSample* sample_ = nullptr;
   Piece next_;
   IntrusiveList<Fragment, Fragment> running_;
   Fragment first_;

@@ -169,10 +169,12 @@ inline void Fragment::Detach(Dependency& dependency, const absl::Status& status)
 }
 
 [[gnu::cold, gnu::noinline]] void Fragment::ReportSizes(int peer, size_t sent, size_t expected) {
-  descriptor_->RecordError(
-      Error(Fault::kTruncated,
-            absl::StrCat(descriptor_->call().name, ": rank ", peer, " sent ", sent, " bytes where ",
-                         expected, " were expected; the counts or types do not match")));
+  descriptor_->RecordError(Error(
+      Fault::kTruncated,
+      absl::StrCat(descriptor_->call().name, ": rank ", peer, " sent ", sent, " bytes where ",
+                   expected,
+                   " were expected; the ranks differ in their counts or types, or in their calls, "
+                   "as when one skips a call (--check or TUTTI_CHECK=on says which)")));
 }
 
 }  // namespace tutti::core

@@ -1,6 +1,9 @@
 // Where diagnostics look in on collectives. Each costs one test of a pointer while it is absent.
 #pragma once
 
+#include <utility>
+
+#include "base/clock.h"
 #include "coll/sched/task.h"
 
 namespace tutti::core {
@@ -27,6 +30,30 @@ class Tracer {
 
  protected:
   ~Tracer() = default;
+};
+
+// The times of one call. It is attended while the program is in a start, test or wait call for it.
+struct CallSample {
+  void Attend() { attended_since = ReadTicks(); }
+  void Leave() { attended += ReadTicks() - std::exchange(attended_since, 0); }
+  void End() {
+    end = ReadTicks();
+    if (attended_since != 0) attended += end - attended_since;
+  }
+
+  Ticks start = ReadTicks();
+  Ticks attended_since = start;
+  Ticks attended = 0;
+  Ticks end = 0;
+};
+
+class Sampler {
+ public:
+  // The sample lasts until it has ended. Null if the call is not to be timed.
+  virtual CallSample* OnStart(const Descriptor& descriptor) = 0;
+
+ protected:
+  ~Sampler() = default;
 };
 
 }  // namespace tutti::core

@@ -40,9 +40,9 @@ const Method& Team::ChooseAnew(std::span<const Rule> tuning, Collective collecti
   if (size() == 1 && !IsNeighborhood(collective)) choice.algorithm = &kAlone;
   std::optional<SliceOptions> slices;
   if (choice.algorithm->by_slices) slices = SliceOptionsFor(selection, bytes);
-  return methods_[static_cast<size_t>(collective)].emplace_back(
-      Method{selection.holds_for, ordering, choice, &PathFor(choice.hierarchy),
-             &PlanFor(selection, slices), PipelineDepthFor(selection)});
+  return methods_[static_cast<size_t>(collective)].emplace_back(Method{
+      selection.holds_for, ordering, choice, &PathFor(choice.hierarchy),
+      &PlanFor(selection, slices), PipelineDepthFor(selection), selection.native != nullptr});
 }
 
 // Between hosts, enough pieces to keep every step of their way busy, and no more: what waits in a

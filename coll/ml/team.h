@@ -35,6 +35,7 @@ struct Method {
   const LevelPath* path = nullptr;
   const LevelPlan* levels = nullptr;
   size_t depth = 1;  // How many pieces of a call are in the pipeline at once.
+  bool native = false;
 };
 
 inline constexpr size_t kMaxPipelineDepth = 32;

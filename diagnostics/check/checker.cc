@@ -24,12 +24,15 @@ Checker::Checker(Engine& engine) : engine_(engine) { engine_.collectives().SetIn
 
 Checker::~Checker() { engine_.collectives().SetInspector(nullptr); }
 
-Task Checker::Inspect(Descriptor& checked) { return Started(checked) ? Task() : Check(checked); }
+Task Checker::Inspect(Descriptor& checked) {
+  return checked.context().internal ? Task() : Check(checked);
+}
 
 Task Checker::Check(Descriptor& checked) {
   const Team& team = checked.team();
   const LocalRef<CollectiveContext> context = engine_.collectives().NewCollectiveContext(
       team.world_ranks(), HashCombine(checked.context().id() ^ kCheckSalt, checked.sequence()));
+  context->internal = true;
   context->SetName("the check of " + TitleOf(checked));
 
   Statement mine = StatementOf(checked.call(), team.rank());
@@ -77,7 +80,7 @@ Task Checker::Explain(Descriptor& checked, CollectiveContext& context, const Sta
 }
 
 Task Checker::Run(Descriptor& checked, CollectiveContext& context, Call call) {
-  call.name = kCallName;
+  call.name = "argument check";
   const absl::StatusOr<Request*> request = engine_.collectives().Start(context, call);
   checked.RecordError(request.status());
   if (request.ok()) co_await checked.Await(**request);

@@ -17,14 +17,9 @@ class Checker final : private Inspector {
   Checker& operator=(const Checker&) = delete;
   ~Checker();
 
-  // Whether this is one of the checker's own collectives.
-  static bool Started(const Descriptor& collective) { return collective.call().name == kCallName; }
-
   Scheduler& scheduler() const { return engine_.scheduler(); }
 
  private:
-  static constexpr char kCallName[] = "argument check";
-
   Task Inspect(Descriptor& checked) override;
   Task Check(Descriptor& checked);
   Task FindDispute(Descriptor& checked, CollectiveContext& context, const Traffic& traffic,

@@ -1,7 +1,6 @@
 #include "diagnostics/status/status_client.h"
 
 #include <poll.h>
-#include <sys/stat.h>
 
 #include <algorithm>
 #include <array>
@@ -9,6 +8,7 @@
 #include <filesystem>
 #include <fstream>
 #include <map>
+#include <sstream>
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
@@ -28,21 +28,41 @@ constexpr size_t kRanksAtOnce = 256;  // Each takes a descriptor.
 
 std::string ProcPath(pid_t pid, const char* file) { return absl::StrCat("/proc/", pid, "/", file); }
 
-// Nothing if there is no such process.
-std::optional<uid_t> OwnerOf(pid_t pid) {
-  struct stat folder{};
-  if (stat(ProcPath(pid, "").c_str(), &folder) != 0) return std::nullopt;
-  return folder.st_uid;
+struct ProcessFacts {
+  pid_t parent = 0;
+  uid_t owner = 0;
+  bool ended = false;  // Its parent has yet to collect it.
+};
+
+// Nothing if there is no such process. Its folder's owner would not do: once it has ended, that is
+// root.
+std::optional<ProcessFacts> FactsOf(pid_t pid) {
+  std::ifstream status(ProcPath(pid, "status"));
+  ProcessFacts facts;
+  for (std::string line; std::getline(status, line);) {
+    std::istringstream words(line);
+    std::string key;
+    words >> key;
+    if (key == "State:")
+      facts.ended = line.find("(zombie)") != line.npos || line.find("(dead)") != line.npos;
+    if (key == "PPid:") words >> facts.parent;
+    if (uid_t real = 0; key == "Uid:" && words >> real >> facts.owner) return facts;
+  }
+  return std::nullopt;
 }
 
 bool DescendsFrom(pid_t pid, pid_t ancestor) {
-  while (pid != ancestor && pid > 0) {
-    std::ifstream status(ProcPath(pid, "status"));
-    for (std::string word; status >> word && word != "PPid:";) {
-    }
-    if (!(status >> pid)) return false;
-  }
+  while (pid != ancestor && pid > 0) pid = FactsOf(pid).value_or(ProcessFacts()).parent;
   return pid == ancestor;
+}
+
+// Why the process cannot be inspected, or OK.
+absl::Status CheckAccess(pid_t pid) {
+  const std::optional<ProcessFacts> facts = FactsOf(pid);
+  if (!facts || facts->ended)
+    return Error(Fault::kSystem, absl::StrCat("process ", pid, " has ended"));
+  if (MayInspect(geteuid(), facts->owner)) return absl::OkStatus();
+  return Error(Fault::kSystem, absl::StrCat("process ", pid, " belongs to another user"));
 }
 
 // What a folder holds. Processes come and go, so an error only ends the list.
@@ -72,13 +92,10 @@ std::map<std::string, std::string> ListStatusSockets() {
 }
 
 absl::Status Silent(pid_t pid) {
+  if (absl::Status access = CheckAccess(pid); !access.ok()) return access;
   return Error(Fault::kSystem,
                absl::StrCat("process ", pid,
                             " does not answer: stopped, or outside Tutti with no progress thread"));
-}
-
-absl::Status OfAnotherUser(pid_t pid) {
-  return Error(Fault::kSystem, absl::StrCat("process ", pid, " belongs to another user"));
 }
 
 absl::StatusOr<FileDescriptor> Connect(const RankSocket& rank) {
@@ -86,6 +103,8 @@ absl::StatusOr<FileDescriptor> Connect(const RankSocket& rank) {
   SocketName name(rank.name);
   if (connection && connect(connection.get(), name.get(), name.length) == 0) return connection;
   if (errno == EAGAIN) return Silent(rank.pid);
+  if (errno == ECONNREFUSED)
+    return Error(Fault::kSystem, absl::StrCat("process ", rank.pid, " has left its job"));
   return ErrnoError(absl::StrCat("cannot reach process ", rank.pid));
 }
 
@@ -101,20 +120,20 @@ absl::StatusOr<std::string> ReadAnswer(const FileDescriptor& connection, pid_t p
     text.append(buffer.data(), std::max<ssize_t>(count, 0));
   }
   if (!text.empty()) return text;
-  return PeerIsThisUser(connection) ? Silent(pid) : OfAnotherUser(pid);
+  return Silent(pid);
 }
 
 }  // namespace
 
 absl::StatusOr<std::vector<RankSocket>> FindRanks(std::optional<pid_t> ancestor) {
-  if (ancestor && !OwnerOf(*ancestor)) {
+  if (ancestor && !FactsOf(*ancestor)) {
     return Error(Fault::kSystem, absl::StrCat("there is no process ", *ancestor));
   }
   std::map<std::string, std::string> sockets = ListStatusSockets();
   std::vector<RankSocket> ranks;
   for (const std::filesystem::path& process : Entries("/proc")) {
     pid_t pid = 0;
-    if (!absl::SimpleAtoi(process.filename().string(), &pid) || OwnerOf(pid) != geteuid() ||
+    if (!absl::SimpleAtoi(process.filename().string(), &pid) || !CheckAccess(pid).ok() ||
         (ancestor && !DescendsFrom(pid, *ancestor))) {
       continue;
     }
@@ -125,7 +144,9 @@ absl::StatusOr<std::vector<RankSocket>> FindRanks(std::optional<pid_t> ancestor)
       if (!socket.empty()) ranks.push_back({pid, socket.mapped()});
     }
   }
-  if (ranks.empty() && ancestor && OwnerOf(*ancestor) != geteuid()) return OfAnotherUser(*ancestor);
+  if (absl::Status access = ancestor ? CheckAccess(*ancestor) : absl::OkStatus();
+      ranks.empty() && !access.ok())
+    return access;
   return ranks;
 }
 

@@ -16,7 +16,8 @@ struct RankSocket {
   std::string name;  // With its leading zero byte.
 };
 
-// The ranks on this host that are `ancestor` or descend from it; with none, all of this user's.
+// The ranks on this host that are `ancestor` or descend from it; with none, all that this user
+// may inspect.
 absl::StatusOr<std::vector<RankSocket>> FindRanks(std::optional<pid_t> ancestor);
 
 // Each rank's snapshot, or why there is none. Takes a few seconds at most.

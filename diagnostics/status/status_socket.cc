@@ -18,11 +18,8 @@ FileDescriptor NewStatusSocket() {
   return FileDescriptor(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
 }
 
-bool PeerIsThisUser(const FileDescriptor& connection) {
-  ucred peer{};
-  socklen_t length = sizeof peer;
-  return getsockopt(connection.get(), SOL_SOCKET, SO_PEERCRED, &peer, &length) == 0 &&
-         peer.uid == geteuid() && peer.uid != kOverflowUser;
+bool MayInspect(uid_t inspector, uid_t owner) {
+  return inspector == 0 || (inspector == owner && inspector != kOverflowUser);
 }
 
 StatusServer::StatusServer() : listener_(NewStatusSocket()) {
@@ -39,7 +36,11 @@ void StatusServer::Serve(absl::FunctionRef<std::string()> describe) const {
   for (int served = 0; listener_ && served < kBacklog; ++served) {
     const FileDescriptor client(accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC));
     if (!client) return;
-    if (!PeerIsThisUser(client)) continue;
+    ucred peer{};
+    socklen_t length = sizeof peer;
+    if (getsockopt(client.get(), SOL_SOCKET, SO_PEERCRED, &peer, &length) != 0 ||
+        !MayInspect(peer.uid, geteuid()))
+      continue;
     const std::string text = describe();  // It fits the socket's buffer.
     send(client.get(), text.data(), text.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
   }

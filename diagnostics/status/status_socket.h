@@ -1,6 +1,8 @@
 // How `tutti status` reaches a rank: through an abstract socket, which leaves no file. The rank
-// writes its snapshot to whoever connects, if the kernel says that it is the same user.
+// writes its snapshot to whoever connects, if the kernel says that it is the same user or root.
 #pragma once
+
+#include <sys/types.h>
 
 #include <string>
 
@@ -12,7 +14,7 @@ namespace tutti::core {
 inline constexpr char kStatusSocketPrefix[] = "tutti-status-";
 
 FileDescriptor NewStatusSocket();
-bool PeerIsThisUser(const FileDescriptor& connection);
+bool MayInspect(uid_t inspector, uid_t owner);
 
 class StatusServer {
  public:

@@ -37,6 +37,7 @@ Snapshot::Operation Record(const ScheduledRequest& request, Duration age) {
                                 .arguments = ArgumentsOf(request),
                                 .age = age};
   if (const Descriptor* collective = AsCollective(request)) {
+    operation.site = AtSite(collective->call().site);
     for (const Fragment& fragment : collective->running_fragments()) {
       operation.fragments.push_back(Record(fragment));
     }
@@ -67,6 +68,8 @@ Snapshot TakeSnapshot(Engine& engine, const RequestAges& ages, Instant now) {
                     .host = layout.HostOf(messenger.rank()).name,
                     .failure = MessageOf(messenger.failure()),
                     .operations = {.total = ages.pending()}};
+  for (const NativeCall& call : engine.LastingNativeCalls(now))
+    snapshot.blocking_calls.push_back({TitleOf(call), call.age});
   for (const RequestAges::Entry& entry : ages.oldest()) {
     snapshot.operations.shown.push_back(Record(*entry.request, now - entry.first_seen));
   }

@@ -8,6 +8,8 @@
 #include <string_view>
 #include <vector>
 
+#include "base/hash.h"
+
 namespace tutti::core {
 
 // Where a rank stands with a collective call.
@@ -17,6 +19,10 @@ enum class CallStatus : uint8_t {
   kWaiting,
   kDone,
 };
+
+// In place of a communicator's: the ranks' blocking calls of the native MPI. Its sequence counts
+// the times that they have been asked about.
+inline constexpr uint64_t kNativeContext = HashText("native calls");
 
 struct ControlMessage {
   enum class Kind : uint8_t { kAlarm, kQuestion, kAnswer };

@@ -2,11 +2,13 @@
 
 #include <algorithm>
 #include <set>
+#include <span>
 #include <utility>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "base/hash.h"
 #include "base/ranges.h"
 #include "diagnostics/wording.h"
 #include "request/snapshot.h"
@@ -94,10 +96,52 @@ Groups Culprits(const Inquiry& inquiry) {
   return culprits;
 }
 
+// Ranks of which each awaits the next, and the last the first. Empty if there are none.
+std::vector<int> FindCycle(const Inquiry& inquiry) {
+  std::set<int> seen;
+  for (const auto& [first, ignored] : inquiry.answers) {
+    std::vector<int> path;
+    int rank = first;
+    while (seen.insert(rank).second) {
+      const auto answer = inquiry.answers.find(rank);
+      if (answer == inquiry.answers.end() || answer->second.ranks.empty()) break;
+      path.push_back(std::exchange(rank, answer->second.ranks.front()));
+    }
+    if (const auto start = std::ranges::find(path, rank); start != path.end())
+      return {start, path.end()};
+  }
+  return {};
+}
+
+bool AllWait(const Inquiry& inquiry) {
+  const auto waits = [](const auto& entry) {
+    return entry.second.call_status == CallStatus::kWaiting;
+  };
+  return inquiry.all_answered() && std::ranges::all_of(inquiry.answers, waits);
+}
+
+std::string FindingInNative(const Inquiry& inquiry, const std::string& time, const Layout& layout) {
+  constexpr size_t kMaxShownOfCycle = 12;
+  const std::vector<int> cycle = FindCycle(inquiry);
+  Groups groups;
+  for (const int rank : cycle.empty() ? inquiry.alarm.ranks : cycle) {
+    const std::string& call = inquiry.answers.at(rank).call;
+    groups[{"is in " + call, "are in " + call}].push_back(rank);
+  }
+  if (cycle.empty())
+    return absl::StrCat("all ranks have waited in the native MPI for ", time, ": ",
+                        Tell(groups, layout));
+  const std::span shown = std::span(cycle).first(std::min(cycle.size(), kMaxShownOfCycle));
+  return absl::StrCat("ranks ", absl::StrJoin(shown, " -> "),
+                      shown.size() < cycle.size() ? " -> ... -> " : " -> ", cycle.front(),
+                      " have waited for each other for ", time, ": ", Tell(groups, layout));
+}
+
 }  // namespace
 
 // Two ranks that inquire at once both leave the decision to the lowest rank that waits.
 bool Inquiry::IsWorthReporting() const {
+  if (alarm.context == kNativeContext && !AllWait(*this) && FindCycle(*this).empty()) return false;
   for (const auto& [rank, answer] : answers) {
     if (answer.call_status == CallStatus::kWaiting) return !answer.asked_by_another;
   }
@@ -105,9 +149,9 @@ bool Inquiry::IsWorthReporting() const {
 }
 
 std::string Inquiry::Finding(const Layout& layout) const {
-  const std::string opening =
-      absl::StrCat(alarm.call, " has waited ",
-                   FormatSeconds(std::chrono::milliseconds(alarm.waited_milliseconds)), ": ");
+  const std::string time = FormatSeconds(std::chrono::milliseconds(alarm.waited_milliseconds));
+  if (alarm.context == kNativeContext) return FindingInNative(*this, time, layout);
+  const std::string opening = absl::StrCat(alarm.call, " has waited ", time, ": ");
   if (const Groups culprits = Culprits(*this); !culprits.empty()) {
     return opening + Tell(culprits, layout);
   }
@@ -115,6 +159,12 @@ std::string Inquiry::Finding(const Layout& layout) const {
   for (const auto& [rank, answer] : answers) everybody[Present(answer)].push_back(rank);
   return absl::StrCat(opening, "no rank is missing: ", Tell(everybody, layout),
                       "; TUTTI_CHECK=on compares the arguments");
+}
+
+uint64_t Inquiry::HashOfCalls() const {
+  uint64_t hash = 0;
+  for (const auto& [rank, answer] : answers) hash = HashCombine(hash, HashText(answer.call));
+  return hash;
 }
 
 }  // namespace tutti::core

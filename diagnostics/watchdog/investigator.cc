@@ -64,9 +64,12 @@ std::optional<std::string> Investigator::Conclude() {
   std::vector<std::string> findings;
   size_t stuck = 0;
   for (const auto& [context, inquiry] : std::exchange(inquiries_, {})) {
-    if (inquiry.IsWorthReporting() && ++stuck <= kMaxFindings) {
-      findings.push_back(inquiry.Finding(layout_));
-    }
+    if (!inquiry.IsWorthReporting()) continue;
+    // Native calls are asked about again and again, and the same deadlock is told once.
+    const uint64_t calls = inquiry.HashOfCalls();
+    if (context == kNativeContext && std::exchange(native_calls_reported_, calls) == calls)
+      continue;
+    if (++stuck <= kMaxFindings) findings.push_back(inquiry.Finding(layout_));
   }
   if (stuck == 0) return std::nullopt;
   if (stuck > kMaxFindings) {

@@ -35,6 +35,7 @@ class Investigator {
   std::map<uint64_t, Inquiry> inquiries_;  // By context.
   bool asking_ = false;
   Instant deadline_;
+  uint64_t native_calls_reported_ = 0;  // See Inquiry::HashOfCalls.
 };
 
 }  // namespace tutti::core

@@ -29,12 +29,16 @@ int InvestigatorFor(int attempt, int ranks) {
   return attempt <= doublings ? (1 << attempt) / 2 : (attempt - doublings) % ranks;
 }
 
+uint32_t MillisecondsOf(Duration time) {
+  return static_cast<uint32_t>(std::min<int64_t>(time / 1ms, UINT32_MAX));
+}
+
 ControlMessage AlarmAbout(const Descriptor& collective, Duration waited) {
   return {.kind = ControlMessage::Kind::kAlarm,
           .context = collective.context().id(),
           .sequence = collective.sequence(),
-          .waited_milliseconds = static_cast<uint32_t>(std::min<int64_t>(waited / 1ms, UINT32_MAX)),
-          .call = TitleOf(collective),
+          .waited_milliseconds = MillisecondsOf(waited),
+          .call = TitleOf(collective) + AtSite(collective.call().site),
           .ranks = Rising(collective.team().world_ranks().ToVector())};
 }
 
@@ -48,15 +52,47 @@ const Descriptor* FindCollective(const Scheduler& scheduler, const Predicate& wa
   return nullptr;
 }
 
-std::string OldestWait(const Scheduler& scheduler) {
-  if (scheduler.idle()) return "";
-  const Descriptor* collective = FindCollective(scheduler, [](const Descriptor&) { return true; });
-  if (collective != nullptr) return TitleOf(*collective);
-  const ScheduledRequest& oldest = scheduler.pending().front();
-  return absl::StrCat("a ", TitleOf(oldest), " (", ArgumentsOf(oldest), ")");
+const Descriptor* OldestCollective(const Scheduler& scheduler) {
+  return FindCollective(scheduler, [](const Descriptor& call) { return !call.context().internal; });
 }
 
-ControlMessage AnswerTo(const ControlMessage& question, Engine& engine) {
+std::string OldestWait(Engine& engine, Instant now) {
+  if (const Descriptor* collective = OldestCollective(engine.scheduler()))
+    return TitleOf(*collective);
+  for (const ScheduledRequest& request : engine.scheduler().pending()) {
+    if (AsCollective(request) == nullptr)
+      return absl::StrCat("a ", TitleOf(request), " (", ArgumentsOf(request), ")");
+  }
+  const std::vector<NativeCall> calls = engine.LastingNativeCalls(now);
+  return calls.empty() ? "" : TitleOf(calls.front());
+}
+
+// A pending collective raises an alarm of its own. A call on a communicator that Tutti does not
+// serve may be waiting for another job, and one among concurrent threads for another thread.
+std::optional<NativeCall> StuckNativeCall(Engine& engine, Instant now, Duration limit) {
+  for (const NativeCall& call : engine.LastingNativeCalls(now)) {
+    const bool leaves_job = call.context == nullptr && (call.from || call.to);
+    if (call.age >= limit && !leaves_job && !call.concurrent &&
+        OldestCollective(engine.scheduler()) == nullptr)
+      return call;
+  }
+  return std::nullopt;
+}
+
+ControlMessage AnswerAboutNative(const ControlMessage& question,
+                                 const std::optional<NativeCall>& stuck) {
+  ControlMessage answer{.kind = ControlMessage::Kind::kAnswer,
+                        .context = kNativeContext,
+                        .sequence = question.sequence};
+  if (!stuck) return answer;
+  answer.call_status = CallStatus::kWaiting;
+  answer.call = TitleOf(*stuck);
+
+  if (const std::optional<int> peer = AwaitedBy(*stuck)) answer.ranks = {*peer};
+  return answer;
+}
+
+ControlMessage AnswerTo(const ControlMessage& question, Engine& engine, Instant now) {
   ControlMessage answer{.kind = ControlMessage::Kind::kAnswer,
                         .context = question.context,
                         .sequence = question.sequence,
@@ -76,7 +112,7 @@ ControlMessage AnswerTo(const ControlMessage& question, Engine& engine) {
         context.sequence > question.sequence ? CallStatus::kDone : CallStatus::kBehind;
     answer.call = LastCallOn(context);
   }
-  answer.other_wait = OldestWait(engine.scheduler());
+  answer.other_wait = OldestWait(engine, now);
   return answer;
 }
 
@@ -100,7 +136,7 @@ std::optional<std::string> Watchdog::Tick(Requests pending, Instant now) {
         investigator_.OnAlarm(std::move(message), now);
         break;
       case ControlMessage::Kind::kQuestion:
-        Answer(sender, message);
+        Answer(sender, message, now);
         break;
       case ControlMessage::Kind::kAnswer:
         investigator_.OnAnswer(sender, std::move(message));
@@ -114,19 +150,31 @@ std::optional<std::string> Watchdog::Tick(Requests pending, Instant now) {
 void Watchdog::RaiseAlarms(Requests pending, Instant now) {
   std::map<uint64_t, Alarm> before = std::exchange(alarms_, {});
   std::vector<std::pair<int, ControlMessage>> due;
+  const auto raise = [&](uint64_t context, uint64_t sequence, const auto& describe) {
+    const auto [slot, is_oldest] = alarms_.try_emplace(context, before[context]);
+    if (!is_oldest || WasQuestioned(context, sequence)) return;
+    Alarm& alarm = slot->second;
+    if (alarm.sequence != sequence) alarm = {.sequence = sequence};
+    if (now < alarm.next_attempt) return;
+    alarm.next_attempt = now + patience_;
+    due.emplace_back(InvestigatorFor(alarm.attempts++, engine_.messenger().ranks()), describe());
+  };
   for (const RequestAges::Entry& entry : pending) {
     const Descriptor* stuck =
         now - entry.last_moved >= limit_ ? AsCollective(*entry.request) : nullptr;
     if (stuck == nullptr) continue;
-    const uint64_t context = stuck->context().id();
-    const auto [slot, is_oldest] = alarms_.try_emplace(context, before[context]);
-    if (!is_oldest || WasQuestioned(context, stuck->sequence())) continue;
-    Alarm& alarm = slot->second;
-    if (alarm.sequence != stuck->sequence()) alarm = {.sequence = stuck->sequence()};
-    if (now < alarm.next_attempt) continue;
-    alarm.next_attempt = now + patience_;
-    due.emplace_back(InvestigatorFor(alarm.attempts++, engine_.messenger().ranks()),
-                     AlarmAbout(*stuck, now - entry.last_moved));
+    raise(stuck->context().id(), stuck->sequence(),
+          [&] { return AlarmAbout(*stuck, now - entry.last_moved); });
+  }
+  if (const auto stuck = StuckNativeCall(engine_, now, limit_);
+      stuck && now >= next_native_alarm_) {
+    const uint64_t round = questionings_[kNativeContext].sequence + 1;
+    raise(kNativeContext, round, [&] {
+      return ControlMessage{.context = kNativeContext,
+                            .sequence = round,
+                            .waited_milliseconds = MillisecondsOf(stuck->age),
+                            .ranks = engine_.world().team().world_ranks().ToVector()};
+    });
   }
   for (const auto& [investigator, alarm] : due) channel_.Send(investigator, alarm);
 }
@@ -136,7 +184,7 @@ bool Watchdog::WasQuestioned(uint64_t context, uint64_t sequence) const {
   return found != questionings_.end() && sequence <= found->second.sequence;
 }
 
-void Watchdog::Answer(int asker, const ControlMessage& question) {
+void Watchdog::Answer(int asker, const ControlMessage& question, Instant now) {
   if (!WasQuestioned(question.context, question.sequence)) {
     // A rank that has gone on to a later call waits for the same cause.
     const Descriptor* own = FindCollective(engine_.scheduler(), [&](const Descriptor& call) {
@@ -145,7 +193,11 @@ void Watchdog::Answer(int asker, const ControlMessage& question) {
     const uint64_t covered = std::max(question.sequence, own != nullptr ? own->sequence() : 0);
     questionings_[question.context] = {covered, asker};
   }
-  ControlMessage answer = AnswerTo(question, engine_);
+  const bool about_native = question.context == kNativeContext;
+  if (about_native) next_native_alarm_ = now + limit_;
+  ControlMessage answer =
+      about_native ? AnswerAboutNative(question, StuckNativeCall(engine_, now, limit_ / 2))
+                   : AnswerTo(question, engine_, now);
   answer.asked_by_another = questionings_[question.context].asker != asker;
   channel_.Send(asker, answer);
 }

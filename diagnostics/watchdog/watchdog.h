@@ -1,4 +1,5 @@
-// Notices a collective that makes no progress, and has one report written for the whole job.
+// Notices a collective that makes no progress, or ranks that are deadlocked in the native MPI, and
+// has one report written for the whole job.
 //
 // A rank that is stuck sends an alarm to rank 0, which questions the communicator's ranks once and
 // reports on their answers. If no question comes, the alarm goes to rank 1, 2, 4, 8 and so on, so
@@ -44,7 +45,7 @@ class Watchdog {
 
   void RaiseAlarms(Requests pending, Instant now);
   bool WasQuestioned(uint64_t context, uint64_t sequence) const;
-  void Answer(int asker, const ControlMessage& question);
+  void Answer(int asker, const ControlMessage& question, Instant now);
 
   Engine& engine_;
   const Duration limit_;
@@ -53,6 +54,7 @@ class Watchdog {
   ControlChannel channel_;
   Investigator investigator_;
   Instant next_tick_;
+  Instant next_native_alarm_;
   std::map<uint64_t, Alarm> alarms_;  // Both by context.
   std::map<uint64_t, Questioning> questionings_;
 };

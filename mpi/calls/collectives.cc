@@ -27,8 +27,8 @@ template <CallForm kForm>
 
 // Who serves a call depends only on what all its ranks know, so they choose alike.
 template <auto kTranslate, bool kOnEdges, CallForm kForm, class... Arguments>
-[[gnu::hot, gnu::noinline]] int OfferToEngine(Entry entry, MPI_Comm comm, MPI_Request* handle,
-                                              Arguments... arguments) try {
+[[gnu::hot, gnu::noinline]] int OfferToEngine(Entry entry, const void* site, MPI_Comm comm,
+                                              MPI_Request* handle, Arguments... arguments) try {
   Session& state = *session;
   const EngineGuard guard(state.scheduler);
   Communicator* communicator = state.communicators.Find(comm);
@@ -41,7 +41,9 @@ template <auto kTranslate, bool kOnEdges, CallForm kForm, class... Arguments>
     Call call = kTranslate(builder, arguments...);
     if (!builder.error().ok()) return state.Fail(comm, builder.error());
     call.name = NameOf(entry);
-    if (kForm == CallForm::kBlocking || state.Serves(call, communicator->team())) {
+    call.site = site;
+    if ((kForm == CallForm::kBlocking || state.Serves(call, communicator->team())) &&
+        !(state.may_divert && state.Diverts(*communicator, call, kForm))) {
       state.Count(entry, true);
       return Submit<kForm>(state, *communicator, call, comm, handle);
     }
@@ -60,16 +62,18 @@ template <class... Arguments, Call (*kTranslate)(CallBuilder&, Arguments...), bo
           template <class> class Passed>
 struct Functions<kTranslate, kOnEdges, Passed> {
   template <CallForm kForm>
-  static int Serve(Entry entry, MPI_Comm comm, MPI_Request* handle,
-                   Passed<Arguments>... arguments) {
-    return OfferToEngine<kTranslate, kOnEdges, kForm, Arguments...>(entry, comm, handle,
-                                                                    arguments...);
+  [[gnu::always_inline]] static int Serve(Entry entry, MPI_Comm comm, MPI_Request* handle,
+                                          Passed<Arguments>... arguments) {
+    return OfferToEngine<kTranslate, kOnEdges, kForm, Arguments...>(
+        entry, __builtin_return_address(0), comm, handle, arguments...);
   }
 
   template <Entry kEntry>
   static int Blocking(Passed<Arguments>... arguments, MPI_Comm comm) {
     const int code = Serve<CallForm::kBlocking>(kEntry, comm, nullptr, arguments...);
-    return code != kLeftToNative ? code : CallNative(kEntry, arguments..., comm);
+    if (code != kLeftToNative) return code;
+    const BlockingCall call(kEntry, __builtin_return_address(0), comm);
+    return CallNative(kEntry, arguments..., comm);
   }
 
   template <Entry kEntry>

@@ -203,16 +203,29 @@ int Testsome(int count, MPI_Request* handles, int* completed, int* indices, MPI_
                  completed, indices, statuses);
 }
 
+template <Entry kEntry, auto kFunction, class... Arguments>
+[[gnu::always_inline]] inline int Watched(Arguments... arguments) {
+  const BlockingCall call(kEntry, __builtin_return_address(0), MPI_COMM_NULL);
+  return kFunction(arguments...);
+}
+
+template <Entry kEntry, auto kFunction>
+void ServeWait() {
+  []<class... Arguments>(int (*)(Arguments...)) {
+    Serve<Watched<kEntry, kFunction, Arguments...>>(kEntry);
+  }(kFunction);
+}
+
 }  // namespace
 
 void ServeCompletionCalls() {
-  Serve<Wait>(Entry::MPI_Wait);
+  ServeWait<Entry::MPI_Wait, Wait>();
   Serve<Test>(Entry::MPI_Test);
-  Serve<Waitany>(Entry::MPI_Waitany);
+  ServeWait<Entry::MPI_Waitany, Waitany>();
   Serve<Testany>(Entry::MPI_Testany);
-  Serve<Waitall>(Entry::MPI_Waitall);
+  ServeWait<Entry::MPI_Waitall, Waitall>();
   Serve<Testall>(Entry::MPI_Testall);
-  Serve<Waitsome>(Entry::MPI_Waitsome);
+  ServeWait<Entry::MPI_Waitsome, Waitsome>();
   Serve<Testsome>(Entry::MPI_Testsome);
 }
 

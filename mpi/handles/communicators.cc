@@ -120,6 +120,8 @@ void Communicators::Adopt(MPI_Comm handle, std::optional<uint64_t> context, cons
     PMPI_Comm_set_attr(handle, key_, nullptr);
     if (!context) PMPI_Bcast(&agreed, 1, MPI_UINT64_T, 0, handle);
   }
+  // The parts of a split have derived the same context, and reports must tell them apart.
+  agreed = HashCombine(agreed, world_ranks[0]);
   std::unique_ptr<Communicator> communicator = engine_.Adopt(CompactList(world_ranks), agreed);
   communicator->SetName(std::string("a result of ") + name);
   Add(handle, std::move(communicator));

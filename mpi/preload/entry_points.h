@@ -63,7 +63,7 @@
   X(MPI_Request_get_status) X(MPI_Request_get_status_any) X(MPI_Request_get_status_all)   \
   X(MPI_Request_get_status_some) X(MPI_Start) X(MPI_Startall) X(MPI_Request_free)         \
   X(MPI_Cancel) X(MPIX_Request_is_complete)                                               \
-  /* Only for recording and replay */                                                     \
+  /* Only for reports of hangs, and for recording and replay */                             \
   TUTTI_MESSAGES(X, ) TUTTI_MESSAGES(X, _c) X(MPI_Probe) X(MPI_Mprobe) X(MPI_Iprobe)      \
   X(MPI_Improbe) X(MPI_Parrived) X(MPI_Win_test)                                          \
   X(MPI_Comm_rank) X(MPI_Comm_size) X(MPI_Comm_compare) X(MPI_Topo_test)                  \

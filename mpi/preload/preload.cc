@@ -2,12 +2,16 @@
 // process may carry it. After the native MPI_Init it opens the adapter for that MPI's family.
 
 #include <dlfcn.h>
+#include <sched.h>
+#include <strings.h>
 
+#include <algorithm>
 #include <array>
 #include <climits>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <ctime>
 
 #include "mpi/preload/redirect.h"
 
@@ -73,6 +77,28 @@ AttachFunction* OpenAdapter(const char* name) {
   return reinterpret_cast<AttachFunction*>(attach);
 }
 
+// The least of all ranks' votes. A rank without this library never votes.
+int Vote(const Family& family, int rank, int vote) {
+  constexpr time_t kPatienceSeconds = 5;
+  int least = 0;
+  Word request = 0;
+  std::array<Word, 8> status{};
+  CallNative(Entry::MPI_Iallreduce, &vote, &least, 1, family.int_type, family.min_operation,
+             family.world, &request);
+  const time_t deadline = std::time(nullptr) + kPatienceSeconds;
+  for (int done = 0; std::time(nullptr) <= deadline; sched_yield()) {
+    CallNative(Entry::MPI_Test, &request, &done, status.data());
+    if (done != 0) return least;
+  }
+  std::fprintf(
+      stderr,
+      "tutti: rank %d has waited %ld s in MPI_Init for ranks that seem to run without Tutti; every "
+      "rank needs `tutti exec` or the module's LD_PRELOAD, and the same TUTTI_ENABLE\n",
+      rank, kPatienceSeconds);
+  CallNative(Entry::MPI_Wait, &request, status.data());
+  return least;
+}
+
 // Only after MPI_Init, so that an MPI that brings its own UCX or hwloc has loaded it first.
 void Attach() {
   constexpr char kLeaving[] = "tutti: leaving this job to the host MPI:";
@@ -88,10 +114,7 @@ void Attach() {
 
   int rank = 0;
   CallNative(Entry::MPI_Comm_rank, family.world, &rank);
-  const int vote = attach == nullptr ? rank : INT_MAX;
-  int first_without = 0;
-  CallNative(Entry::MPI_Allreduce, &vote, &first_without, 1, family.int_type, family.min_operation,
-             family.world);
+  const int first_without = Vote(family, rank, attach == nullptr ? rank : INT_MAX);
   if (first_without == INT_MAX) return attach(targets, native_functions);
   if (first_without == rank)
     std::fprintf(stderr, "%s on rank %d, %s\n", kLeaving, rank, cause.data());
@@ -104,7 +127,20 @@ int Initialize(Arguments... arguments) {
   return code;
 }
 
+// The spellings of base/settings.cc, which this library cannot link.
+bool IsSwitchedOff() {
+  const char* value = std::getenv("TUTTI_ENABLE");
+  std::array<char, 8> word{};
+  if (value == nullptr || std::sscanf(value, "%7s", word.data()) != 1) return false;
+  return std::ranges::any_of(std::array{"off", "0", "no", "n", "false", "f"},
+                             [&](const char* off) { return strcasecmp(word.data(), off) == 0; });
+}
+
 void OnLibrariesLoaded(const void* newest) {
+  // What holds when the MPI is loaded holds for good.
+  static constinit bool switched_off = false;
+  switched_off |= native_library == nullptr && IsSwitchedOff();
+  if (switched_off) return;
   if (!RedirectLoadedObjects(newest)) return;
   targets[static_cast<size_t>(Entry::MPI_Init)] =
       reinterpret_cast<AnyFunction>(Initialize<Entry::MPI_Init, int*, char***>);

@@ -1,9 +1,11 @@
 #include "base/settings.h"
 
+#include <fstream>
 #include <string>
 #include <vector>
 
 #include "base/error.h"
+#include "base/site_file.h"
 #include "gtest/gtest.h"
 
 namespace tutti::core {
@@ -48,6 +50,43 @@ TEST(Settings, OnlyUnknownVariablesOfOursGetAWarning) {
       UnknownSettingWarnings(Strings{"TUTTI_STATS=1", "TUTTI_STAT=1", "HOME=/"});
   ASSERT_EQ(warnings.size(), 1U);
   EXPECT_TRUE(warnings[0].starts_with("warning: TUTTI_STAT is no setting"));
+}
+
+absl::StatusOr<Strings> ReadAsSiteFile(const std::string& text, Strings* warnings = nullptr) {
+  const std::string path = testing::TempDir() + "site";
+  std::ofstream(path) << text;
+  return ReadSiteFile(path, warnings);
+}
+
+TEST(SiteFile, MeansTheSameHoweverItIsSaved) {
+  for (const char* text : {"TUTTI_WATCHDOG=60\nTUTTI_TUNING=/a b#c\n",
+                           "\xef\xbb\xbf# Ours\r\n\r\n export TUTTI_WATCHDOG = 60  # A "
+                           "minute\r\nTUTTI_TUNING=\"/a b#c\"",
+                           "tutti_watchdog='60'\t\n\tTUTTI_TUNING= '/a b#c' # Rules\n\n"}) {
+    EXPECT_EQ(ReadAsSiteFile(text).value(), (Strings{"TUTTI_WATCHDOG=60", "TUTTI_TUNING=/a b#c"}));
+  }
+}
+
+TEST(SiteFile, NamesTheLineOfAFault) {
+  using namespace std::string_literals;
+  const std::pair<std::string, const char*> cases[] = {
+      {"\nTUTTI_CHECK=maybe", "site:2: TUTTI_CHECK=maybe is not valid"},
+      {"TUTTI_CHECK on", "site:1: expected"},
+      {"\xff\xfeT\0U\0=\0"s, "UTF-8"},
+      {"TUTTI_TRACE='a", "not closed"},
+      {"TUTTI_TRACE=$HOME", "not expanded"}};
+  for (const auto& [text, message] : cases)
+    EXPECT_NE(MessageOf(ReadAsSiteFile(text).status()).find(message), text.npos) << message;
+  Strings warnings;
+  EXPECT_TRUE(ReadAsSiteFile("TUTTI_CHEK=on", &warnings).ok());
+  EXPECT_NE(warnings.at(0).find("site:1: warning: TUTTI_CHEK"), std::string::npos);
+}
+
+TEST(Settings, ALaterValueWinsAndAnEmptyOneRestoresTheDefault) {
+  const Settings settings = ParseSettings(Strings{"TUTTI_WATCHDOG=1", "TUTTI_TUNING=a",
+                                                  "TUTTI_WATCHDOG=2", "TUTTI_TUNING="})
+                                .value();
+  EXPECT_EQ(std::tuple(settings.watchdog_seconds, settings.tuning), std::tuple(2, ""));
 }
 
 }  // namespace

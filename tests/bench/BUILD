@@ -10,6 +10,8 @@ tutti_test(
         "tuning_test.cc",
     ],
     data = [
+        "comparison-v1.json",
+        "profile-v1.json",
         "sweep-v1.json",
         "tuning-v1.toml",
         "//bench:runtime",

@@ -74,7 +74,7 @@ void CompareWith(Launcher launcher, const std::string& family) {
   EXPECT_NE(results.machine.mpi, "");
   for (const Row& row : results.rows) {
     // Some MPIs lack the persistent collectives, and some get their restarts wrong.
-    if (row.what.form == core::Form::kPersistent) continue;
+    if (row.what.form == core::CallForm::kPersistent) continue;
     // Several also mix up the two sides of a periodic axis of one or two ranks.
     EXPECT_TRUE(row.mpi && (row.mpi->correct || IsNeighborhood(row.what.collective)))
         << NameOf(row.what.collective);
@@ -108,6 +108,19 @@ TEST(Tuning, IsWrittenAndExplained) {
   ExpectEnd(Tutti("tune tests/bench/sweep-v1.json -o " + file), 0, "");
   ExpectEnd(Tutti("topo --call barrier", {"TUTTI_TUNING=" + file}), 0, "built in");
   ExpectEnd(Tutti("topo -n 2 --call allreduce --size 64k", {kTuning}), 0, "tuning-v1.toml:4");
+}
+
+TEST(Tuning, ComesFromAnApplicationsRun) {
+  ExpectEnd(Tutti("tune tests/bench/comparison-v1.json"), 0, "# From a comparison for ");
+  ExpectEnd(Tutti("tune tests/bench/profile-v1.json"), 2, "--compare");
+  EXPECT_EQ(Sweep(Tutti("bench --like tests/bench/profile-v1.json --data warm")).rows.size(), 3);
+}
+
+TEST(Topo, DrawsTheLaunchersJobOnce) {
+  const Outcome outcome =
+      RunCommand(Under(Launcher::kTutti, 3, Tutti("topo", {"TUTTI_NODE_MAP=0,1,0"})));
+  EXPECT_EQ(outcome.out, RunCommand(Tutti("topo", {"TUTTI_NODE_MAP=0,1,0"})).out) << outcome;
+  EXPECT_TRUE(outcome.out.starts_with("network: ranks 0-2")) << outcome;
 }
 
 TEST(Tuning, MustBeTheSameOnAllRanks) {

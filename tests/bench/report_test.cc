@@ -7,9 +7,13 @@
 #include "base/read_file.h"
 #include "bench/html.h"
 #include "bench/json.h"
+#include "bench/plan.h"
 #include "bench/plots.h"
 #include "bench/tune.h"
 #include "coll/ml/tuning/rule_file.h"
+#include "diagnostics/profile/profile_html.h"
+#include "diagnostics/profile/profile_json.h"
+#include "diagnostics/profile/summary.h"
 
 namespace tutti::core {
 namespace {
@@ -105,6 +109,83 @@ TEST_F(Tune, RefusesASweepThatCannotTell) {
   EXPECT_PRED2(Has, MessageOf(DeriveRules(results_).status()), "TUTTI_TUNING");
   results_.rounds = 1;
   EXPECT_PRED2(Has, MessageOf(DeriveRules(results_).status()), "--rounds");
+}
+
+TEST_F(Tune, GivesTheMpiWhatItWinsAgainstTheBestVariant) {
+  for (const auto& [bytes, rival_us, mpi_us] :
+       {std::tuple{16, 100.0, 60.0}, {64, 50, 60}, {256, 100, 97}}) {
+    Add(bytes, {rival_us, 4});
+    for (Row& row : std::span(results_.rows).last(2)) row.mpi = {mpi_us, 4};
+  }
+  const std::vector<Rule> rules =
+      ParseRules(FormatTuningFile(results_, DeriveRules(results_).value()), "t").value();
+  ASSERT_EQ(rules.size(), 2);
+  EXPECT_TRUE(rules[0].native && rules[0].bytes.Contains(16));
+  EXPECT_TRUE(!rules[1].native && rules[1].bytes.Contains(64));
+}
+
+TEST_F(Tune, ANoisyRowStaysOutOfTheHeadline) {
+  results_.machine = ReadJson(kFixture)->machine;
+  results_.machine.mpi = "an MPI";
+  Add(16, {100, 4});
+  Add(64, {100, 4});
+  results_.rows[0].mpi = {200, 20};
+  results_.rows[2].mpi = {5000, 90000};
+  EXPECT_PRED2(Has, FormatHtml(results_),
+               ">2.00<td class='number'>2.00<td class='number'>2.00<td class='number'>10%<td>1 "
+               "noisy row left out");
+}
+
+TEST(ProfileJson, Version1StaysReadableAndLosesNothing) {
+  for (const char* path : {"tests/bench/profile-v1.json", "tests/bench/comparison-v1.json"}) {
+    Profile profile = ReadProfile(path).value();
+    EXPECT_EQ(FormatProfileJson(profile), ReadSmallFile(path).value());
+    profile.program = "<b>";
+    EXPECT_FALSE(Has(FormatProfileHtml(profile), "<b>"));
+  }
+  EXPECT_PRED2(Has, MessageOf(ReadProfile(kFixture).status()), "no profile");
+}
+
+// Two ranks each make 1,000 calls of each size, half on either library.
+Profile Compared(std::initializer_list<std::tuple<size_t, double, double>> sizes_and_times) {
+  Profile profile = {.ranks = 2, .run_seconds = 2, .compares = true};
+  for (const auto& [bytes, tutti, native] : sizes_and_times) {
+    profile.comparison[CallKind::Of(Collective::kAllreduce, CallForm::kBlocking, bytes, {2})] = {
+        2,
+        2,
+        2000.0 * static_cast<double>(bytes),
+        {1000, 2 * tutti, 2e-6},
+        {1000, 2 * native, 2e-6}};
+  }
+  return profile;
+}
+
+TEST(Comparison, EndsWithTheGainOrSaysThatThereIsNone) {
+  EXPECT_PRED2(Has, Conclusions(Compared({{8, 1e-4, 6e-4}})).back(),
+               "saves an estimated 0.5 +- 0.0028 s, or 40% of the run");
+  EXPECT_PRED2(Has, Conclusions(Compared({{8, 2e-4, 1e-4}})).back(),
+               "No gain: Tutti costs an estimated 0.1 ");
+  EXPECT_PRED2(Has, Conclusions(Compared({{8, 1e-5, 1.2e-5}})).back(), "No gain beyond the noise");
+}
+
+TEST(Comparison, GivesRulesWhereTheNativeMpiWinsBeyondTheNoise) {
+  const Profile profile = Compared({{8, 1e-5, 2e-5}, {100, 2e-5, 1e-5}, {1000, 1.2e-5, 1e-5}});
+  const std::vector<Rule> rules =
+      ParseRules(FormatTuningFile(profile, DeriveRules(profile).value()), "t").value();
+  ASSERT_EQ(rules.size(), 1);
+  EXPECT_EQ(std::tuple(rules[0].native, rules[0].bytes.min, rules[0].bytes.max, rules[0].ranks.max),
+            std::tuple(true, 65, 128, 2));
+}
+
+TEST(Comparison, GivesASweepItsCallsAndSizes) {
+  const Plan plan = PlanLike(Compared({{6, 1, 1}, {100, 1, 1}}), {.data = {"warm"}}).value();
+  std::vector<size_t> sizes;
+  for (const Case& what : CasesOf(plan, {2}, Placement::kPacked)) {
+    EXPECT_TRUE(what.collective == Collective::kAllreduce && what.form == CallForm::kBlocking);
+    sizes.push_back(what.bytes);
+  }
+  EXPECT_EQ(sizes, (std::vector<size_t>{8, 100}));
+  EXPECT_EQ(plan.rank_counts, std::vector{2});
 }
 
 }  // namespace

@@ -48,7 +48,7 @@ TEST(Plan, PlacementFollowsTheHierarchy) {
 class Copier final : public Contender {
  public:
   explicit Copier(int forgotten) : forgotten_(forgotten) {}
-  bool Offers(Collective, Form) const override { return true; }
+  bool Offers(Collective, CallForm) const override { return true; }
   void Prepare(const Arguments& arguments) override { arguments_ = arguments; }
   void Release() override {}
   void Start(size_t) override {

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/read_file.h"
 #include "coll/ml/tuning/rule_file.h"
+#include "coll/ml/tuning/shadows.h"
 #include "coll/ml/tuning/spelling.h"
 
 namespace tutti::core {
@@ -96,6 +97,23 @@ TEST(TuningFile, ErrorsNameTheLineAndWhatIsAllowed) {
     const std::string error = Reading(text);
     EXPECT_TRUE(error.starts_with(place) && error.find(advice) != error.npos) << error;
   }
+}
+
+TEST(TuningFile, WarnsOnlyOfARuleThatIsShadowedCompletely) {
+  const auto warnings = [](const std::string& second) {
+    const std::string rule = "[[rule]]\ncollective = 'bcast'\n";
+    return ShadowWarnings(ParseRules("version = 1\n" + rule +
+                                         "max_size = 64\nalgorithm = 'chain'\nradix = 4\n" + rule +
+                                         second,
+                                     "t")
+                              .value());
+  };
+  EXPECT_TRUE(warnings("max_size = 8\nmin_hosts = 2\nalgorithm = 'native'")
+                  .at(0)
+                  .starts_with("warning: the rule at t:7 is shadowed by the one at t:2"));
+  EXPECT_EQ(warnings("max_size = 8\nlevel = 'cache'\nradix = 2").size(), 1);
+  EXPECT_TRUE(warnings("max_size = 65\nalgorithm = 'binomial'").empty());
+  EXPECT_TRUE(warnings("max_size = 8\nalgorithm = 'binomial'\nroute = 'staged'").empty());
 }
 
 }  // namespace

@@ -55,6 +55,7 @@ fill_prefix() {
   copy_outputs "$prefix/share/tutti" //tools/gdb
   copy_outputs "$prefix/share/tutti/examples" //examples:sources
   copy_outputs "$prefix/share/tutti/examples/mpi" //examples/mpi:sources
+  write_file "$prefix/share/modulefiles/tutti/$version" <"$root/packaging/modulefile"
   write_file "$prefix/share/man/man1/tutti.1" <<<"$manual"
   report_left_out
 }

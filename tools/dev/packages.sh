@@ -28,6 +28,7 @@ test  module  mpi4py          python3-mpi4py
 test  program gdb             gdb
 test  program gfortran        gfortran
 test  program ip              iproute2
+test  program modulecmd       environment-modules
 test  program mpirun.mpich    mpich
 test  program mpirun.openmpi  openmpi-bin
 test  program spin            spin

@@ -33,6 +33,13 @@ absl::Status Set(Field& field, const absl::StatusOr<Value>& value) {
   return value.status();
 }
 
+absl::Status SetAlgorithm(Rule& rule, const std::string& text) {
+  rule.native = Normalized(text) == kNativeAlgorithm;
+  const absl::Status status =
+      rule.native ? absl::OkStatus() : Set(rule.algorithm, ParseAlgorithm(rule.collective, text));
+  return status.ok() ? status : Refuse(absl::StrCat(MessageOf(status), ", ", kNativeAlgorithm));
+}
+
 struct Key {
   const char* name;
   absl::Status (*read)(const std::string& text, Rule& rule);
@@ -53,8 +60,7 @@ constexpr Key kRuleKeys[] = {
     {"max_ranks_per_host",
      [](auto& text, Rule& r) { return Set(r.ranks_per_host.max, ParseCount(text)); }},
     {"crowded", [](auto& text, Rule& r) { return Set(r.crowded, ParseTruth(text)); }},
-    {"algorithm",
-     [](auto& text, Rule& r) { return Set(r.algorithm, ParseAlgorithm(r.collective, text)); }},
+    {"algorithm", [](auto& text, Rule& r) { return SetAlgorithm(r, text); }},
     {"hierarchy", [](auto& text, Rule& r) { return Set(r.hierarchy, ParseName<Hierarchy>(text)); }},
     {"route", [](auto& text, Rule& r) { return Set(r.route, ParseName<Route>(text)); }},
     {"fragment",
@@ -98,7 +104,8 @@ absl::Status CheckEffect(const Rule& rule) {
   if (rule.level != LevelRule()) {
     return Refuse("level, min_members and max_members apply only to level_algorithm and radix");
   }
-  if (rule.algorithm == nullptr && !rule.hierarchy && !rule.route && !rule.fragment_bytes) {
+  if (rule.algorithm == nullptr && !rule.native && !rule.hierarchy && !rule.route &&
+      !rule.fragment_bytes) {
     return Refuse(
         "the rule chooses nothing; give algorithm, hierarchy, route, fragment, level_algorithm or "
         "radix");
@@ -244,6 +251,7 @@ std::string FormatRule(const Rule& rule) {
           CountLines("ranks_per_host", rule.ranks_per_host);
   if (rule.crowded) text += *rule.crowded ? "crowded = true\n" : "crowded = false\n";
   if (rule.algorithm != nullptr) text += TextLine("algorithm", rule.algorithm->name);
+  if (rule.native) text += TextLine("algorithm", kNativeAlgorithm);
   if (rule.hierarchy) text += TextLine("hierarchy", NameOf(*rule.hierarchy));
   if (rule.route) text += TextLine("route", NameOf(*rule.route));
   if (rule.fragment_bytes) text += TextLine("fragment", FormatSize(*rule.fragment_bytes));

@@ -11,6 +11,7 @@
 namespace tutti::core {
 
 inline constexpr int kTuningVersion = 1;
+inline constexpr char kNativeAlgorithm[] = "native";
 
 // `name` stands in errors and in the rules' origins, before the line.
 absl::StatusOr<std::vector<Rule>> ParseRules(const std::string& text, const std::string& name);

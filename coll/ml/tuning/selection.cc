@@ -63,6 +63,7 @@ Selection Select(std::span<const Rule> tuning, Collective collective, size_t byt
       const bool is_overruled = rule.algorithm != nullptr && parts.algorithm != nullptr &&
                                 rule.algorithm != parts.algorithm;
       if (is_overruled && rules.data() == DefaultRules().data()) continue;
+      if (rule.native && parts.algorithm == nullptr) Fill(selection.native, &rule);
       bool used = Fill(parts.algorithm, rule.algorithm);
       used |= Fill(parts.hierarchy, rule.hierarchy);
       used |= Fill(parts.route, rule.route);

@@ -81,6 +81,9 @@ struct Rule {
   std::optional<size_t> fragment_bytes;  // At least kMinFragmentBytes.
   LevelRule level;
 
+  // In place of an algorithm: the native MPI serves the call. Without one, the rule is passed over.
+  bool native = false;
+
   std::string origin;  // For explanations: "tuning.toml:12".
 };
 
@@ -111,6 +114,7 @@ struct Selection {
   LevelChoice ForLevel(Scope scope, int members, std::vector<const Rule*>* why = nullptr) const;
 
   Choice choice;
+  const Rule* native = nullptr;          // The rule that leaves the call to a native MPI.
   Range<size_t> holds_for;               // Other sizes that get the same choice.
   std::vector<const Rule*> reasons;      // The rules that gave its parts.
   std::vector<const Rule*> level_rules;  // Those that fit the call and choose for levels.

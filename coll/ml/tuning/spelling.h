@@ -23,6 +23,8 @@ inline constexpr Enum kLast = Enum::kLastValueNotStated;
 template <>
 inline constexpr Collective kLast<Collective> = static_cast<Collective>(kCollectiveCount - 1);
 template <>
+inline constexpr CallForm kLast<CallForm> = CallForm::kPersistent;
+template <>
 inline constexpr Hierarchy kLast<Hierarchy> = Hierarchy::kAll;
 template <>
 inline constexpr Route kLast<Route> = Route::kSingleCopy;

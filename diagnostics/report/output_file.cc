@@ -1,4 +1,4 @@
-#include "bench/output_file.h"
+#include "diagnostics/report/output_file.h"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -79,6 +79,12 @@ absl::Status WriteFile(const std::string& path, const std::string& text) {
 
 bool IsSameFile(const std::string& one, const std::string& other) {
   return !IsStream(one) && Resolved(one) == Resolved(other);
+}
+
+std::string AbsolutePath(const std::string& path) {
+  std::error_code error;
+  const fs::path absolute = fs::absolute(path, error);
+  return error || path.empty() ? path : absolute.string();
 }
 
 }  // namespace tutti::core

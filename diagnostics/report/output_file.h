@@ -14,4 +14,7 @@ absl::Status WriteFile(const std::string& path, const std::string& text);
 
 bool IsSameFile(const std::string& one, const std::string& other);
 
+// Empty stays empty.
+std::string AbsolutePath(const std::string& path);
+
 }  // namespace tutti::core

@@ -6,6 +6,9 @@
 
 namespace tutti::core {
 
+// The start of a page that loads nothing and runs no script, with its own rules of `style`.
+std::string PageHead(const std::string& title, const char* style);
+
 // As the content of an HTML or SVG element, or of a quoted attribute.
 inline std::string Escaped(const std::string& text) {
   return absl::StrReplaceAll(

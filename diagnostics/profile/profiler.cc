@@ -1,0 +1,231 @@
+#include "diagnostics/profile/profiler.h"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <functional>
+
+#include "absl/cleanup/cleanup.h"
+#include "base/float_mode.h"
+#include "base/hash.h"
+
+namespace tutti::core {
+namespace {
+
+constexpr size_t kWindowCalls = 512;
+// Coarse enough that weeks of it fit into 64 bits beside a rank.
+constexpr double kClockStepSeconds = 32e-9;
+
+int RankBitsOf(const Team& team) { return std::bit_width(static_cast<unsigned>(team.size())); }
+
+}  // namespace
+
+void Profiler::Start(Engine& engine) {
+  const EngineGuard guard(engine.scheduler());
+  engine.Keep(std::make_shared<Profiler>(engine));
+}
+
+Profiler::Profiler(Engine& engine)
+    : CompletionLayer(engine.completion()),
+      engine_(engine),
+      publisher_(engine),
+      profile_(publisher_.EmptyProfile()) {
+  AgreeOnTheClock();
+  engine.collectives().SetSampler(this);
+  engine.ReportAtEnd([this] { Finish(); });
+}
+
+Profiler::~Profiler() {
+  engine_.collectives().SetSampler(nullptr);
+  for (const Window& window : windows_) window.request->Free();
+}
+
+// Ranks leave a barrier at about the same moment. On one host they have one clock anyway.
+void Profiler::AgreeOnTheClock() {
+  Communicator& all = publisher_.everybody();
+  std::array<Duration::rep, 9> own{};
+  for (Duration::rep& moment : own) {
+    if (profile_.hosts > 1) all.Run({.name = "profile"}).IgnoreError();
+    moment = Clock::now().time_since_epoch().count();
+  }
+  auto first = own;
+  all.Run({.collective = Collective::kBcast,
+           .receive = {first.data(), first.size(), &Datatype::Of(Element::kInt64)},
+           .name = "profile"})
+      .IgnoreError();
+  std::ranges::transform(own, first, own.begin(), std::minus());
+  std::ranges::sort(own);
+  const Duration offset(profile_.hosts > 1 ? own[own.size() / 2] : 0);
+  epoch_ = Instant(Duration(first[0])) + offset - std::chrono::seconds(1);
+}
+
+CallSample* Profiler::OnStart(const Descriptor& descriptor) {
+  CollectiveContext& context = descriptor.context();
+  if (context.internal) return nullptr;
+  if (context.profile == nullptr) OpenLog(context);
+  Log& log = *static_cast<Log*>(context.profile.get());
+  if (log.entries.size() == kWindowCalls) CloseWindow(log);
+  CallTally& tally = TallyFor(log, descriptor);
+  ++tally.calls;
+  tally.bytes += static_cast<double>(IsSelectedBySize(descriptor.call().collective)
+                                         ? descriptor.size().selected
+                                         : descriptor.size().length);
+  return &log.entries.emplace_back(CallSample(), &tally).sample;
+}
+
+[[gnu::noinline]] void Profiler::OpenLog(CollectiveContext& context) {
+  if (logs_.size() > 2 * logs_after_sweep_) {
+    std::erase_if(logs_, [this](const std::shared_ptr<Log>& log) {
+      if (log.use_count() == 1) CloseWindow(*log);
+      return log.use_count() == 1;
+    });
+    logs_after_sweep_ = logs_.size();
+  }
+  Log& log = *logs_.emplace_back(std::make_shared<Log>());
+  log.exchange = engine_.collectives().NewCollectiveContext(
+      context.team().world_ranks(), HashCombine(context.id(), HashText("profile")));
+  log.exchange->internal = true;
+  log.exchange->SetName("the profile of " + context.Name());
+  log.entries.reserve(kWindowCalls);
+  context.profile = logs_.back();
+}
+
+CallTally& Profiler::TallyFor(Log& log, const Descriptor& descriptor) {
+  const CallKind kind = CallKind::Of(descriptor.call().collective, descriptor.form(),
+                                     descriptor.size().selected, descriptor.team().shape());
+  const Algorithm* algorithm = descriptor.choice().algorithm;
+  for (const Log::Row& row : log.rows) {
+    if (row.algorithm == algorithm && row.kind == kind) return *row.tally;
+  }
+  CallTally& tally = profile_.RowFor({kind, descriptor.context().Name(), algorithm->name});
+  tally.members = 1;
+  log.rows.push_back({kind, algorithm, &tally});
+  return tally;
+}
+
+[[gnu::noinline]] void Profiler::CloseWindow(Log& log) {
+  const auto no_traps = ScopedFloatMode::NoTraps();
+  ReapWindows();
+  Window window = {log.exchange, std::exchange(log.entries, {})};
+  log.entries.reserve(kWindowCalls);
+  window.ticks_at_closing = ReadTicks();
+  window.seconds_at_closing = std::chrono::duration<double>(Clock::now() - epoch_).count();
+  const double now = window.seconds_at_closing / kClockStepSeconds;
+  const double steps_per_tick = rate_.seconds_per_tick() / kClockStepSeconds;
+  const Team& team = log.exchange->team();
+  window.starts.resize(window.entries.size());
+  std::ranges::transform(window.entries, window.starts.begin(), [&](const Entry& entry) {
+    const double start =
+        now - steps_per_tick * static_cast<double>(window.ticks_at_closing - entry.sample.start);
+    return static_cast<uint64_t>(static_cast<int64_t>(start)) << RankBitsOf(team) | team.rank();
+  });
+  const absl::StatusOr<Request*> request = engine_.collectives().Start(
+      *log.exchange,
+      {.collective = Collective::kAllreduce,
+       .in_place = true,
+       .receive = {window.starts.data(), window.starts.size(), &Datatype::Of(Element::kUint64)},
+       .operation = &Operation::Of(Operator::kMax),
+       .name = "profile"});
+  // The other ranks would wait for it for ever.
+  if (!request.ok()) engine_.messenger().Fail(request.status());
+  window.request = request.ok() ? *request : &engine_.plain_requests().NewNoop(Persistence::kOnce);
+  windows_.push_back(std::move(window));
+}
+
+void Profiler::ReapWindows() {
+  windows_.remove_if([this](const Window& window) {
+    const auto is_running = [](const Entry& entry) { return entry.sample.end == 0; };
+    if (window.request->pending() || std::ranges::any_of(window.entries, is_running)) return false;
+    if (window.request->status().ok()) Account(window);
+    window.request->Free();
+    return true;
+  });
+}
+
+// The time for which a call was attended is taken to lie at its end.
+void Profiler::Account(const Window& window) {
+  const Team& team = window.exchange->team();
+  const int rank_bits = RankBitsOf(team);
+  const double tick = rate_.seconds_per_tick();
+  for (size_t i = 0; i < window.starts.size(); ++i) {
+    const auto& [sample, tally] = window.entries[i];
+    const double attended = tick * static_cast<double>(sample.attended);
+    tally->seconds += attended;
+    tally->hidden_seconds +=
+        tick * static_cast<double>(sample.end - sample.start - sample.attended);
+    const auto last_rank = static_cast<int>(window.starts[i] & ((uint64_t{1} << rank_bits) - 1));
+    if (last_rank == team.rank()) continue;
+    const double last_start =
+        kClockStepSeconds *
+        static_cast<double>(static_cast<int64_t>(window.starts[i] >> rank_bits));
+    const double end = window.seconds_at_closing +
+                       tick * static_cast<double>(sample.end - window.ticks_at_closing);
+    const double waiting = std::min(last_start - (end - attended), attended);
+    // A call that ended long before the last rank came did not need that rank.
+    if (waiting <= 0 || last_start > end + attended) continue;
+    tally->waiting_seconds += waiting;
+    tally->late.Add(team.world_ranks()[last_rank], waiting);
+  }
+}
+
+void Profiler::Finish() {
+  const auto no_traps = ScopedFloatMode::NoTraps();
+  profile_.run_seconds = rate_.seconds();
+  engine_.collectives().SetSampler(nullptr);
+  for (const std::shared_ptr<Log>& log : logs_) CloseWindow(*log);
+  for (const Window& window : windows_)
+    engine_.scheduler().WaitUntil([&] { return !window.request->pending(); });
+  ReapWindows();
+  publisher_.Publish(profile_);
+}
+
+// The time in a test or wait call counts for the first collective that it finds pending.
+template <class Function>
+auto Profiler::Attending(Requests requests, const Function& function) {
+  const auto is_timed = [](const Request* request) {
+    return request->kind() == RequestKind::kCollective &&
+           static_cast<const Descriptor*>(request)->sample() != nullptr;
+  };
+  const auto first = std::ranges::find_if(requests, is_timed);
+  if (first == requests.end()) return function();
+  const auto& collective = *static_cast<const Descriptor*>(*first);
+  collective.sample()->Attend();
+  const absl::Cleanup leave = [&] {
+    if (collective.sample() != nullptr) collective.sample()->Leave();
+  };
+  return function();
+}
+
+bool Profiler::Test(Request& request) {
+  return Attending({{&request}}, [&] { return below().Test(request); });
+}
+
+void Profiler::Wait(Request& request) {
+  Attending({{&request}}, [&] { below().Wait(request); });
+}
+
+int Profiler::TestAny(Requests requests) {
+  return Attending(requests, [&] { return below().TestAny(requests); });
+}
+
+int Profiler::WaitAny(Requests requests) {
+  return Attending(requests, [&] { return below().WaitAny(requests); });
+}
+
+bool Profiler::TestAll(Requests requests) {
+  return Attending(requests, [&] { return below().TestAll(requests); });
+}
+
+void Profiler::WaitAll(Requests requests) {
+  for (Request* request : requests) Wait(*request);
+}
+
+int Profiler::TestSome(Requests requests, std::span<int> indices) {
+  return Attending(requests, [&] { return below().TestSome(requests, indices); });
+}
+
+int Profiler::WaitSome(Requests requests, std::span<int> indices) {
+  return Attending(requests, [&] { return below().WaitSome(requests, indices); });
+}
+
+}  // namespace tutti::core

@@ -1,0 +1,85 @@
+// TUTTI_PROFILE: times every collective.
+//
+// To tell waiting from work, a rank must know when the last rank started each call. So it keeps the
+// samples of a communicator's latest calls, and when it has a window of them, the ranks find the
+// latest start of each by one allreduce in the background.
+#pragma once
+
+#include <list>
+#include <memory>
+#include <vector>
+
+#include "base/clock.h"
+#include "diagnostics/profile/publisher.h"
+#include "request/completion.h"
+
+namespace tutti::core {
+
+class Profiler final : private Sampler, private CompletionLayer {
+ public:
+  // Collective. The engine keeps it, and has it report at the end.
+  static void Start(Engine& engine);
+
+  explicit Profiler(Engine& engine);
+  ~Profiler() override;
+
+ private:
+  struct Entry {
+    CallSample sample;
+    CallTally* tally;
+  };
+
+  // What is kept for a context.
+  struct Log {
+    struct Row {
+      CallKind kind;
+      const Algorithm* algorithm;
+      CallTally* tally;
+    };
+
+    LocalRef<CollectiveContext> exchange;
+    std::vector<Row> rows;
+    std::vector<Entry> entries;
+  };
+
+  struct Window {
+    LocalRef<CollectiveContext> exchange;
+    std::vector<Entry> entries;
+    std::vector<uint64_t> starts;  // A time on the job's clock, and below it a rank.
+    Request* request = nullptr;
+    Ticks ticks_at_closing = 0;
+    double seconds_at_closing = 0;
+  };
+
+  CallSample* OnStart(const Descriptor& descriptor) override;
+
+  template <class Function>
+  auto Attending(Requests requests, const Function& function);
+  bool Test(Request& request) override;
+  void Wait(Request& request) override;
+  int TestAny(Requests requests) override;
+  int WaitAny(Requests requests) override;
+  bool TestAll(Requests requests) override;
+  void WaitAll(Requests requests) override;
+  int TestSome(Requests requests, std::span<int> indices) override;
+  int WaitSome(Requests requests, std::span<int> indices) override;
+
+  void AgreeOnTheClock();
+  void OpenLog(CollectiveContext& context);
+  CallTally& TallyFor(Log& log, const Descriptor& descriptor);
+  void CloseWindow(Log& log);
+  void ReapWindows();
+  void Account(const Window& window);
+  void Finish();
+
+  Engine& engine_;
+  ProfilePublisher publisher_;
+  Profile profile_;
+  TickRate rate_;
+  Instant epoch_;                           // Where the job's clock, which all hosts share, is 0.
+  std::vector<std::shared_ptr<Log>> logs_;  // A context that lives holds its own too.
+  size_t logs_after_sweep_ = 0;
+  std::list<Window> windows_;
+};
+
+}  // namespace tutti::core

@@ -1,0 +1,147 @@
+#include "mpi/calls/compare.h"
+
+#include <mpi.h>
+
+#include <memory>
+#include <span>
+#include <unordered_map>
+#include <utility>
+#include <vector>
+
+#include "absl/cleanup/cleanup.h"
+#include "absl/functional/function_ref.h"
+#include "diagnostics/profile/comparison.h"
+#include "mpi/calls/forms.h"
+#include "mpi/session.h"
+
+namespace tutti::core::mpi {
+namespace {
+
+using StretchPointer = std::shared_ptr<Comparison::Stretch>;
+
+struct ComparedCalls {
+  Comparison comparison{session->engine};
+  const FunctionTable below = *targets;
+  std::unordered_map<MPI_Request, StretchPointer> pending;
+};
+
+ComparedCalls* compared = nullptr;  // The engine owns it.
+
+struct TimedCall {
+  Ticks start = ReadTicks();
+  StretchPointer stretch;  // Null if the call is not compared.
+};
+
+thread_local TimedCall* timed_call = nullptr;
+
+template <class... Arguments>
+int PassOn(Entry entry, Arguments... arguments) {
+  return reinterpret_cast<int (*)(Arguments...)>(compared->below[static_cast<size_t>(entry)])(
+      arguments...);
+}
+
+// `handle` is null for a blocking call.
+[[gnu::noinline]] int TimeCollective(const MPI_Request* handle, absl::FunctionRef<int()> call) {
+  TimedCall timed;
+  const absl::Cleanup restore = [outer = std::exchange(timed_call, &timed)] { timed_call = outer; };
+  const int code = call();
+  const Ticks end = ReadTicks();
+  if (timed.stretch == nullptr) return code;
+  const EngineGuard guard(session->scheduler);
+  const StretchPointer stretch = std::move(timed.stretch);
+  stretch->Charge(end - timed.start);
+  if (handle != nullptr && code == MPI_SUCCESS) compared->pending[*handle] = stretch;
+  return code;
+}
+
+// The time counts for the first compared collective among the requests.
+[[gnu::noinline]] int TimeCompletion(MPI_Request* handles, int count,
+                                     absl::FunctionRef<int()> call) {
+  // They are taken out, since another thread may get a handle as soon as it is free.
+  std::vector<std::pair<int, StretchPointer>> taken;
+  if (handles != nullptr) {
+    const EngineGuard guard(session->scheduler);
+    for (int i = 0; i < count && !compared->pending.empty(); ++i) {
+      if (auto node = compared->pending.extract(handles[i]))
+        taken.emplace_back(i, std::move(node.mapped()));
+    }
+  }
+  if (taken.empty()) return call();
+  const Ticks start = ReadTicks();
+  const int code = call();
+  const Ticks end = ReadTicks();
+  const EngineGuard guard(session->scheduler);
+  taken.front().second->Charge(end - start);
+  for (const auto& [index, stretch] : std::exchange(taken, {})) {
+    if (handles[index] != MPI_REQUEST_NULL) compared->pending[handles[index]] = stretch;
+  }
+  return code;
+}
+
+template <Entry kEntry, class... Results>
+int TimeOneRequest(MPI_Request* handle, Results... results) {
+  return TimeCompletion(handle, 1, [&] { return PassOn(kEntry, handle, results...); });
+}
+
+template <Entry kEntry, class... Results>
+int TimeRequests(int count, MPI_Request* handles, Results... results) {
+  return TimeCompletion(handles, count, [&] { return PassOn(kEntry, count, handles, results...); });
+}
+
+template <Entry kEntry, class... Results>
+void InterposeOnRequests() {
+  SetTarget(kEntry, TimeRequests<kEntry, Results..., MPI_Status*>);
+}
+
+template <auto kTranslate, template <class> class Passed>
+struct Timed;
+
+template <class... Arguments, Call (*kTranslate)(CallBuilder&, Arguments...),
+          template <class> class Passed>
+struct Timed<kTranslate, Passed> {
+  template <Entry kEntry>
+  static int Blocking(Passed<Arguments>... arguments, MPI_Comm comm) {
+    return TimeCollective(nullptr, [&] { return PassOn(kEntry, arguments..., comm); });
+  }
+
+  template <Entry kEntry>
+  static int Nonblocking(Passed<Arguments>... arguments, MPI_Comm comm, MPI_Request* handle) {
+    return TimeCollective(handle, [&] { return PassOn(kEntry, arguments..., comm, handle); });
+  }
+
+  template <Entry kBlocking, Entry kNonblocking, Entry...>
+  static void Take() {
+    SetTarget(kBlocking, Blocking<kBlocking>);
+    SetTarget(kNonblocking, Nonblocking<kNonblocking>);
+  }
+};
+
+}  // namespace
+
+void InterposeComparison() {
+  if (!session->engine.settings().compare) return;
+  const EngineGuard guard(session->scheduler);
+  const auto state = std::make_shared<ComparedCalls>();
+  session->engine.Keep(state);
+  compared = state.get();
+  ForEachCollective<Timed>();
+  using enum Entry;
+  SetTarget(MPI_Wait, TimeOneRequest<MPI_Wait, MPI_Status*>);
+  SetTarget(MPI_Test, TimeOneRequest<MPI_Test, int*, MPI_Status*>);
+  InterposeOnRequests<MPI_Waitall>();
+  InterposeOnRequests<MPI_Testall, int*>();
+  InterposeOnRequests<MPI_Waitany, int*>();
+  InterposeOnRequests<MPI_Testany, int*, int*>();
+  InterposeOnRequests<MPI_Waitsome, int*, int*>();
+  InterposeOnRequests<MPI_Testsome, int*, int*>();
+}
+
+bool IsNativeTurn(CollectiveContext& context, const Call& call, CallForm form) {
+  if (timed_call == nullptr || timed_call->stretch != nullptr) return false;
+  timed_call->stretch = compared->comparison.Assign(context, call, form);
+  if (!timed_call->stretch->native()) return false;
+  timed_call->start = ReadTicks();  // The native MPI is not charged for Tutti's look at the call.
+  return true;
+}
+
+}  // namespace tutti::core::mpi
