@@ -125,15 +125,7 @@ Wakeup::Wakeup(Requests requests) : requests_(requests) {
 #endif
 }
 
-void Wakeup::AwaitIfUnattended(absl::FunctionRef<bool()> native_is_ready) {
-  if (native_is_open_mpi || kMpichAbi) return;
-  while (!due()) {
-    if (native_is_ready()) return;
-    session->scheduler.Test();
-  }
-  const ScopedUnlock unlocked(session->scheduler);
-  Complete();
-}
+bool Wakeup::Works() { return native_is_open_mpi || kMpichAbi; }
 
 Wakeup::~Wakeup() {
   if (linked()) Unlink();

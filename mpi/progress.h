@@ -4,7 +4,6 @@
 
 #include <atomic>
 
-#include "absl/functional/function_ref.h"
 #include "base/clock.h"
 #include "base/intrusive_list.h"
 #include "coll/sched/scheduler.h"
@@ -17,13 +16,13 @@ namespace tutti::core::mpi {
 // native MPI_Waitany or MPI_Waitsome wait for both kinds. Made and destroyed under the engine lock.
 class Wakeup : public ListNode<Wakeup> {
  public:
+  // False for MPICH behind the standard ABI, which gives no way to complete one during a wait.
+  static bool Works();
+
   explicit Wakeup(Requests requests);
   ~Wakeup();
 
   MPI_Request handle() const { return handle_; }
-  // Where nothing would complete it during a native wait, this waits beforehand, until that wait
-  // can return at once.
-  void AwaitIfUnattended(absl::FunctionRef<bool()> native_is_ready);
 
  private:
   friend class Progress;

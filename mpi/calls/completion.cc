@@ -90,6 +90,18 @@ int Testall(int count, MPI_Request* handles, int* done, MPI_Status* statuses) {
   return OnBatch(complete, done != nullptr, kEntry, count, handles, done, statuses);
 }
 
+int Testany(int count, MPI_Request* handles, int* index, int* done, MPI_Status* status);
+int Testsome(int count, MPI_Request* handles, int* completed, int* indices, MPI_Status* statuses);
+
+// Without a Wakeup, a wait for either library's requests is a series of tests.
+template <class Function>
+int TestUntil(const int& found, const Function& test) {
+  const ScopedUnlock unlocked(session->scheduler);
+  int code = test();
+  while (code == MPI_SUCCESS && found == 0) code = test();
+  return code;
+}
+
 // Makes a native call that waits for one request or more, until a token completes at the latest.
 // Sets `position` to where the native MPI would report that.
 template <class... Results>
@@ -99,14 +111,7 @@ int WaitForEither(Batch& batch, int& position, Entry entry, Results... results) 
   position = -1;
   if (first == requests.end()) return batch.CallNativeWith(Null, entry, results...);
   position = batch.PositionOf(static_cast<int>(first - requests.begin()));
-  Wakeup wakeup(requests);
-  wakeup.AwaitIfUnattended([&] {
-    int index = MPI_UNDEFINED;
-    int done = 0;
-    const int code = batch.CallNativeWith(BlockingIfStarted, Entry::MPI_Request_get_status_any,
-                                          &index, &done, MPI_STATUS_IGNORE);
-    return code != MPI_SUCCESS || done != 0;
-  });
+  const Wakeup wakeup(requests);
   const auto stand_in = [&](const Request& request) {
     return &request == *first ? wakeup.handle() : MPI_REQUEST_NULL;
   };
@@ -133,6 +138,8 @@ int Waitany(int count, MPI_Request* handles, int* index, MPI_Status* status) {
   }
   constexpr Entry kEntry = Entry::MPI_Waitany;
   const auto complete = [&](Batch& batch) {
+    if (int done = 0; batch.has_native() && !Wakeup::Works())
+      return TestUntil(done, [&] { return Testany(count, handles, index, &done, status); });
     if (batch.has_native()) {
       int wakeup = 0;
       const int code = WaitForEither(batch, wakeup, kEntry, index, status);
@@ -172,6 +179,9 @@ int Waitsome(int count, MPI_Request* handles, int* completed, int* indices, MPI_
       session->completion->WaitSome(batch.requests(), std::span(indices, count));
       return batch.ConcludeSome(MPI_SUCCESS, completed, indices, statuses);
     }
+    if (!Wakeup::Works())
+      return TestUntil(*completed,
+                       [&] { return Testsome(count, handles, completed, indices, statuses); });
     int wakeup = 0;
     const int code = WaitForEither(batch, wakeup, kEntry, completed, indices, statuses);
     if (!FilledStatuses(code)) return code;

@@ -7,9 +7,11 @@
 
 #include <csignal>
 #include <cstring>
+#include <fstream>
 
 #include "gtest/gtest.h"
 #include "transport/ucx/fabric.h"
+#include "transport/ucx/user_config.h"
 
 namespace tutti::core {
 namespace {
@@ -49,6 +51,18 @@ TEST(UcxLibrary, HearsOfUnmapsOnlyWhileSomebodyTellsIt) {
 #ifndef __SANITIZE_ADDRESS__  // It takes those functions for itself.
   EXPECT_EXIT(_exit(hears("bistro")), testing::ExitedWithCode(1), "");
 #endif
+}
+
+TEST(UcxSettings, ComeFromTheEnvironmentOrASitesFile) {
+  const auto reads = [] {
+    std::ofstream(testing::TempDir() + "ucx.conf")
+        << "# UCX_RNDV_THRESH=1\r\nUCX_MAX_RMA_RAILS = 2\r\nUCX_TLS=sm\n";
+    setenv("UCX_CONFIG_DIR", testing::TempDir().c_str(), 1);
+    setenv("UCX_TLS", "tcp", 1);
+    return LoadUcx().ok() && UserSetting("MAX_RMA_RAILS") == "2" && UserSetting("TLS") == "tcp" &&
+           !IsSetByUser("RNDV_THRESH");
+  };
+  EXPECT_EXIT(_exit(reads()), testing::ExitedWithCode(1), "");
 }
 
 TEST(Fabric, TheJobUsesOnlyWhatEveryRankHas) {

@@ -92,6 +92,32 @@ TEST(BetweenHosts, ASmallCallTakesTwoStepsOn16HostsAndFiveOn1024) {
   }
 }
 
+TEST(BetweenHosts, AHaloByAlltoallvTakesOneStep) {
+  SimulatedJob job(Cluster({.hosts = 512}), DefaultSettings(), 1);
+  const std::vector<GridAxis> grid(3, {8, true});
+  const Datatype& type = Datatype::Of(Element::kInt32);
+  std::vector<std::array<int, 7>> values(job.size());  // A rank's own, and then its neighbours'.
+  std::vector<Request*> requests;
+  for (int rank = 0; rank < job.size(); ++rank) {
+    std::vector<Datatype::Block> out(job.size(), {0, 0, &type});
+    std::vector<Datatype::Block> in = out;
+    values[rank] = {rank};
+    for (ptrdiff_t offset = 0; const int peer : NeighborsOnGrid(grid, rank)) {
+      out[peer].count = 1;
+      in[peer] = {offset += sizeof(int), 1, &type};
+    }
+    const EngineGuard guard(job.engine(rank).scheduler());
+    requests.push_back(
+        *job.engine(rank).world().Start({.collective = kAlltoallv,
+                                         .send = {.base = &values[rank], .blocks = out},
+                                         .receive = {.base = &values[rank], .blocks = in},
+                                         .name = "halo"}));
+  }
+  ASSERT_EQ(job.Finish(requests), absl::OkStatus());
+  EXPECT_TRUE(std::ranges::equal(std::span(values[77]).subspan(1), NeighborsOnGrid(grid, 77)));
+  EXPECT_EQ(job.network().traffic().in(Scope::kNetwork).steps, 1);
+}
+
 TEST(BetweenHosts, ASmallCallLeavesThroughARankNearTheDevice) {
   std::vector<Place> places = Cluster({.hosts = 5, .packages = 2, .cores = 4});
   for (Place& place : places) place.near_network = place.package == 1;
