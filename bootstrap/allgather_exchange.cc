@@ -30,8 +30,8 @@ class AllgatherExchange final : public OutOfBand {
   }
 
   absl::Status AgreeOnSubfolder(const std::string& mine) {
-    absl::StatusOr<std::string> first = FromFirst(mine);
-    if (first.ok()) subfolder_ = *std::move(first);
+    const absl::StatusOr<std::string> first = FromFirst(mine);
+    if (first.ok()) subfolder_ = *first;
     return first.status();
   }
 
