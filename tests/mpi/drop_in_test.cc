@@ -20,7 +20,12 @@ TEST_P(DropIn, ServesEveryCaseAcrossHosts) {
 }
 
 TEST_P(DropIn, ServesEveryCaseOverTheNativeNetwork) {
-  const Words environment = {"TUTTI_NODE_MAP=0,1", "TUTTI_NETWORK=mpi"};
+  Words environment = {"TUTTI_NODE_MAP=0,1", "TUTTI_NETWORK=mpi"};
+  EXPECT_TRUE(Passed(
+      Run({Program(), "reductions", "native-calls-drive-collectives", "collectives-drive-native"},
+          environment)));
+  // Below that level MPICH would get the nonblocking calls, and it hangs on some with empty types.
+  if (!IsOpenMpi()) environment.emplace_back("THREAD_MULTIPLE=1");
   const Outcome outcome = Run({Program()}, environment);
   const Words lines = {"network=mpi\n", "MPI_Allreduce engine="};
   EXPECT_TRUE(IsOpenMpi() ? PassedOnEngine(outcome, lines) : Passed(outcome, lines));

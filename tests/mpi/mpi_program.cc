@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <cstdlib>
 #include <numeric>
 #include <string>
 #include <string_view>
@@ -109,7 +110,8 @@ std::vector<Case> Select(const std::vector<std::string_view>& wanted) {
 
 int main(int argc, char** argv) {
   const std::vector<std::string_view> wanted(argv + 1, argv + argc);
-  const bool threads = std::ranges::count(wanted, "threads:") != 0;
+  const bool threads =
+      std::ranges::count(wanted, "threads:") != 0 || std::getenv("THREAD_MULTIPLE") != nullptr;
   const std::vector<tutti::test::Case> cases = tutti::test::Select(wanted);
   for (const tutti::test::Case& selected : cases) {
     if (selected.before_init != nullptr) selected.before_init();
