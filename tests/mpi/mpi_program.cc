@@ -92,10 +92,11 @@ int JoinedDigits(int ranks) {
 
 namespace {
 
-// A name with a colon runs only on request.
+// A name with a colon runs only on request. The communicators come first: later cases leave some
+// behind on one rank, and Open MPI then hangs now and then on several MPI_Comm_idup at once.
 std::vector<Case> Select(const std::vector<std::string_view>& wanted) {
   std::vector<Case> selected;
-  for (const auto& list : {CollectiveCases(), ArgumentCases(), RequestCases(), CommunicatorCases(),
+  for (const auto& list : {CommunicatorCases(), CollectiveCases(), ArgumentCases(), RequestCases(),
                            ProgressCases(), ResultCases(), ProcessCases(), NeighborCases()}) {
     std::ranges::copy_if(list, std::back_inserter(selected), [&](const Case& candidate) {
       const std::string_view name = candidate.name;
