@@ -113,6 +113,7 @@ TEST_P(DropIn, GivesValgrindDefinedResults) {
 }
 
 TEST(Stub, BringsNoOtherLibraryAndNoMpiNameIntoAProcess) {
+  if (kSanitized) GTEST_SKIP() << "the linker adds the sanitizer's runtime to every library";
   const Outcome outcome = RunCommand({.words = {kTutti, "exec", "cat", "/proc/self/maps"}});
   EXPECT_TRUE(Contains(outcome.out, "libtutti_preload.so")) << outcome;
   EXPECT_FALSE(Contains(outcome.out, "libstdc++") || Contains(outcome.out, "libmpi")) << outcome;

@@ -33,6 +33,7 @@ Floats Allreduce(Simulation& job, size_t count) {
         .receive = {sums.back().data(), count, &core::Datatype::Of(core::Element::kFloat)},
         .operation = &core::Operation::Of(core::Operator::kSum),
         .name = "test"};
+    const core::EngineGuard guard(engine->scheduler());
     requests.push_back(&job.Accepted(*engine, engine->world().Start(call)));
   }
   for (int rank = 0; rank < job.ranks(); ++rank) {
