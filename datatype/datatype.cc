@@ -247,10 +247,16 @@ absl::StatusOr<Ref<Datatype>> Datatype::Struct(std::span<const Block> blocks) {
 
 absl::StatusOr<Ref<Datatype>> Datatype::Struct(size_t count,
                                                absl::FunctionRef<Block(size_t)> block_at) {
+  Block last{};
+  Draft unshifted;  // Most blocks differ from the one before only in their place.
   const auto member_at = [&](size_t i) {
     const Block block = block_at(i);
-    Draft member(*block.type);
-    member.Repeat(block.count, block.type->extent());
+    if (block.type != last.type || block.count != last.count) {
+      unshifted = Draft(*block.type);
+      unshifted.Repeat(block.count, block.type->extent());
+      last = block;
+    }
+    Draft member = unshifted;
     member.Shift(block.displacement);
     return member;
   };

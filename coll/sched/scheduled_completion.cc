@@ -19,8 +19,9 @@ void ScheduledCompletion::Advance(Requests requests) {
 template <class Predicate>
 void ScheduledCompletion::AwaitAny(Requests requests, const Predicate& found) {
   scheduler_.WaitUntil([&] {
+    if (found()) return true;
     scheduler_.CatchUp(requests.size());
-    return found();
+    return false;
   });
 }
 

@@ -65,9 +65,12 @@ void Scheduler::Test() {
 }
 
 void Scheduler::CatchUp(size_t requests) {
-  constexpr size_t kRequestsPerPass = 16;
-  const size_t patience = requests / kRequestsPerPass;
-  for (size_t pass = 0, idle_passes = 0; pass < requests && idle_passes < patience && !idle();
+  // A peer may be looking through as many. This outlasts that, or the two would keep missing each
+  // other, and move only a ring's worth in each turn.
+  constexpr size_t kPassesPerRequest = 4;
+  constexpr size_t kFewRequests = 16;
+  const size_t patience = kPassesPerRequest * (requests - std::min(requests, kFewRequests));
+  for (size_t pass = 0, idle_passes = 0; pass < 4 * patience && idle_passes < patience && !idle();
        ++pass) {
     idle_passes = PollForApplication() ? 0 : crowded_ ? patience : idle_passes + 1;
   }
