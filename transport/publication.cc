@@ -1,7 +1,10 @@
 #include "transport/publication.h"
 
+#include <sys/mman.h>
+
 #include <algorithm>
 #include <cassert>
+#include <cerrno>
 
 namespace tutti::core {
 
@@ -18,10 +21,21 @@ std::byte* PublicationArea::Allocate(size_t bytes) {
   for (; next != blocks_.end() && next->first_page - first < pages; ++next) {
     first = next->first_page + next->pages;
   }
-  if ((first + pages) * kPageBytes > memory_.size()) return nullptr;
+  if ((first + pages) * kPageBytes > memory_.size() || !Commit(first + pages)) return nullptr;
   blocks_.insert(next, {static_cast<uint16_t>(first), static_cast<uint16_t>(pages)});
   pages_in_use_ += pages;
   return &memory_[first * kPageBytes];
+}
+
+// So that a shortage shows here, and not as SIGBUS. A kernel before 5.14 does not know the advice.
+bool PublicationArea::Commit(size_t pages) {
+  if (pages <= pages_committed_) return true;
+  if (madvise(&memory_[pages_committed_ * kPageBytes], (pages - pages_committed_) * kPageBytes,
+              MADV_POPULATE_WRITE) != 0 &&
+      errno != EINVAL)
+    return false;
+  pages_committed_ = pages;
+  return true;
 }
 
 void PublicationArea::Retire(const std::byte* start) { BlockAt(start).retired = true; }

@@ -65,6 +65,7 @@ class PublicationArea {
     bool retired = false;
   };
 
+  bool Commit(size_t pages);
   Block& BlockAt(const std::byte* address);
 
   std::span<std::byte> memory_;
@@ -72,6 +73,7 @@ class PublicationArea {
   std::vector<uint32_t> references_;  // All that were ever sent, by block.
   std::vector<Block> blocks_;         // In use, by rising address.
   size_t pages_in_use_ = 0;
+  size_t pages_committed_ = 0;
 };
 
 // Owns a block of an area. Bytes that have been sent from it must not change.

@@ -46,6 +46,7 @@ class EngineLock {
   // For assertions: some thread is inside.
   bool held() const { return application_inside_.load() || background_inside_.load(); }
 
+  bool threaded() const { return threaded_; }
   // Other application threads are waiting to enter.
   bool contended() const { return contenders_.load(std::memory_order_relaxed) != 0; }
 

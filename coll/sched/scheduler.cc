@@ -27,6 +27,10 @@ constexpr Duration kCrowdedSpinBeforeSleep = 2ms;
 constexpr Duration kCrowdedSpinBeforeHook = 250us;
 // Short, because other threads' requests ring no doorbell.
 constexpr Duration kCallerNap = 1ms;
+// A caller with no other thread is woken, so its naps may grow to a share of the time it has
+// waited.
+constexpr Duration kMaxCallerNap = 50ms;
+constexpr int kWaitPerNap = 4;
 
 }  // namespace
 
@@ -114,7 +118,11 @@ void Scheduler::Pause(Stall& stall) {
   const ScopedUnlock unlocked(*this);
   if (idle_hook_ && stalled > (crowded_ ? kCrowdedSpinBeforeHook : Duration::zero())) idle_hook_();
   if (sleepy) {
-    Sleep(kCaller, descriptors, kCallerNap);
+    const bool will_be_woken =
+        !lock_.threaded() && std::ranges::count(descriptors, kMustBePolled) == 0;
+    Sleep(
+        kCaller, descriptors,
+        will_be_woken ? std::clamp(stalled / kWaitPerNap, kCallerNap, kMaxCallerNap) : kCallerNap);
   } else if (crowded_ || stalled > kSpinBeforeSleep || lock_.contended()) {
     sched_yield();
   }

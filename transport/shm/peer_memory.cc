@@ -57,18 +57,13 @@ PeerMemory::PeerMemory(const Segment& segment, BlockPool& blocks)
 
 bool PeerMemory::ProbeCma() const {
   const ino_t my_namespace = segment_.mine().pid_namespace;
-  for (int rank = 0; rank < segment_.ranks(); ++rank) {
-    const Arena& peer = segment_.arena(rank);
-    // In another namespace the same number is another process.
-    if (my_namespace == 0 || peer.pid_namespace != my_namespace) return false;
-    uint64_t word = 0;
-    if (!CmaCopy(process_vm_readv, peer.pid, &word, peer.probe_address, sizeof word) ||
-        word != peer.probe_value ||
-        !CmaCopy(process_vm_writev, peer.pid, &word, peer.probe_address, sizeof word)) {
-      return false;
-    }
-  }
-  return true;
+  const Arena& peer = segment_.arena((segment_.rank() + 1) % segment_.ranks());
+  // In another namespace the same number is another process.
+  if (my_namespace == 0 || peer.pid_namespace != my_namespace) return false;
+  uint64_t word = 0;
+  return CmaCopy(process_vm_readv, peer.pid, &word, peer.probe_address, sizeof word) &&
+         word == peer.probe_value &&
+         CmaCopy(process_vm_writev, peer.pid, &word, peer.probe_address, sizeof word);
 }
 
 [[gnu::hot]] RemoteAddress PeerMemory::Locate(const Convertor& buffer) const {

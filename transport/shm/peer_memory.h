@@ -22,7 +22,8 @@ class PeerMemory {
   // Publishes what the others need to probe this rank.
   PeerMemory(const Segment& segment, BlockPool& blocks);
 
-  // Whether the kernel really lets this rank read and write every other.
+  // Whether the kernel really lets this rank read and write the next. Users, namespaces and
+  // launchers divide the ranks into groups, so if any pair is barred, some pair of that ring is.
   bool ProbeCma() const;
 
   // Call these only if they hold on all ranks of the host.

@@ -56,17 +56,22 @@ std::optional<size_t> Segment::FileBytes(int ranks) {
 std::unique_ptr<Segment> Segment::Join(FileDescriptor file, int rank, int ranks) {
   const size_t bytes = ArenaBytes(ShapeFor(ranks), ranks);
   flock lifeline = Lifeline(rank);
-  if (fcntl(file.get(), F_SETLK, &lifeline) != 0 ||
-      posix_fallocate(file.get(), static_cast<off_t>(rank * bytes), static_cast<off_t>(bytes)) !=
-          0) {
-    return nullptr;
+  if (fcntl(file.get(), F_SETLK, &lifeline) != 0) return nullptr;
+  const size_t start = rank * bytes;
+  const size_t rings = sizeof(Arena) + ShapeFor(ranks).publication_bytes;
+  const std::array<std::pair<size_t, size_t>, 2> parts = {
+      {{start, sizeof(Arena)}, {start + rings, bytes - rings}}};
+  for (const auto& [offset, length] : parts) {
+    if (posix_fallocate(file.get(), static_cast<off_t>(offset), static_cast<off_t>(length)) != 0)
+      return nullptr;
   }
   void* base = mmap(nullptr, bytes * ranks, PROT_READ | PROT_WRITE, MAP_SHARED, file.get(), 0);
   if (base == MAP_FAILED) return nullptr;
   auto segment =
       std::make_unique<Segment>(std::move(file), static_cast<std::byte*>(base), rank, ranks);
   // A kernel before 5.14 refuses, and then the pages are mapped as they are used.
-  madvise(&segment->mine(), bytes, MADV_POPULATE_WRITE);
+  for (const auto& [offset, length] : parts)
+    madvise(static_cast<std::byte*>(base) + offset, length, MADV_POPULATE_WRITE);
   new (&segment->mine()) Arena;
   for (int writer = 0; writer < ranks; ++writer) {
     new (segment->RingBetween(writer, rank).consumed) ConsumedCount;

@@ -46,6 +46,8 @@ struct Arena {
 
   std::atomic<bool> departed = false;
 
+  // Only in the first arena. Until it is set, no rank has to look at all the others.
+  std::atomic<bool> any_gave_up = false;
   // Why the rank gave up: the text is written once, and then its length is released.
   std::atomic<uint32_t> failure_length = 0;
   std::array<char, 1024> failure;
@@ -62,7 +64,8 @@ class Segment {
   static std::optional<size_t> FileBytes(int ranks);
 
   // Maps the file, takes this rank's lifeline and commits its arena, so that the pages lie near it
-  // and a shortage shows here and not as SIGBUS. Null on failure.
+  // and a shortage shows here and not as SIGBUS. The publication area commits its own pages, as it
+  // needs them. Null on failure.
   static std::unique_ptr<Segment> Join(FileDescriptor file, int rank, int ranks);
 
   Segment(FileDescriptor file, std::byte* base, int rank, int ranks);

@@ -272,9 +272,11 @@ void ShmTransport::OnStall(Duration stalled) {
 void ShmTransport::RunPeriodicTask(Instant /*now*/) {
   if (abandoned_) return;
   absl::Status failure;
+  const bool any_gave_up = segment_->arena(0).any_gave_up.load();
   for (Channel* channel : all_channels_) {
     channel->send_channel.pair_buffers().ReturnIfIdle();
-    const bool has_failed = channel->theirs.failure_length.load(std::memory_order_relaxed) != 0;
+    const bool has_failed =
+        any_gave_up && channel->theirs.failure_length.load(std::memory_order_relaxed) != 0;
     if (has_failed || channel->linked() || channel == all_channels_.front()) {
       failure.Update(Diagnose(*channel));
     }
@@ -305,6 +307,7 @@ void ShmTransport::Abandon(const absl::Status& cause) {
   if (!mine.departed.load()) {
     const size_t length = cause.message().copy(mine.failure.data(), mine.failure.size());
     mine.failure_length.store(static_cast<uint32_t>(length), std::memory_order_release);
+    segment_->arena(0).any_gave_up.store(true);
   }
   memory_.Close();
   for (Channel* channel : all_channels_) {
