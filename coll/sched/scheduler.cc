@@ -25,6 +25,7 @@ constexpr Duration kSpinBeforeSleep = 1ms;
 constexpr Duration kCrowdedSpinBeforeSleep = 2ms;
 // The native MPI may yield the core too, and each turn that a rank loses holds up all the others.
 constexpr Duration kCrowdedSpinBeforeHook = 250us;
+constexpr Duration kMaxHookWithoutYield = 10us;
 // Short, because other threads' requests ring no doorbell.
 constexpr Duration kCallerNap = 1ms;
 // A caller with no other thread is woken, so its naps may grow to a share of the time it has
@@ -116,7 +117,11 @@ void Scheduler::Pause(Stall& stall) {
     return;
   }
   const ScopedUnlock unlocked(*this);
-  if (idle_hook_ && stalled > (crowded_ ? kCrowdedSpinBeforeHook : Duration::zero())) idle_hook_();
+  if (idle_hook_ && stalled > (crowded_ ? kCrowdedSpinBeforeHook : Duration::zero())) {
+    idle_hook_();
+    // If the hook has given up the core, this is a new turn already.
+    if (crowded_ && Clock::now() - stall.idle_since - stalled > kMaxHookWithoutYield) return;
+  }
   if (sleepy) {
     const bool will_be_woken =
         !lock_.threaded() && std::ranges::count(descriptors, kMustBePolled) == 0;
