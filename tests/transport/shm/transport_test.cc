@@ -193,9 +193,10 @@ size_t ResidentSharedBytes() {
 TEST_F(ShmTransportTest, KeepsLittleOfItsPeersResidentHoweverManyItReads) {
   constexpr int kRanks = 64;
   Connect(kRanks);
-  const size_t before = ResidentSharedBytes();
+  size_t allowed = ResidentSharedBytes() + kRanks * kMaxPublicationBytes / 2;
   for (int peer = 1; peer < kRanks; ++peer) {
     const auto& send = SendPublished(peer, {0}, kMaxPublicationBytes);
+    allowed += kMaxPublicationBytes;  // The owner lives in this process too.
     Message<Incoming>& receive = NewReceive(0, kMaxPublicationBytes);
     receive.peer = peer;
     ranks_[0].messenger.Receive(receive);
@@ -203,7 +204,7 @@ TEST_F(ShmTransportTest, KeepsLittleOfItsPeersResidentHoweverManyItReads) {
     ExpectDelivered(send, receive);
     private_buffers_.clear();
   }
-  EXPECT_LT(ResidentSharedBytes() - before, kRanks * kMaxPublicationBytes / 2);
+  EXPECT_LT(ResidentSharedBytes(), allowed);
 }
 
 TEST_F(ShmTransportTest, StagesWhatTheKernelRefusesToCopy) {
