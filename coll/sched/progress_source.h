@@ -6,10 +6,10 @@
 
 namespace tutti::core {
 
-// Something that must be polled for operations to advance: in practice, a transport.
 // In place of a descriptor: the source awaits something, and nothing will say when that comes.
 inline constexpr int kMustBePolled = -2;
 
+// Something that must be polled for operations to advance: in practice, a transport.
 class ProgressSource {
  public:
   virtual ~ProgressSource() = default;
