@@ -1,6 +1,7 @@
 // Highway compiles this file once for each instruction set.
 #include "datatype/copy.h"
 
+#include <algorithm>
 #include <cstdint>
 
 #include "base/processor.h"
@@ -101,16 +102,35 @@ HWY_EXPORT(Copy);
 HWY_EXPORT(CopyInQuarters);
 HWY_EXPORT(CopyPastCaches);
 
+namespace {
+
+// memcpy turns to `rep movsb`, which overwrites whole lines without fetching them first. Only on
+// AMD's Zen 1 to 4 is a loop faster, and several times so on bytes that are not in the core's
+// cache.
+bool LoopBeatsMemcpy() {
+#ifdef __x86_64__
+  return __builtin_cpu_is("amdfam17h") || __builtin_cpu_is("amdfam19h");
+#else
+  return false;
+#endif
+}
+
+}  // namespace
+
 void CopyBulk(std::byte* to, const std::byte* from, size_t bytes) {
   // With ordinary stores, so much would push everything else out of the caches.
   constexpr size_t kMinUncachedBytes = 12 << 20;
   if (bytes >= kMinUncachedBytes) return StreamBulk(to, from, bytes);
-  HWY_DYNAMIC_DISPATCH(Copy)(to, from, bytes);
+  if (LoopBeatsMemcpy()) return HWY_DYNAMIC_DISPATCH(Copy)(to, from, bytes);
+  // glibc gives up `rep movsb` for what does not fit the second-level cache.
+  constexpr size_t kPieceBytes = 256 << 10;
+  for (size_t at = 0; at < bytes; at += kPieceBytes)
+    std::memcpy(to + at, from + at, std::min(kPieceBytes, bytes - at));
 }
 
 void FetchBulk(std::byte* to, const std::byte* from, size_t bytes) {
   constexpr size_t kMaxInOneStream = 8 << 10;  // Shorter streams end before they pay.
-  if (bytes <= kMaxInOneStream) return CopyBulk(to, from, bytes);
+  if (bytes <= kMaxInOneStream || !LoopBeatsMemcpy()) return CopyBulk(to, from, bytes);
   HWY_DYNAMIC_DISPATCH(CopyInQuarters)(to, from, bytes);
 }
 

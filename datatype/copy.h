@@ -7,8 +7,7 @@
 
 namespace tutti::core {
 
-// From about here on, memcpy turns to `rep movsb`. On AMD's Zen 3 that is several times slower
-// than a loop when the bytes are not in the core's cache and the two addresses are unlike aligned.
+// From about here on, the best way to copy depends on the processor and on where the bytes lie.
 inline constexpr size_t kMinBulkBytes = 2048;
 
 // Streaming stores go past the caches, and spare the fetch of the lines that they overwrite.
