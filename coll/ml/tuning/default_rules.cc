@@ -87,7 +87,7 @@ std::vector<Section> ManyRankSections() {
        {.bytes = {0, kMiB}, .ranks = {3}, .hosts = kOne, .crowded = false,
         .fragment_bytes = 64 * kKiB}},
       {nullptr, "leaders copy once",
-       {.ranks = {3}, .hosts = kOne, .crowded = false, .route = Route::kSingleCopy,
+       {.bytes = {kMiB + 1}, .ranks = {3}, .hosts = kOne, .crowded = false, .route = Route::kSingleCopy,
         .fragment_bytes = kMiB}}}},
     {{kAlltoall}, {
       {"slices", "few messages", {.bytes = {0, 512}, .ranks = {17}, .hosts = kOne}},
