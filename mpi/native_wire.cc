@@ -84,26 +84,25 @@ void NativeWire::Send(WireOperation& operation) {
 bool NativeWire::Poll() {
   if (!MayCall()) return false;
   while (!deferred_.empty()) Send(deferred_.PopFront());
-  const bool arrived = TakeArrivals();
-  return EndSends() || arrived;
+  // One event at a time. A test that finds nothing runs the native MPI's progress, which may even
+  // give up the core, and the step that the last event readied would wait for that.
+  return EndSends() || TakeArrival();
 }
 
-bool NativeWire::TakeArrivals() {
-  for (size_t taken = 0; taken < kReceives; ++taken) {
-    const size_t index = oldest_receive_;
-    int done = 0;
-    MPI_Status status{};
-    const int code = CallForWire(PMPI_Test, &receives_[index], &done, &status);
-    Check(code, std::max(status.MPI_SOURCE, 0));
-    if (done == 0 || code != MPI_SUCCESS) return taken != 0;
-    int count = 0;
-    PMPI_Get_count(&status, MPI_BYTE, &count);
-    const std::span<const std::byte> packet(inboxes_[index].data(), count);
-    const size_t header_bytes = std::min(sizeof(Header), packet.size());
-    oldest_receive_ = (index + 1) % kReceives;
-    const absl::Cleanup repost = [&] { PostReceive(index); };
-    listener_->OnPacket(packet.first(header_bytes), packet.subspan(header_bytes));
-  }
+bool NativeWire::TakeArrival() {
+  const size_t index = oldest_receive_;
+  int done = 0;
+  MPI_Status status{};
+  const int code = CallForWire(PMPI_Test, &receives_[index], &done, &status);
+  Check(code, std::max(status.MPI_SOURCE, 0));
+  if (done == 0 || code != MPI_SUCCESS) return false;
+  int count = 0;
+  PMPI_Get_count(&status, MPI_BYTE, &count);
+  const std::span<const std::byte> packet(inboxes_[index].data(), count);
+  const size_t header_bytes = std::min(sizeof(Header), packet.size());
+  oldest_receive_ = (index + 1) % kReceives;
+  const absl::Cleanup repost = [&] { PostReceive(index); };
+  listener_->OnPacket(packet.first(header_bytes), packet.subspan(header_bytes));
   return true;
 }
 

@@ -45,7 +45,7 @@ class NativeWire final : public Wire {
   bool MayCall() const;
   void PostReceive(size_t index);
   void Send(WireOperation& operation);
-  bool TakeArrivals();
+  bool TakeArrival();
   bool EndSends();
   void Check(int code, int peer);
 
