@@ -15,12 +15,18 @@ inline Call SendingItems(Collective collective, CallBuilder& builder, const void
   return call;
 }
 
+inline Call ReceivingItems(Call call, CallBuilder& builder, void* output, MPI_Count count,
+                           MPI_Datatype type) {
+  if (call.neighbors->receives()) call.receive = builder.Items(output, count, type);
+  return call;
+}
+
 inline Call Neighbor_allgather(CallBuilder& builder, const void* input, MPI_Count send_count,
                                MPI_Datatype send_type, void* output, MPI_Count count,
                                MPI_Datatype type) {
-  Call call = SendingItems(Collective::kNeighborAllgather, builder, input, send_count, send_type);
-  if (call.neighbors->receives()) call.receive = builder.Items(output, count, type);
-  return call;
+  return ReceivingItems(
+      SendingItems(Collective::kNeighborAllgather, builder, input, send_count, send_type), builder,
+      output, count, type);
 }
 
 inline Call Neighbor_allgatherv(CallBuilder& builder, const void* input, MPI_Count send_count,
@@ -35,9 +41,9 @@ inline Call Neighbor_allgatherv(CallBuilder& builder, const void* input, MPI_Cou
 inline Call Neighbor_alltoall(CallBuilder& builder, const void* input, MPI_Count send_count,
                               MPI_Datatype send_type, void* output, MPI_Count count,
                               MPI_Datatype type) {
-  Call call = SendingItems(Collective::kNeighborAlltoall, builder, input, send_count, send_type);
-  if (call.neighbors->receives()) call.receive = builder.Items(output, count, type);
-  return call;
+  return ReceivingItems(
+      SendingItems(Collective::kNeighborAlltoall, builder, input, send_count, send_type), builder,
+      output, count, type);
 }
 
 inline Call Neighbor_alltoallv(CallBuilder& builder, const void* input, Integers send_counts,
