@@ -100,9 +100,9 @@ void ProgressThread::Run() {
 
     // Sleeps lengthen step by step, so a start call that just misses the flag waits for a short
     // one.
-    const bool must_poll = std::ranges::count(descriptors, kMustBePolled) != 0;
-    const bool backs_off =
-        !freshly_posted && !must_poll && (awaits_peers || now - last_post > kTickingAfterPost);
+
+    const bool backs_off = !freshly_posted && !MustPoll(descriptors) &&
+                           (awaits_peers || now - last_post > kTickingAfterPost);
     sleep = backs_off ? std::min(2 * sleep, kMaxSleep) : kTick;
     scheduler_.background_in_deep_sleep_.store(backs_off, std::memory_order_relaxed);
     scheduler_.Sleep(kBackground, descriptors, sleep);

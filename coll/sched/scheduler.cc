@@ -18,6 +18,9 @@ constexpr size_t kEmergencyBytes = 1 << 20;  // Never touched, so it takes no pa
 constexpr Duration kFirstStallReport = 1us;
 constexpr Duration kMaxStallReportInterval = 1ms;
 constexpr Duration kPeriodicTaskInterval = 100ms;
+// They make system calls, which would hold up a wait that is about to end, and all ranks with it.
+constexpr Duration kStallBeforePeriodicTasks = 1ms;
+constexpr Duration kMaxPeriodicTaskDelay = 400ms;
 constexpr Duration kWakeGrace = 2us;
 // A wake-up costs some 50 us, so a rank with a core of its own spins for long. But not for a whole
 // time slice: two ranks that share their cores with other work could then keep missing each other.
@@ -123,8 +126,7 @@ void Scheduler::Pause(Stall& stall) {
     if (crowded_ && Clock::now() - stall.idle_since - stalled > kMaxHookWithoutYield) return;
   }
   if (sleepy) {
-    const bool will_be_woken =
-        !lock_.threaded() && std::ranges::count(descriptors, kMustBePolled) == 0;
+    const bool will_be_woken = !lock_.threaded() && !MustPoll(descriptors);
     Sleep(
         kCaller, descriptors,
         will_be_woken ? std::clamp(stalled / kWaitPerNap, kCallerNap, kMaxCallerNap) : kCallerNap);
@@ -147,7 +149,8 @@ Duration Scheduler::NoteIdleness(Stall& stall) {
       for (ProgressSource* source : sources_) source->OnStall(stalled);
     });
   }
-  RunPeriodicTasksIfDue(now);
+  if (stalled >= kStallBeforePeriodicTasks || now - kMaxPeriodicTaskDelay >= next_periodic_tasks_)
+    RunPeriodicTasksIfDue(now);
   return stalled;
 }
 

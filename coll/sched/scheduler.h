@@ -2,6 +2,7 @@
 // sources that end them. It knows no collective.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cassert>
 #include <coroutine>
@@ -27,6 +28,10 @@ class ScheduledRequest;
 // What a sleeper watches: one for each source, and its doorbell. Going to sleep allocates nothing.
 inline constexpr size_t kUsualDescriptors = 4;
 using Descriptors = absl::InlinedVector<int, kUsualDescriptors>;
+
+inline bool MustPoll(const Descriptors& descriptors) {
+  return std::ranges::count(descriptors, kMustBePolled) != 0;
+}
 
 // A suspended coroutine, ready to go on once it is on the scheduler's list.
 struct Resumable : ListNode<Resumable> {
