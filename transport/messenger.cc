@@ -46,6 +46,7 @@ Mailbox& Messenger::OpenMailbox(int peer) {
   const auto reaches = [peer](const auto& transport) { return transport->Reaches(peer); };
   Mailbox& mailbox = mailboxes_.Put(peer, std::make_unique<Mailbox>());
   mailbox.transport = std::ranges::find_if(transports_, reaches)->get();
+  mailbox.transport->OnFirstContact(peer);
   contacts_.push_back(peer);
   return mailbox;
 }

@@ -23,6 +23,8 @@ struct Rendezvous {};
 class Transport : public ProgressSource {
  public:
   virtual bool Reaches(int peer) const = 0;
+  // This rank is about to have its first business with `peer`.
+  virtual void OnFirstContact(int /*peer*/) {}
 
   // Sends a small message at once if it can: on true, neither `data` nor this rank is needed again.
   virtual bool TrySend(int peer, const MatchKey& match_key, const Convertor& data) = 0;

@@ -33,7 +33,7 @@ class MappingBudget {
 
   void UnmapAll() {
     for (int owner = 0; owner < segment_.ranks(); ++owner) {
-      if (std::exchange(touched_[owner], 0) != 0) segment_.Unmap(owner);
+      if (std::exchange(touched_[owner], 0) != 0) segment_.UnmapPayloads(owner);
     }
     touched_bytes_ = 0;
   }

@@ -41,6 +41,12 @@ ArenaShape ShapeFor(int ranks) {
 
 std::byte* EndOf(Arena& arena) { return reinterpret_cast<std::byte*>(&arena + 1); }
 
+// On all pages that the range touches.
+void Advise(const std::byte* start, const std::byte* end, int advice) {
+  start -= reinterpret_cast<uintptr_t>(start) % getpagesize();
+  madvise(const_cast<std::byte*>(start), end - start, advice);
+}
+
 flock Lifeline(int rank) {
   return {.l_type = F_WRLCK, .l_whence = SEEK_SET, .l_start = rank, .l_len = 1};
 }
@@ -101,7 +107,15 @@ std::span<std::byte> Segment::PublicationsOf(int rank) const {
   return {EndOf(arena(rank)), ShapeFor(ranks_).publication_bytes};
 }
 
-void Segment::Unmap(int rank) const { madvise(&arena(rank), arena_bytes_, MADV_DONTNEED); }
+void Segment::MapRingTo(int reader) const {
+  const auto* ring = reinterpret_cast<const std::byte*>(RingBetween(rank_, reader).consumed);
+  Advise(ring, ring + ShapeFor(ranks_).ring_bytes(), MADV_POPULATE_WRITE);
+}
+
+void Segment::UnmapPayloads(int rank) const {
+  Advise(arena(rank).staging.front().data(), std::to_address(PublicationsOf(rank).end()),
+         MADV_DONTNEED);
+}
 
 bool Segment::IsAlive(int rank) const {
   flock lifeline = Lifeline(rank);

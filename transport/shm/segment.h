@@ -52,8 +52,9 @@ struct Arena {
   std::atomic<uint32_t> failure_length = 0;
   std::array<char, 1024> failure;
 
-  std::array<Ticket, kTickets> tickets;
+  // First, so that the counts most in use share a page with the presence.
   std::array<ReleaseCount, kMaxPublicationBytes / PublicationArea::kPageBytes> release_counts;
+  std::array<Ticket, kTickets> tickets;
   PairBufferPool pair_buffers;
   alignas(4096) std::array<std::array<std::byte, kStagingBufferBytes>, kStagingBuffers> staging;
 };
@@ -79,8 +80,11 @@ class Segment {
   Ring RingBetween(int writer, int reader) const;
   std::span<std::byte> PublicationsOf(int rank) const;
 
-  // Drops this process's mapping of the pages of an arena. Their contents stay, and so do pointers.
-  void Unmap(int rank) const;
+  // Maps the ring to `reader` in one go. Otherwise every few messages would meet a page fault.
+  void MapRingTo(int reader) const;
+  // Drops this process's mapping of a rank's staging buffers and publications. Their contents stay,
+  // and so do pointers.
+  void UnmapPayloads(int rank) const;
 
   // The lifeline is a lock on the file, which the kernel drops when the process ends and keeps
   // while it is stopped. It involves no process id, so it holds across namespaces.

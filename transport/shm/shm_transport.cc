@@ -91,6 +91,8 @@ bool ShmTransport::Reaches(int peer) const {
   return std::ranges::binary_search(world_ranks_, peer);
 }
 
+void ShmTransport::OnFirstContact(int peer) { segment_->MapRingTo(ChannelTo(peer).local_peer); }
+
 [[gnu::hot, gnu::flatten]] bool ShmTransport::TrySend(int peer, const MatchKey& match_key,
                                                       const Convertor& data) {
   return ChannelTo(peer).sender.TrySend(match_key, data);

@@ -22,6 +22,8 @@ class ShmTransport final : public Transport, private PeriodicTask {
   ~ShmTransport() override;
 
   bool Reaches(int peer) const override;
+  void OnFirstContact(int peer) override;
+
   bool TrySend(int peer, const MatchKey& match_key, const Convertor& data) override;
   const std::byte* Peek(int peer, const MatchKey& match_key, size_t bytes, unsigned polls) override;
   void Pop(int peer) override;
