@@ -2,7 +2,7 @@ load("//bazel:rules.bzl", "layers_from", "tutti_library")
 
 # Highway includes them again for each instruction set.
 _FOR_EACH_TARGET = [
-    "copy.cc",
+    "copy_loops.cc",
     "kernels.cc",
 ]
 

@@ -1,107 +1,10 @@
-// Highway compiles this file once for each instruction set.
 #include "datatype/copy.h"
 
 #include <algorithm>
-#include <cstdint>
 
-#include "base/processor.h"
-#include "datatype/highway_targets.h"
+#include "datatype/copy_loops.h"
 
-#undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "datatype/copy.cc"
-#include <hwy/cache_control.h>
-#include <hwy/foreach_target.h>  // Must come before highway.h.
-#include <hwy/highway.h>
-
-HWY_BEFORE_NAMESPACE();
-namespace tutti::core::HWY_NAMESPACE {
-
-namespace hn = hwy::HWY_NAMESPACE;
-
-constexpr hn::CappedTag<uint8_t, kCacheLine> kVector;
-
-HWY_INLINE auto LoadVector(const std::byte* from) {
-  return hn::LoadU(kVector, reinterpret_cast<const uint8_t*>(from));
-}
-
-template <bool kStreaming, class Vector>
-HWY_INLINE void StoreVector(Vector vector, std::byte* to) {
-  if constexpr (kStreaming) {
-    hn::Stream(vector, kVector, reinterpret_cast<uint8_t*>(to));
-  } else {
-    hn::Store(vector, kVector, reinterpret_cast<uint8_t*>(to));
-  }
-}
-
-// Returns how many bytes come before the first whole line of `to`.
-HWY_INLINE size_t CopyHead(std::byte* to, const std::byte* from) {
-  const size_t bytes = -reinterpret_cast<uintptr_t>(to) % kCacheLine;
-  if (bytes != 0) std::memcpy(to, from, kCacheLine);
-  return bytes;
-}
-
-template <bool kStreaming>
-HWY_INLINE void CopyRest(std::byte* to, const std::byte* from, size_t at, size_t bytes) {
-  for (; at + kCacheLine <= bytes; at += kCacheLine) {
-    HWY_UNROLL(4)
-    for (size_t i = at; i < at + kCacheLine; i += hn::Lanes(kVector)) {
-      StoreVector<kStreaming>(LoadVector(from + i), to + i);
-    }
-  }
-  if (at != bytes) std::memcpy(to + at, from + at, bytes - at);
-}
-
-constexpr bool kHasVectors = HWY_TARGET != HWY_SCALAR && HWY_TARGET != HWY_EMU128;
-
-void Copy(std::byte* to, const std::byte* from, size_t bytes) {
-  if constexpr (kHasVectors) {
-    CopyRest<false>(to, from, CopyHead(to, from), bytes);
-  } else {
-    std::memcpy(to, from, bytes);
-  }
-}
-
-// The processor prefetches four streams, which hides more of a distant core's latency than prefetch
-// instructions do. The loads go first: one that follows a store a multiple of 4 KiB away waits.
-void CopyInQuarters(std::byte* to, const std::byte* from, size_t bytes) {
-  if constexpr (kHasVectors) {
-    size_t at = CopyHead(to, from);
-    const size_t quarter = (bytes - at) / (4 * kCacheLine) * kCacheLine;
-    for (const size_t end = at + quarter; at < end; at += hn::Lanes(kVector)) {
-      const auto first = LoadVector(from + at);
-      const auto second = LoadVector(from + at + quarter);
-      const auto third = LoadVector(from + at + 2 * quarter);
-      const auto fourth = LoadVector(from + at + 3 * quarter);
-      StoreVector<false>(first, to + at);
-      StoreVector<false>(second, to + at + quarter);
-      StoreVector<false>(third, to + at + 2 * quarter);
-      StoreVector<false>(fourth, to + at + 3 * quarter);
-    }
-    CopyRest<false>(to, from, at + 3 * quarter, bytes);
-  } else {
-    std::memcpy(to, from, bytes);
-  }
-}
-
-void CopyPastCaches(std::byte* to, const std::byte* from, size_t bytes) {
-  if constexpr (kHasVectors) {
-    CopyRest<true>(to, from, CopyHead(to, from), bytes);
-    hwy::FlushStream();
-  } else {
-    std::memcpy(to, from, bytes);
-  }
-}
-
-}  // namespace tutti::core::HWY_NAMESPACE
-HWY_AFTER_NAMESPACE();
-
-#if HWY_ONCE
 namespace tutti::core {
-
-HWY_EXPORT(Copy);
-HWY_EXPORT(CopyInQuarters);
-HWY_EXPORT(CopyPastCaches);
-
 namespace {
 
 // memcpy turns to `rep movsb`, which overwrites whole lines without fetching them first. Only on
@@ -115,28 +18,30 @@ bool LoopBeatsMemcpy() {
 #endif
 }
 
-}  // namespace
-
-void CopyBulk(std::byte* to, const std::byte* from, size_t bytes) {
-  // With ordinary stores, so much would push everything else out of the caches.
-  constexpr size_t kMinUncachedBytes = 12 << 20;
-  if (bytes >= kMinUncachedBytes) return StreamBulk(to, from, bytes);
-  if (LoopBeatsMemcpy()) return HWY_DYNAMIC_DISPATCH(Copy)(to, from, bytes);
-  // glibc gives up `rep movsb` for what does not fit the second-level cache.
+// glibc gives up `rep movsb` for what does not fit the second-level cache.
+void CopyInPieces(std::byte* to, const std::byte* from, size_t bytes) {
   constexpr size_t kPieceBytes = 256 << 10;
   for (size_t at = 0; at < bytes; at += kPieceBytes)
     std::memcpy(to + at, from + at, std::min(kPieceBytes, bytes - at));
 }
 
+}  // namespace
+
+void CopyBulk(std::byte* to, const std::byte* from, size_t bytes) {
+  // With ordinary stores, so much would push everything else out of the caches.
+  constexpr size_t kMinUncachedBytes = 12 << 20;
+  if (bytes >= kMinUncachedBytes) return CopyByStreamingStores(to, from, bytes);
+  (LoopBeatsMemcpy() ? CopyByLoop : CopyInPieces)(to, from, bytes);
+}
+
 void FetchBulk(std::byte* to, const std::byte* from, size_t bytes) {
   constexpr size_t kMaxInOneStream = 8 << 10;  // Shorter streams end before they pay.
   if (bytes <= kMaxInOneStream || !LoopBeatsMemcpy()) return CopyBulk(to, from, bytes);
-  HWY_DYNAMIC_DISPATCH(CopyInQuarters)(to, from, bytes);
+  CopyByFourStreams(to, from, bytes);
 }
 
 void StreamBulk(std::byte* to, const std::byte* from, size_t bytes) {
-  HWY_DYNAMIC_DISPATCH(CopyPastCaches)(to, from, bytes);
+  (LoopBeatsMemcpy() ? CopyByStreamingStores : CopyInPieces)(to, from, bytes);
 }
 
 }  // namespace tutti::core
-#endif

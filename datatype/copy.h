@@ -17,7 +17,7 @@ enum class Stores : uint8_t { kCached, kStreaming };
 void CopyBulk(std::byte* to, const std::byte* from, size_t bytes);
 // For bytes that a distant core has just written.
 void FetchBulk(std::byte* to, const std::byte* from, size_t bytes);
-// Writes past the caches, where the processor can. A release store after it covers the bytes.
+// For bytes that a distant core will read. It does not fetch the lines that it overwrites.
 void StreamBulk(std::byte* to, const std::byte* from, size_t bytes);
 
 inline void CopyBytes(std::byte* to, const std::byte* from, size_t bytes) {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/processor.h"
+#include "datatype/copy_loops.h"
 
 namespace tutti::core {
 namespace {
@@ -30,7 +31,8 @@ void CheckCopy(CopyFunction& copy, size_t bytes, size_t alignments) {
 }
 
 TEST(Copies, MoveTheirBytesAndNoOthers) {
-  for (CopyFunction* copy : {CopyBytes, FetchBulk, StreamBulk}) {
+  for (CopyFunction* copy :
+       {CopyBytes, FetchBulk, StreamBulk, CopyByLoop, CopyByFourStreams, CopyByStreamingStores}) {
     for (const size_t extra : {0, 1, 63, 64, 127, 129, 30'000}) {
       CheckCopy(*copy, kMinBulkBytes + extra, kCacheLine);
     }
@@ -38,7 +40,7 @@ TEST(Copies, MoveTheirBytesAndNoOthers) {
   for (const size_t bytes : {size_t{0}, sizeof(double), kMinBulkBytes - 1}) {
     CheckCopy(CopyBytes, bytes, kCacheLine);
   }
-  CheckCopy(CopyBytes, (size_t{32} << 20) + 3, 1);
+  for (const size_t mebibytes : {1, 32}) CheckCopy(CopyBytes, (mebibytes << 20) + 3, 1);
 }
 
 }  // namespace
