@@ -54,7 +54,10 @@ void* HeapBlocks::Allocate(size_t bytes, size_t alignment) {
 
 void* HeapBlocks::AllocateZeroed(size_t bytes) {
   void* block = Reuse(bytes, 1);
-  return block != nullptr ? std::memset(block, 0, bytes) : AllocateFresh(bytes, 1);
+  if (block != nullptr) return std::memset(block, 0, bytes);
+  block = AllocateFresh(bytes, 1);
+  if (block != nullptr) SharedHeap::ReturnPages(block, CapacityFor(bytes));
+  return block;
 }
 
 void* HeapBlocks::Reuse(size_t bytes, size_t alignment) {

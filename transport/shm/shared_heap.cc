@@ -13,6 +13,9 @@ namespace tutti::core {
 namespace {
 
 constexpr size_t kGrowthBytes = 2 << 20;
+// A smaller hole keeps its pages for the next block, as in glibc's heap. Returning them takes a
+// lock on the file, for which all ranks of the host would queue.
+constexpr size_t kMinReturnedHole = 256 << 10;
 
 size_t RoundUp(size_t value, size_t multiple) {
   return (value + multiple - 1) / multiple * multiple;
@@ -35,13 +38,6 @@ std::byte* FindGap(size_t bytes) {
     return gap;
   }
   return nullptr;
-}
-
-// They read as zeros afterwards, which calloc relies on.
-void ReturnPages(std::byte* start, size_t length) {
-  if (madvise(start, length, MADV_REMOVE) == 0) return;
-  munlock(start, length);  // The kernel refuses to remove locked pages.
-  if (madvise(start, length, MADV_REMOVE) != 0) std::memset(start, 0, length);
 }
 
 }  // namespace
@@ -90,14 +86,21 @@ std::byte* SharedHeap::TakeFreeRun(size_t bytes, size_t alignment) {
   return start + gap;
 }
 
-void SharedHeap::AddFreeRun(std::byte* start, size_t length) {
-  length += EraseRun(start + length);
+// Erases the runs on both sides, and returns all three as one.
+std::span<std::byte> SharedHeap::JoinNeighbours(std::span<std::byte> run) {
+  std::byte* start = run.data();
+  size_t length = run.size() + EraseRun(start + run.size());
   const auto before = std::make_reverse_iterator(free_.lower_bound(start));
   if (before != free_.rend() && before->first + before->second == start) {
     start = before->first;
     length += EraseRun(start);
   }
-  InsertRun(start, length);
+  return {start, length};
+}
+
+void SharedHeap::AddFreeRun(std::span<std::byte> run) {
+  run = JoinNeighbours(run);
+  InsertRun(run.data(), run.size());
 }
 
 void SharedHeap::InsertRun(std::byte* start, size_t length) {
@@ -147,7 +150,7 @@ bool SharedHeap::Grow(size_t bytes) {
     return false;
   }
   mapped_bytes_.store(mapped + bytes, std::memory_order_release);
-  AddFreeRun(start, bytes);
+  AddFreeRun({start, bytes});
   return true;
 }
 
@@ -156,10 +159,23 @@ void SharedHeap::Free(void* block) {
   const auto allocation = allocated_.extract(block);
   if (allocation.empty()) return;
   auto* start = static_cast<std::byte*>(block);
-  lock.unlock();  // Registration caches must hear of this, so it goes through their hooks.
-  ReturnPages(start, allocation.mapped());
-  lock.lock();
-  AddFreeRun(start, allocation.mapped());
+  const std::span hole = JoinNeighbours({start, allocation.mapped()});
+  if (hole.size() >= kMinReturnedHole) {
+    // Pages further from the block were in a large hole already.
+    const size_t offset = start - hole.data();
+    const size_t first = offset - std::min(offset, kMinReturnedHole);
+    const size_t end = std::min(offset + allocation.mapped() + kMinReturnedHole, hole.size());
+    lock.unlock();  // Registration caches must hear of this, so it goes through their hooks.
+    ReturnPages(&hole[first], end - first);
+    lock.lock();
+  }
+  AddFreeRun(hole);
+}
+
+void SharedHeap::ReturnPages(void* start, size_t bytes) {
+  if (madvise(start, bytes, MADV_REMOVE) == 0) return;
+  munlock(start, bytes);  // The kernel refuses to remove locked pages.
+  if (madvise(start, bytes, MADV_REMOVE) != 0) std::memset(start, 0, bytes);
 }
 
 size_t SharedHeap::SizeOf(const void* block) const {

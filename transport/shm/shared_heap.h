@@ -40,6 +40,9 @@ class SharedHeap {
     return mapped != 0 && OffsetOf(address) < mapped;
   }
 
+  // Whole pages of a block. They read as zeros afterwards, and take no memory.
+  static void ReturnPages(void* start, size_t bytes);
+
   // Ranks name a place in the heap by its owner and its offset.
   size_t OffsetOf(const void* own_address) const {
     return reinterpret_cast<uintptr_t>(own_address) - reinterpret_cast<uintptr_t>(base_);
@@ -51,7 +54,8 @@ class SharedHeap {
 
  private:
   std::byte* TakeFreeRun(size_t bytes, size_t alignment);
-  void AddFreeRun(std::byte* start, size_t length);
+  std::span<std::byte> JoinNeighbours(std::span<std::byte> run);
+  void AddFreeRun(std::span<std::byte> run);
   void InsertRun(std::byte* start, size_t length);
   size_t EraseRun(std::byte* start);
   bool Grow(size_t bytes);

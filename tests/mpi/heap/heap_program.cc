@@ -116,6 +116,19 @@ void CallocClears() {
   }
 }
 
+// More are freed than are kept whole, so some become holes that keep their pages.
+void CallocClearsSmallHoles() {
+  constexpr size_t kBytes = 64 << 10;
+  std::vector<void*> blocks(1024);
+  for (void*& block : blocks) block = std::memset(std::malloc(kBytes), 1, kBytes);
+  for (size_t i = 0; i < blocks.size(); i += 2) std::free(blocks[i]);
+  for (size_t i = 0; i < blocks.size(); i += 2) {
+    blocks[i] = std::calloc(1, kBytes);
+    CHECK(Holds(blocks[i], kBytes, 0));
+  }
+  for (void* block : blocks) std::free(block);
+}
+
 void ReallocKeepsContents() {
   size_t old_bytes = 100;
   void* block = Filled(old_bytes, 1);
@@ -238,6 +251,7 @@ void Run(std::string_view name) {
     EveryCallSharesLargeBlocks();
     AlignsAndRefuses();
     CallocClears();
+    CallocClearsSmallHoles();
     ReallocKeepsContents();
     ReturnsFreedMemory();
     AllocMemIsShared();

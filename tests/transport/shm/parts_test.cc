@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <cstring>
 #include <fstream>
 #include <memory>
 #include <random>
@@ -118,22 +119,40 @@ TEST(PairBuffers, GoToTheActivePairsAndComeBackFromQuietOnes) {
   EXPECT_TRUE(lent.contains(mine.back().data(mine.back().Take())));
 }
 
+size_t ResidentBytes(const FileDescriptor& file) {
+  struct stat status{};
+  fstat(file.get(), &status);
+  return status.st_blocks * 512;
+}
+
+TEST(SharedHeap, KeepsThePagesOfSmallHolesUntilTheyJoin) {
+  constexpr size_t kBytes = 64 << 10;
+  const FileDescriptor file(memfd_create("test", 0));
+  ASSERT_EQ(ftruncate(file.get(), 16 << 20), 0);
+  SharedHeap heap(FileDescriptor(dup(file.get())), 0, 1);
+  std::vector<void*> blocks(21);
+  for (void*& block : blocks) block = std::memset(heap.Allocate(kBytes, 1), 1, kBytes);
+  for (size_t i = 1; i < blocks.size(); i += 2) heap.Free(blocks[i]);
+  EXPECT_GE(ResidentBytes(file), blocks.size() * kBytes);
+  for (size_t i = 0; i < blocks.size(); i += 2) {
+    EXPECT_EQ(std::count(static_cast<char*>(blocks[i]), static_cast<char*>(blocks[i]) + kBytes, 1),
+              kBytes);
+    heap.Free(blocks[i]);
+  }
+  EXPECT_EQ(ResidentBytes(file), 0);
+}
+
 TEST(SharedHeap, KeepsASparseBlockSparseAndReturnsItsPages) {
   constexpr size_t kBytes = 16 << 20;
   const FileDescriptor file(memfd_create("test", 0));
   ASSERT_EQ(ftruncate(file.get(), 2 * kBytes), 0);
   SharedHeap heap(FileDescriptor(dup(file.get())), 0, 1);
-  const auto resident_bytes = [&] {
-    struct stat status{};
-    fstat(file.get(), &status);
-    return status.st_blocks * 512;
-  };
   auto* block = static_cast<std::byte*>(heap.Allocate(kBytes, 1));
   block[kBytes / 2] = std::byte{1};
-  EXPECT_GT(resident_bytes(), 0);
-  EXPECT_LT(resident_bytes(), kBytes / 4);
+  EXPECT_GT(ResidentBytes(file), 0);
+  EXPECT_LT(ResidentBytes(file), kBytes / 4);
   heap.Free(block);
-  EXPECT_EQ(resident_bytes(), 0);
+  EXPECT_EQ(ResidentBytes(file), 0);
 }
 
 TEST(SharedHeap, MapsOnlyWhatIsUsedAndShowsItToAPeer) {
