@@ -21,9 +21,13 @@ using namespace std::chrono_literals;
 // Long enough to wake a peer's thread, and for its answer to come.
 constexpr Duration kSpinForAnswer = 100us;
 // The thread wakes this often while the program keeps posting, so that no start call has to wake
-// it.
+// it. Among crowded ranks it stops at the first tick without a post, as each takes somebody's core.
 constexpr Duration kTick = 4ms;
 constexpr Duration kTickingAfterPost = 100ms;
+// A start call that wakes the thread often loses its core to it. The program gets that back for a
+// moment, since its next call is often the wait. Among crowded ranks its turn takes longer to come.
+constexpr Duration kNapAfterStartCall = 50us;
+constexpr Duration kCrowdedNapAfterStartCall = kTick;
 // Housekeeping needs a turn now and then even in an idle program.
 constexpr Duration kMaxSleep = 250ms;
 
@@ -100,12 +104,18 @@ void ProgressThread::Run() {
 
     // Sleeps lengthen step by step, so a start call that just misses the flag waits for a short
     // one.
-
-    const bool backs_off = !freshly_posted && !MustPoll(descriptors) &&
-                           (awaits_peers || now - last_post > kTickingAfterPost);
+    const bool posts_ended = scheduler_.crowded() || now - last_post > kTickingAfterPost;
+    const bool backs_off =
+        !freshly_posted && !MustPoll(descriptors) && (awaits_peers || posts_ended);
     sleep = backs_off ? std::min(2 * sleep, kMaxSleep) : kTick;
     scheduler_.background_in_deep_sleep_.store(backs_off, std::memory_order_relaxed);
     scheduler_.Sleep(kBackground, descriptors, sleep);
+    const bool woken_by_start_call =
+        backs_off && !scheduler_.background_in_deep_sleep_.load(std::memory_order_relaxed);
+    if (woken_by_start_call && !awaits_peers && !stopping_.load()) {
+      scheduler_.Sleep(kBackground, {},
+                       scheduler_.crowded() ? kCrowdedNapAfterStartCall : kNapAfterStartCall);
+    }
   }
 }
 

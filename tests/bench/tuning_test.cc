@@ -69,6 +69,15 @@ TEST(TuningFile, ChoosesForALevelByItsScopeAndSize) {
             (LevelChoice{LevelAlgorithm::kChain, untuned.radix}));
 }
 
+TEST(BuiltInRules, PublishABroadcastThatFitsThePublicationArea) {
+  const auto route_at = [](size_t bytes) {
+    return Select({}, Collective::kBcast, bytes, {.ranks = 64}, Ordering::kAny).choice.route;
+  };
+  EXPECT_EQ(route_at(1 << 10), Route::kAuto);
+  EXPECT_EQ(route_at(1 << 20), Route::kAuto);
+  EXPECT_EQ(route_at(4 << 20), Route::kSingleCopy);
+}
+
 TEST(TuningFile, ErrorsNameTheLineAndWhatIsAllowed) {
   const std::string start = "version = 1\n[[rule]]\ncollective = 'bcast'\n";
   const std::tuple<std::string, const char*, const char*> cases[] = {
