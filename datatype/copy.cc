@@ -7,9 +7,9 @@
 namespace tutti::core {
 namespace {
 
-// memcpy turns to `rep movsb`, which overwrites whole lines without fetching them first. Only on
-// AMD's Zen 1 to 4 is a loop faster, and several times so on bytes that are not in the core's
-// cache.
+// memcpy turns to `rep movsb`, which overwrites whole lines without fetching them first. AMD's Zen
+// does that well only from Zen 5 on. On a Zen 3 it is several times slower than a loop when the
+// bytes are not in the core's cache and the two addresses are unlike aligned.
 bool LoopBeatsMemcpy() {
 #ifdef __x86_64__
   return __builtin_cpu_is("amdfam17h") || __builtin_cpu_is("amdfam19h");

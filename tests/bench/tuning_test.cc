@@ -78,6 +78,18 @@ TEST(BuiltInRules, PublishABroadcastThatFitsThePublicationArea) {
   EXPECT_EQ(route_at(4 << 20), Route::kSingleCopy);
 }
 
+TEST(BuiltInRules, ForLargerCallsLendNoRadixToSmallerOnes) {
+  const auto radix_of = [](Collective collective, size_t bytes) {
+    const Selection selection =
+        Select({}, collective, bytes, {.ranks = 64, .hosts = 16}, Ordering::kAny);
+    return selection.ForLevel(Scope::kNetwork, 16).radix;
+  };
+  for (const Collective collective : {Collective::kBcast, Collective::kReduce}) {
+    EXPECT_EQ(radix_of(collective, 32 << 10), radix_of(collective, 8));
+    EXPECT_GT(radix_of(collective, 32 << 10), radix_of(collective, 1 << 20));
+  }
+}
+
 TEST(TuningFile, ErrorsNameTheLineAndWhatIsAllowed) {
   const std::string start = "version = 1\n[[rule]]\ncollective = 'bcast'\n";
   const std::tuple<std::string, const char*, const char*> cases[] = {

@@ -23,7 +23,6 @@ class ShmTransport final : public Transport, private PeriodicTask {
 
   bool Reaches(int peer) const override;
   void OnFirstContact(int peer) override;
-
   bool TrySend(int peer, const MatchKey& match_key, const Convertor& data) override;
   const std::byte* Peek(int peer, const MatchKey& match_key, size_t bytes, unsigned polls) override;
   void Pop(int peer) override;

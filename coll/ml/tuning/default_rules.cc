@@ -33,8 +33,7 @@ std::vector<Section> ManyHostSections() {
   const auto between_hosts = [](int radix) { return LevelRule{.scope = Scope::kNetwork, .radix = radix}; };
   return {
     {{kBarrier, kAllreduce}, {
-      {"recursive_multiplying", "fewest steps", {.bytes = {0, kKiB}, .hosts = kMany}},
-      {"recursive_multiplying", "few steps",
+      {"recursive_multiplying", "few steps, of few messages each",
        {.bytes = {0, 8 * kKiB}, .hosts = kMany, .level = between_hosts(4)}}}},
     {{kAllreduce}, {
       {"slices", "fewest bytes, through several ranks of each host",
@@ -44,7 +43,7 @@ std::vector<Section> ManyHostSections() {
     {{kBcast, kReduce}, {
       {"wide_tree", "fewest steps", {.bytes = {0, 2 * kKiB}, .hosts = kSeveral}},
       {"multi_tree", "each link carries the message once, in few steps",
-       {.bytes = {0, 256 * kKiB}, .hosts = kMany}},
+       {.bytes = {0, 256 * kKiB}, .hosts = kMany, .fragment_bytes = 64 * kKiB}},
       {"multi_tree", "each link carries the message once",
        {.hosts = kMany, .fragment_bytes = 64 * kKiB, .level = between_hosts(2)}}}},
     {{kScan, kExscan}, {
@@ -87,8 +86,8 @@ std::vector<Section> ManyRankSections() {
        {.bytes = {0, kMiB}, .ranks = {3}, .hosts = kOne, .crowded = false,
         .fragment_bytes = 64 * kKiB}},
       {nullptr, "leaders copy once",
-       {.bytes = {kMiB + 1}, .ranks = {3}, .hosts = kOne, .crowded = false, .route = Route::kSingleCopy,
-        .fragment_bytes = kMiB}}}},
+       {.bytes = {kMiB + 1}, .ranks = {3}, .hosts = kOne, .crowded = false,
+        .route = Route::kSingleCopy, .fragment_bytes = kMiB}}}},
     {{kAlltoall}, {
       {"slices", "few messages", {.bytes = {0, 512}, .ranks = {17}, .hosts = kOne}},
       {"direct", "one step",

@@ -1,6 +1,7 @@
 #include "coll/ml/tuning/selection.h"
 
 #include <array>
+#include <utility>
 
 #include "coll/ml/tuning/default_rules.h"
 
@@ -49,6 +50,7 @@ Selection Select(std::span<const Rule> tuning, Collective collective, size_t byt
   const Shape seen = reproducible ? Shape{.ranks = shape.ranks} : shape;
   Selection selection;
   Rule parts;
+  bool has_built_in_parts = false;
   if (reproducible) {
     tuning = {};
     parts.hierarchy = Hierarchy::kFlat;
@@ -59,10 +61,12 @@ Selection Select(std::span<const Rule> tuning, Collective collective, size_t byt
       if (!Keeps(rule, ordering)) continue;
       Narrow(selection.holds_for, bytes, rule.bytes);
       if (!rule.bytes.Contains(bytes)) continue;
-      // What a built-in rule chooses beside its algorithm suits only that algorithm.
-      const bool is_overruled = rule.algorithm != nullptr && parts.algorithm != nullptr &&
-                                rule.algorithm != parts.algorithm;
-      if (is_overruled && rules.data() == DefaultRules().data()) continue;
+      // What a built-in rule chooses beside its algorithm suits only that algorithm, and the first
+      // such rule has the last word.
+      if (rule.algorithm != nullptr && rules.data() == DefaultRules().data()) {
+        const bool is_overruled = parts.algorithm != nullptr && rule.algorithm != parts.algorithm;
+        if (is_overruled || std::exchange(has_built_in_parts, true)) continue;
+      }
       if (rule.native && parts.algorithm == nullptr) Fill(selection.native, &rule);
       bool used = Fill(parts.algorithm, rule.algorithm);
       used |= Fill(parts.hierarchy, rule.hierarchy);
