@@ -15,8 +15,10 @@ inline Call SendingItems(Collective collective, CallBuilder& builder, const void
   return call;
 }
 
-inline Call ReceivingItems(Call call, CallBuilder& builder, void* output, MPI_Count count,
-                           MPI_Datatype type) {
+inline Call ExchangingItems(Collective collective, CallBuilder& builder, const void* input,
+                            MPI_Count send_count, MPI_Datatype send_type, void* output,
+                            MPI_Count count, MPI_Datatype type) {
+  Call call = SendingItems(collective, builder, input, send_count, send_type);
   if (call.neighbors->receives()) call.receive = builder.Items(output, count, type);
   return call;
 }
@@ -24,9 +26,8 @@ inline Call ReceivingItems(Call call, CallBuilder& builder, void* output, MPI_Co
 inline Call Neighbor_allgather(CallBuilder& builder, const void* input, MPI_Count send_count,
                                MPI_Datatype send_type, void* output, MPI_Count count,
                                MPI_Datatype type) {
-  return ReceivingItems(
-      SendingItems(Collective::kNeighborAllgather, builder, input, send_count, send_type), builder,
-      output, count, type);
+  return ExchangingItems(Collective::kNeighborAllgather, builder, input, send_count, send_type,
+                         output, count, type);
 }
 
 inline Call Neighbor_allgatherv(CallBuilder& builder, const void* input, MPI_Count send_count,
@@ -41,9 +42,8 @@ inline Call Neighbor_allgatherv(CallBuilder& builder, const void* input, MPI_Cou
 inline Call Neighbor_alltoall(CallBuilder& builder, const void* input, MPI_Count send_count,
                               MPI_Datatype send_type, void* output, MPI_Count count,
                               MPI_Datatype type) {
-  return ReceivingItems(
-      SendingItems(Collective::kNeighborAlltoall, builder, input, send_count, send_type), builder,
-      output, count, type);
+  return ExchangingItems(Collective::kNeighborAlltoall, builder, input, send_count, send_type,
+                         output, count, type);
 }
 
 inline Call Neighbor_alltoallv(CallBuilder& builder, const void* input, Integers send_counts,
