@@ -7,7 +7,7 @@
 #include "api/runtime.h"
 #include "api/translation.h"
 #include "base/error.h"
-#include "coll/ml/validation.h"
+#include "coll/ml/call/validation.h"
 #include "replay/collectives.h"
 #include "replay/open_journal.h"
 

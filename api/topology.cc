@@ -9,7 +9,7 @@
 #include "api/errors.h"
 #include "api/runtime.h"
 #include "base/hash.h"
-#include "coll/ml/neighborhood.h"
+#include "coll/ml/call/neighborhood.h"
 #include "topo/grid.h"
 
 namespace tutti {

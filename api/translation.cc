@@ -8,7 +8,7 @@
 #include "absl/strings/str_cat.h"
 #include "api/access.h"
 #include "api/errors.h"
-#include "coll/ml/neighborhood.h"
+#include "coll/ml/call/neighborhood.h"
 
 namespace tutti::detail {
 namespace {

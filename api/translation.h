@@ -3,7 +3,7 @@
 #pragma once
 
 #include "api/pooled_array.h"
-#include "coll/ml/call.h"
+#include "coll/ml/call/call.h"
 #include "tutti/calls.h"
 
 namespace tutti::detail {

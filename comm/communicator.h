@@ -6,8 +6,8 @@
 #include <string>
 
 #include "absl/status/statusor.h"
-#include "coll/ml/call.h"
-#include "coll/ml/collective_context.h"
+#include "coll/ml/call/call.h"
+#include "coll/ml/call/collective_context.h"
 #include "coll/ml/collectives.h"
 #include "comm/point_to_point.h"
 #include "request/request.h"

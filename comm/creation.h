@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "base/object_pool.h"
-#include "coll/ml/collective_context.h"
+#include "coll/ml/call/collective_context.h"
 #include "coll/sched/scheduled_request.h"
 
 namespace tutti::core {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "base/clock.h"
-#include "coll/ml/collective_context.h"
+#include "coll/ml/call/collective_context.h"
 
 namespace tutti::core {
 

@@ -4,7 +4,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "base/error.h"
-#include "coll/ml/validation.h"
+#include "coll/ml/call/validation.h"
 
 namespace tutti::core {
 namespace {

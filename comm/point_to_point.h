@@ -5,8 +5,8 @@
 
 #include "absl/status/statusor.h"
 #include "base/object_pool.h"
-#include "coll/ml/call.h"
-#include "coll/ml/collective_context.h"
+#include "coll/ml/call/call.h"
+#include "coll/ml/call/collective_context.h"
 #include "coll/sched/scheduled_request.h"
 #include "request/plain_requests.h"
 #include "topo/grid.h"

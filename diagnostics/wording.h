@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "coll/ml/descriptor.h"
+#include "coll/ml/run/descriptor.h"
 #include "coll/sched/scheduled_request.h"
 #include "comm/native_call.h"
 #include "comm/point_to_point.h"

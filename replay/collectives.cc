@@ -1,6 +1,6 @@
 #include "replay/collectives.h"
 
-#include "coll/ml/neighborhood.h"
+#include "coll/ml/call/neighborhood.h"
 
 namespace tutti::core::replay {
 namespace {

@@ -1,7 +1,7 @@
 // A collective call as the journal sees it.
 #pragma once
 
-#include "coll/ml/call.h"
+#include "coll/ml/call/call.h"
 #include "replay/activity.h"
 
 namespace tutti::core::replay {

@@ -9,7 +9,7 @@
 #include "base/settings.h"
 #include "bootstrap/launcher.h"
 #include "bootstrap/local_job.h"
-#include "coll/ml/team.h"
+#include "coll/ml/plan/team.h"
 #include "coll/ml/tuning/rule_file.h"
 #include "coll/ml/tuning/selection.h"
 #include "coll/ml/tuning/shadows.h"

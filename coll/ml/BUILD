@@ -19,9 +19,9 @@ tutti_library(
     ),
     # Their flattened functions would swallow all the rest.
     apart = [
-        "algorithm.cc",
-        "descriptor.cc",
-        "fragment.cc",
+        "algorithms/table.cc",
+        "run/descriptor.cc",
+        "run/fragment.cc",
     ],
     own_batch = ["algorithms"],
     deps = [

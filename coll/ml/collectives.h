@@ -8,11 +8,11 @@
 #include "absl/status/statusor.h"
 #include "base/object_pool.h"
 #include "base/settings.h"
-#include "coll/ml/collective_context.h"
-#include "coll/ml/descriptor.h"
-#include "coll/ml/observers.h"
-#include "coll/ml/team.h"
-#include "coll/ml/validation.h"
+#include "coll/ml/call/collective_context.h"
+#include "coll/ml/call/validation.h"
+#include "coll/ml/plan/team.h"
+#include "coll/ml/run/descriptor.h"
+#include "coll/ml/run/observers.h"
 #include "transport/messenger.h"
 
 namespace tutti::core {

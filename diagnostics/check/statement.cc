@@ -10,7 +10,7 @@
 #include "absl/strings/str_join.h"
 #include "base/hash.h"
 #include "base/ranges.h"
-#include "coll/ml/neighborhood.h"
+#include "coll/ml/call/neighborhood.h"
 #include "diagnostics/wording.h"
 
 namespace tutti::core {

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "coll/ml/call.h"
+#include "coll/ml/call/call.h"
 
 namespace tutti::core {
 

@@ -12,7 +12,7 @@
 #include <vector>
 
 #include "base/bytes.h"
-#include "coll/ml/call.h"
+#include "coll/ml/call/call.h"
 #include "coll/ml/tuning/selection.h"
 
 namespace tutti::core {

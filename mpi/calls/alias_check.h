@@ -5,7 +5,7 @@
 #include <array>
 #include <optional>
 
-#include "coll/ml/call.h"
+#include "coll/ml/call/call.h"
 #include "coll/sched/scheduler.h"
 #include "mpi/native.h"
 

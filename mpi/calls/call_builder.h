@@ -7,8 +7,8 @@
 #include <type_traits>
 
 #include "base/block_pool.h"
-#include "coll/ml/call.h"
-#include "coll/ml/neighborhood.h"
+#include "coll/ml/call/call.h"
+#include "coll/ml/call/neighborhood.h"
 #include "mpi/session.h"
 
 namespace tutti::core::mpi {

@@ -3,8 +3,8 @@
 // Tutti: the first cannot change sides, and some MPIs get the second wrong.
 #pragma once
 
-#include "coll/ml/call.h"
-#include "coll/ml/collective_context.h"
+#include "coll/ml/call/call.h"
+#include "coll/ml/call/collective_context.h"
 
 namespace tutti::core::mpi {
 

@@ -5,7 +5,7 @@
 
 #include <memory>
 
-#include "coll/ml/neighborhood.h"
+#include "coll/ml/call/neighborhood.h"
 
 namespace tutti::core::mpi {
 

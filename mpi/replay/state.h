@@ -10,7 +10,7 @@
 #include <optional>
 #include <thread>
 
-#include "coll/ml/neighborhood.h"
+#include "coll/ml/call/neighborhood.h"
 #include "mpi/native.h"
 #include "mpi/replay/requests.h"
 #include "replay/journal.h"

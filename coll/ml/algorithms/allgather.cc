@@ -3,8 +3,8 @@
 #include <array>
 
 #include "coll/ml/algorithms/trees.h"
-#include "coll/ml/composition.h"
-#include "coll/ml/packed_blocks.h"
+#include "coll/ml/run/composition.h"
+#include "coll/ml/run/packed_blocks.h"
 
 namespace tutti::core {
 namespace {

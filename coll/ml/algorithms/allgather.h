@@ -1,7 +1,7 @@
 // Allgather, with equal or unequal blocks of n bytes.
 #pragma once
 
-#include "coll/ml/level.h"
+#include "coll/ml/run/level.h"
 
 namespace tutti::core {
 

@@ -1,7 +1,7 @@
 #include "coll/ml/algorithms/alltoall.h"
 
-#include "coll/ml/outbox.h"
-#include "coll/ml/packed_blocks.h"
+#include "coll/ml/run/outbox.h"
+#include "coll/ml/run/packed_blocks.h"
 
 namespace tutti::core {
 namespace {

@@ -1,7 +1,7 @@
 // Every collective on a communicator of one rank: at most a copy.
 #pragma once
 
-#include "coll/ml/algorithm.h"
+#include "coll/ml/algorithms/table.h"
 
 namespace tutti::core {
 

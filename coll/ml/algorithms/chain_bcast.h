@@ -2,7 +2,7 @@
 // With many fragments in the pipeline, it takes little longer than one link does.
 #pragma once
 
-#include "coll/ml/level.h"
+#include "coll/ml/run/level.h"
 
 namespace tutti::core {
 

@@ -8,7 +8,7 @@
 //                      holds 0-1, sends 1   to 1, gets 0   from 6
 #pragma once
 
-#include "coll/ml/level.h"
+#include "coll/ml/run/level.h"
 
 namespace tutti::core {
 

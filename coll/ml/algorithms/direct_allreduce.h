@@ -2,7 +2,7 @@
 // only once, which makes it the best for small messages when ranks share cores.
 #pragma once
 
-#include "coll/ml/level.h"
+#include "coll/ml/run/level.h"
 
 namespace tutti::core {
 

@@ -2,7 +2,7 @@
 
 #include <bit>
 
-#include "coll/ml/composition.h"
+#include "coll/ml/run/composition.h"
 
 namespace tutti::core {
 namespace {

@@ -2,7 +2,7 @@
 // Where p is no power of two, some neighbours pair up first, which adds two steps of n bytes.
 #pragma once
 
-#include "coll/ml/level.h"
+#include "coll/ml/run/level.h"
 
 namespace tutti::core {
 

@@ -1,6 +1,6 @@
 #include "coll/ml/algorithms/gather_scatter.h"
 
-#include "coll/ml/packed_blocks.h"
+#include "coll/ml/run/packed_blocks.h"
 
 namespace tutti::core {
 namespace {

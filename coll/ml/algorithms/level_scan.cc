@@ -1,7 +1,7 @@
 #include "coll/ml/algorithms/level_scan.h"
 
 #include "coll/ml/algorithms/trees.h"
-#include "coll/ml/composition.h"
+#include "coll/ml/run/composition.h"
 
 namespace tutti::core {
 namespace {

@@ -4,7 +4,7 @@
 // to.
 #pragma once
 
-#include "coll/ml/fragment.h"
+#include "coll/ml/run/fragment.h"
 
 namespace tutti::core {
 

@@ -7,7 +7,7 @@
 //                                   second half   0 - 4;   4 - 5, 6;   5 - 1, 2;   6 - 3
 #pragma once
 
-#include "coll/ml/level.h"
+#include "coll/ml/run/level.h"
 
 namespace tutti::core {
 

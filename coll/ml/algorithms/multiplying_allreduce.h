@@ -6,7 +6,7 @@
 //                           step 2   0, 2 and 4 exchange; so do 1, 3 and 5; 6 hears from 0 and 2
 #pragma once
 
-#include "coll/ml/level.h"
+#include "coll/ml/run/level.h"
 
 namespace tutti::core {
 

@@ -4,9 +4,9 @@
 #include <span>
 #include <vector>
 
-#include "coll/ml/bundle_plan.h"
-#include "coll/ml/descriptor.h"
-#include "coll/ml/level.h"
+#include "coll/ml/plan/bundle_plan.h"
+#include "coll/ml/run/descriptor.h"
+#include "coll/ml/run/level.h"
 
 namespace tutti::core {
 namespace {

@@ -1,7 +1,7 @@
 // The neighbourhood collectives.
 #pragma once
 
-#include "coll/ml/fragment.h"
+#include "coll/ml/run/fragment.h"
 
 namespace tutti::core {
 

@@ -2,8 +2,8 @@
 
 #include "coll/ml/algorithms/doubling_allreduce.h"
 #include "coll/ml/algorithms/trees.h"
-#include "coll/ml/composition.h"
-#include "coll/ml/packed_blocks.h"
+#include "coll/ml/run/composition.h"
+#include "coll/ml/run/packed_blocks.h"
 
 namespace tutti::core {
 namespace {

@@ -3,7 +3,7 @@
 // root's host, go directly. One step on the network, and two within a host.
 #pragma once
 
-#include "coll/ml/level.h"
+#include "coll/ml/run/level.h"
 
 namespace tutti::core {
 

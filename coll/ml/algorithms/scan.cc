@@ -1,6 +1,6 @@
 #include "coll/ml/algorithms/scan.h"
 
-#include "coll/ml/composition.h"
+#include "coll/ml/run/composition.h"
 
 namespace tutti::core {
 namespace {

@@ -2,7 +2,7 @@
 // rank 1.
 #pragma once
 
-#include "coll/ml/level.h"
+#include "coll/ml/run/level.h"
 
 namespace tutti::core {
 

@@ -1,6 +1,6 @@
 #include "coll/ml/algorithms/sliced_alltoall.h"
 
-#include "coll/ml/slice_exchange.h"
+#include "coll/ml/run/slice_exchange.h"
 
 namespace tutti::core {
 namespace {

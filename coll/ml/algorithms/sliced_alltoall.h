@@ -4,7 +4,7 @@
 // level once, and all ranks share the copying.
 #pragma once
 
-#include "coll/ml/fragment.h"
+#include "coll/ml/run/fragment.h"
 
 namespace tutti::core {
 

@@ -1,8 +1,8 @@
 #include "coll/ml/algorithms/slices.h"
 
 #include "coll/ml/algorithms/allgather.h"
-#include "coll/ml/composition.h"
-#include "coll/ml/slice_exchange.h"
+#include "coll/ml/run/composition.h"
+#include "coll/ml/run/slice_exchange.h"
 
 namespace tutti::core {
 namespace {

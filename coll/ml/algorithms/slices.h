@@ -6,7 +6,7 @@
 // Each element of the result is worked out once, so all ranks get the same bits.
 #pragma once
 
-#include "coll/ml/fragment.h"
+#include "coll/ml/run/fragment.h"
 
 namespace tutti::core {
 

@@ -1,6 +1,6 @@
 #include "coll/ml/algorithms/trees.h"
 
-#include "coll/ml/knomial.h"
+#include "coll/ml/plan/knomial.h"
 
 namespace tutti::core {
 namespace {

@@ -2,7 +2,7 @@
 // sends or receives (k - 1) n bytes.
 #pragma once
 
-#include "coll/ml/level.h"
+#include "coll/ml/run/level.h"
 
 namespace tutti::core {
 

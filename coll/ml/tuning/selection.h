@@ -9,8 +9,8 @@
 #include <string>
 #include <vector>
 
-#include "coll/ml/algorithm.h"
-#include "coll/ml/call.h"
+#include "coll/ml/algorithms/table.h"
+#include "coll/ml/call/call.h"
 #include "topo/tree.h"
 #include "transport/transfer.h"
 

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "coll/ml/call.h"
+#include "coll/ml/call/call.h"
 #include "tests/coll/ml/type_model.h"
 #include "transport/shm/shared_heap.h"
 

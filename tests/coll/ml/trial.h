@@ -6,7 +6,7 @@
 #include <memory>
 #include <string>
 
-#include "coll/ml/call.h"
+#include "coll/ml/call/call.h"
 #include "tests/coll/ml/content.h"
 #include "tests/coll/ml/guarded_buffer.h"
 #include "tests/coll/ml/type_model.h"

@@ -7,7 +7,7 @@
 #include <ostream>
 #include <vector>
 
-#include "coll/ml/call.h"
+#include "coll/ml/call/call.h"
 #include "transport/sim/traffic.h"
 
 namespace tutti::core {

@@ -4,7 +4,7 @@
 
 #include <bit>
 
-#include "coll/ml/level.h"
+#include "coll/ml/run/level.h"
 #include "coll/ml/tuning/default_rules.h"
 #include "tests/transport/sim/counted_call.h"
 

@@ -9,8 +9,8 @@
 #include "base/hash.h"
 #include "base/intrusive_list.h"
 #include "base/local_ref.h"
-#include "coll/ml/neighborhood.h"
-#include "coll/ml/team.h"
+#include "coll/ml/call/neighborhood.h"
+#include "coll/ml/plan/team.h"
 
 namespace tutti::core {
 

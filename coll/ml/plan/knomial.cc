@@ -1,4 +1,4 @@
-#include "coll/ml/knomial.h"
+#include "coll/ml/plan/knomial.h"
 
 #include <algorithm>
 

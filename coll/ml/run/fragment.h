@@ -6,8 +6,8 @@
 #include <cstdint>
 
 #include "base/intrusive_list.h"
-#include "coll/ml/call.h"
-#include "coll/ml/observers.h"
+#include "coll/ml/call/call.h"
+#include "coll/ml/run/observers.h"
 #include "coll/sched/task.h"
 #include "topo/tree.h"
 #include "transport/messenger.h"

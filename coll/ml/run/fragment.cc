@@ -1,9 +1,9 @@
-#include "coll/ml/fragment.h"
+#include "coll/ml/run/fragment.h"
 
 #include "absl/strings/str_cat.h"
 #include "base/error.h"
 #include "coll/ml/collectives.h"
-#include "coll/ml/descriptor.h"
+#include "coll/ml/run/descriptor.h"
 
 namespace tutti::core {
 

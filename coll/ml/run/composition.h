@@ -4,7 +4,7 @@
 
 #include <optional>
 
-#include "coll/ml/level.h"
+#include "coll/ml/run/level.h"
 
 namespace tutti::core {
 

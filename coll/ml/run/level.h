@@ -8,8 +8,8 @@
 
 #include <algorithm>
 
-#include "coll/ml/descriptor.h"
-#include "coll/ml/fragment.h"
+#include "coll/ml/run/descriptor.h"
+#include "coll/ml/run/fragment.h"
 
 namespace tutti::core {
 

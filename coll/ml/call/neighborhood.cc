@@ -1,4 +1,4 @@
-#include "coll/ml/neighborhood.h"
+#include "coll/ml/call/neighborhood.h"
 
 #include <utility>
 

@@ -1,4 +1,4 @@
-#include "coll/ml/call.h"
+#include "coll/ml/call/call.h"
 
 #include <algorithm>
 #include <array>

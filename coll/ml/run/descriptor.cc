@@ -1,6 +1,6 @@
 // A small message's whole way is inlined into ChooseAndStart and Fragment::OnDone, so whatever it
 // does not need is marked noinline.
-#include "coll/ml/descriptor.h"
+#include "coll/ml/run/descriptor.h"
 
 #include <algorithm>
 #include <array>

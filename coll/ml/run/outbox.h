@@ -2,7 +2,7 @@
 #pragma once
 
 #include "absl/container/inlined_vector.h"
-#include "coll/ml/fragment.h"
+#include "coll/ml/run/fragment.h"
 
 namespace tutti::core {
 

@@ -1,8 +1,8 @@
-#include "coll/ml/validation.h"
+#include "coll/ml/call/validation.h"
 
 #include "absl/strings/str_cat.h"
 #include "base/error.h"
-#include "coll/ml/neighborhood.h"
+#include "coll/ml/call/neighborhood.h"
 
 namespace tutti::core::validation {
 namespace {

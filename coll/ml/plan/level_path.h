@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "base/compact_list.h"
-#include "coll/ml/interval.h"
+#include "coll/ml/plan/interval.h"
 #include "topo/tree.h"
 
 namespace tutti::core {

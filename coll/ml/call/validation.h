@@ -3,7 +3,7 @@
 #pragma once
 
 #include "absl/status/status.h"
-#include "coll/ml/call.h"
+#include "coll/ml/call/call.h"
 
 namespace tutti::core {
 namespace validation {

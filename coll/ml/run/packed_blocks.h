@@ -2,7 +2,7 @@
 // subtree's blocks are adjacent, so they travel as one message.
 #pragma once
 
-#include "coll/ml/level.h"
+#include "coll/ml/run/level.h"
 
 namespace tutti::core {
 

@@ -1,4 +1,4 @@
-#include "coll/ml/composition.h"
+#include "coll/ml/run/composition.h"
 
 #include "coll/ml/algorithms/chain_bcast.h"
 #include "coll/ml/algorithms/circulant.h"

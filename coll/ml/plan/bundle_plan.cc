@@ -1,4 +1,4 @@
-#include "coll/ml/bundle_plan.h"
+#include "coll/ml/plan/bundle_plan.h"
 
 #include <algorithm>
 #include <map>

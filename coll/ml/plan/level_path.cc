@@ -1,4 +1,4 @@
-#include "coll/ml/level_path.h"
+#include "coll/ml/plan/level_path.h"
 
 namespace tutti::core {
 namespace {

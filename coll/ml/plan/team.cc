@@ -1,4 +1,4 @@
-#include "coll/ml/team.h"
+#include "coll/ml/plan/team.h"
 
 #include <algorithm>
 #include <bit>

@@ -1,6 +1,6 @@
-#include "coll/ml/packed_blocks.h"
+#include "coll/ml/run/packed_blocks.h"
 
-#include "coll/ml/knomial.h"
+#include "coll/ml/plan/knomial.h"
 
 namespace tutti::core {
 namespace {

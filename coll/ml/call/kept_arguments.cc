@@ -1,4 +1,4 @@
-#include "coll/ml/kept_arguments.h"
+#include "coll/ml/call/kept_arguments.h"
 
 namespace tutti::core {
 

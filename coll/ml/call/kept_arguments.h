@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "coll/ml/call.h"
+#include "coll/ml/call/call.h"
 
 namespace tutti::core {
 

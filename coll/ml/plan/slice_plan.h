@@ -22,7 +22,7 @@
 #include <vector>
 
 #include "base/compact_list.h"
-#include "coll/ml/interval.h"
+#include "coll/ml/plan/interval.h"
 #include "coll/ml/tuning/selection.h"
 #include "topo/tree.h"
 

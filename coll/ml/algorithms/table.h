@@ -5,7 +5,7 @@
 #include <span>
 #include <string_view>
 
-#include "coll/ml/call.h"
+#include "coll/ml/call/call.h"
 
 namespace tutti::core {
 

@@ -1,4 +1,4 @@
-#include "coll/ml/level.h"
+#include "coll/ml/run/level.h"
 
 namespace tutti::core {
 

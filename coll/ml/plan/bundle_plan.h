@@ -8,8 +8,8 @@
 #include <span>
 #include <vector>
 
-#include "coll/ml/level_path.h"
-#include "coll/ml/neighborhood.h"
+#include "coll/ml/call/neighborhood.h"
+#include "coll/ml/plan/level_path.h"
 
 namespace tutti::core {
 

@@ -4,9 +4,9 @@
 #include <memory>
 #include <span>
 
-#include "coll/ml/level.h"
-#include "coll/ml/outbox.h"
-#include "coll/ml/slice_plan.h"
+#include "coll/ml/plan/slice_plan.h"
+#include "coll/ml/run/level.h"
+#include "coll/ml/run/outbox.h"
 
 namespace tutti::core {
 

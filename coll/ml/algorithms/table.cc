@@ -1,4 +1,4 @@
-#include "coll/ml/algorithm.h"
+#include "coll/ml/algorithms/table.h"
 
 #include <algorithm>
 
@@ -19,7 +19,7 @@
 #include "coll/ml/algorithms/sliced_alltoall.h"
 #include "coll/ml/algorithms/slices.h"
 #include "coll/ml/algorithms/trees.h"
-#include "coll/ml/composition.h"
+#include "coll/ml/run/composition.h"
 
 namespace tutti::core {
 namespace {

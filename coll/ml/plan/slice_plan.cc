@@ -1,4 +1,4 @@
-#include "coll/ml/slice_plan.h"
+#include "coll/ml/plan/slice_plan.h"
 
 #include <algorithm>
 #include <cstdint>

@@ -3,11 +3,11 @@
 // takes the next piece when it is through with one: so the levels work at the same time.
 #pragma once
 
-#include "coll/ml/call.h"
-#include "coll/ml/collective_context.h"
-#include "coll/ml/fragment.h"
-#include "coll/ml/kept_arguments.h"
-#include "coll/ml/observers.h"
+#include "coll/ml/call/call.h"
+#include "coll/ml/call/collective_context.h"
+#include "coll/ml/call/kept_arguments.h"
+#include "coll/ml/run/fragment.h"
+#include "coll/ml/run/observers.h"
 #include "coll/sched/scheduled_request.h"
 #include "datatype/combiner.h"
 
