@@ -3,6 +3,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "base/error.h"
@@ -57,7 +58,9 @@ absl::StatusOr<std::vector<std::string>> ReadSiteFile(const std::string& path,
   if (!text.ok()) return Error(Fault::kSetting, "TUTTI_SITE_FILE: " + MessageOf(text.status()));
   std::vector<std::string> assignments;
   int number = 0;
-  for (Text line : absl::StrSplit(absl::StripPrefix(*text, "\xef\xbb\xbf"), '\n')) {
+  const std::string lines =
+      absl::StrReplaceAll(absl::StripPrefix(*text, "\xef\xbb\xbf"), {{"\r\n", "\n"}, {"\r", "\n"}});
+  for (Text line : absl::StrSplit(lines, '\n')) {
     const std::string place = absl::StrCat(path, ":", ++number, ": ");
     line = absl::StripAsciiWhitespace(line);
     if (line.empty() || line[0] == '#') continue;

@@ -62,6 +62,7 @@ TEST(SiteFile, MeansTheSameHoweverItIsSaved) {
   for (const char* text : {"TUTTI_WATCHDOG=60\nTUTTI_TUNING=/a b#c\n",
                            "\xef\xbb\xbf# Ours\r\n\r\n export TUTTI_WATCHDOG = 60  # A "
                            "minute\r\nTUTTI_TUNING=\"/a b#c\"",
+                           "# Ours\rTUTTI_WATCHDOG=60\rTUTTI_TUNING=/a b#c\r",
                            "tutti_watchdog='60'\t\n\tTUTTI_TUNING= '/a b#c' # Rules\n\n"}) {
     EXPECT_EQ(ReadAsSiteFile(text).value(), (Strings{"TUTTI_WATCHDOG=60", "TUTTI_TUNING=/a b#c"}));
   }
@@ -71,6 +72,7 @@ TEST(SiteFile, NamesTheLineOfAFault) {
   using namespace std::string_literals;
   const std::pair<std::string, const char*> cases[] = {
       {"\nTUTTI_CHECK=maybe", "site:2: TUTTI_CHECK=maybe is not valid"},
+      {"#\r\n#\rTUTTI_CHECK=maybe", "site:3: "},
       {"TUTTI_CHECK on", "site:1: expected"},
       {"\xff\xfeT\0U\0=\0"s, "UTF-8"},
       {"TUTTI_TRACE='a", "not closed"},
