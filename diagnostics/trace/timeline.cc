@@ -4,6 +4,7 @@
 
 #include "absl/strings/str_format.h"
 #include "base/error.h"
+#include "diagnostics/report/json_string.h"
 #include "diagnostics/wording.h"
 
 namespace tutti::core {
@@ -36,14 +37,14 @@ Timeline::~Timeline() {
 void Timeline::OnStart(const Descriptor& descriptor) {
   Add(kBegin, kOperation, &descriptor, descriptor.call().name,
       absl::StrFormat(R"("call":%s,"arguments":%s,"algorithm":"%s","hierarchy":"%s")",
-                      Quoted(TitleOf(descriptor)), Quoted(ArgumentsOf(descriptor)),
+                      JsonString(TitleOf(descriptor)), JsonString(ArgumentsOf(descriptor)),
                       descriptor.choice().algorithm->name, NameOf(descriptor.choice().hierarchy)));
 }
 
 void Timeline::OnEnd(const Descriptor& descriptor) {
   const absl::Status& status = descriptor.status();
   Add(kEnd, kOperation, &descriptor, descriptor.call().name,
-      status.ok() ? "" : R"("error":)" + Quoted(MessageOf(status)));
+      status.ok() ? "" : R"("error":)" + JsonString(MessageOf(status)));
   if (!status.ok()) file_.Flush();  // The program is likely to end now.
 }
 
@@ -53,7 +54,7 @@ void Timeline::OnLevel(const Fragment& fragment) {
     const Piece& piece = fragment.piece();
     Add(kBegin, kFragment, &fragment, kFragment,
         absl::StrFormat(R"("call":%s,"index":%d,"offset":%d,"bytes":%d)",
-                        Quoted(TitleOf(fragment.descriptor())), piece.index, piece.offset,
+                        JsonString(TitleOf(fragment.descriptor())), piece.index, piece.offset,
                         piece.bytes));
   } else {
     Add(kEnd, kFragment, &fragment, NameOf(level->second));

@@ -12,6 +12,7 @@
 #include "absl/strings/str_format.h"
 #include "base/error.h"
 #include "base/file_limit.h"
+#include "diagnostics/report/json_string.h"
 
 namespace tutti::core {
 namespace {
@@ -39,7 +40,7 @@ absl::StatusOr<TraceFile> TraceFile::Create(const std::string& folder, int rank,
       absl::StrFormat(R"({"otherData":{"format":%d},"displayTimeUnit":"ns","traceEvents":[)"
                       "\n"
                       R"({"ph":"M","pid":%d,"name":"process_name","args":{"name":%s}})",
-                      kFormatVersion, rank, Quoted(absl::StrCat("rank ", rank, " on ", host)));
+                      kFormatVersion, rank, JsonString(absl::StrCat("rank ", rank, " on ", host)));
   trace.Flush();
   return trace;
 }
@@ -79,18 +80,6 @@ bool TraceFile::WriteAtEnd(std::string_view text) const {
     done += count;
   }
   return true;
-}
-
-std::string Quoted(std::string_view text) {
-  std::string quoted = "\"";
-  for (const char c : text) {
-    if (c == '"' || c == '\\' || static_cast<unsigned char>(c) < ' ') {
-      absl::StrAppendFormat(&quoted, "\\u%04x", c);
-    } else {
-      quoted += c;
-    }
-  }
-  return quoted + '"';
 }
 
 }  // namespace tutti::core

@@ -33,7 +33,4 @@ class TraceFile {
   std::string unwritten_;
 };
 
-// A JSON string, with its quotes.
-std::string Quoted(std::string_view text);
-
 }  // namespace tutti::core

@@ -2,6 +2,7 @@
 
 #include <csignal>
 
+#include "diagnostics/trace/trace_file.h"
 #include "tests/faults/expect.h"
 
 namespace tutti::test {
@@ -38,6 +39,17 @@ TEST(Trace, HoldsOperationsFragmentsAndLevels) {
   EXPECT_TRUE(Printed(slices, 0, "closed fragment/network\n"));
   EXPECT_TRUE(Printed(slices, 0, "closed fragment/", 2));
   EXPECT_TRUE(Printed(slices, 0, "open ", 0));
+}
+
+TEST(Trace, TakesNamesThatAreNotUtf8) {
+  const std::string folder = testing::TempDir() + "latin";
+  ASSERT_TRUE(core::TraceFile::Create(folder, 0, "caf\xe9 \"caf\xc3\xa9\"\n").ok());
+  const char* check = R"(
+import json, sys
+name = json.load(open(sys.argv[1], encoding="utf-8"))["traceEvents"][0]["args"]["name"]
+print(name == 'rank 0 on caf\ufffd "caf\xe9"\n')
+)";
+  EXPECT_TRUE(Printed(RunCommand({{"python3", "-c", check, folder + "/rank-0.json"}}), 0, "True"));
 }
 
 TEST(Trace, ShowsWhereAKilledRankStood) {
