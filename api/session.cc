@@ -1,6 +1,7 @@
 #include <exception>
 #include <new>
 #include <string>
+#include <thread>
 
 #include "absl/strings/str_cat.h"
 #include "api/errors.h"
@@ -8,11 +9,15 @@
 #include "base/error.h"
 #include "bootstrap/allgather_exchange.h"
 #include "bootstrap/launcher.h"
+#include "tutti/tutti_c.h"
 
 namespace tutti {
 namespace {
 
+thread_local void (*lent_progress)(bool on_first_thread) = nullptr;
+
 std::unique_ptr<core::OutOfBand> ConnectThrough(const Bootstrap& bootstrap) {
+  lent_progress = nullptr;
   if (bootstrap.rank < 0 || bootstrap.rank >= bootstrap.size) {
     detail::Refuse("Session", absl::StrCat("the bootstrap has rank ", bootstrap.rank, " and size ",
                                            bootstrap.size, ", but needs 0 <= rank < size"));
@@ -41,7 +46,14 @@ Session::Session(Threads threads)
     : Session(*new detail::Runtime(detail::Checked(core::ConnectToLauncher()), threads)) {}
 
 Session::Session(const Bootstrap& bootstrap, Threads threads)
-    : Session(*new detail::Runtime(ConnectThrough(bootstrap), threads)) {}
+    : Session(*new detail::Runtime(ConnectThrough(bootstrap), threads)) {
+  // Under `tutti exec` a log would hold its MPI calls, whose number differs from run to run.
+  if (lent_progress == nullptr || runtime_->logger() != nullptr) return;
+  const core::EngineGuard guard(runtime_->scheduler());
+  runtime_->scheduler().SetIdleHook([progress = lent_progress, first = std::this_thread::get_id()] {
+    progress(std::this_thread::get_id() == first);
+  });
+}
 
 Session::Session(detail::Runtime& runtime) : runtime_(&runtime) {
   const core::EngineGuard guard(runtime_->scheduler());
@@ -92,3 +104,7 @@ void detail::Free(void* heap, void* block, size_t alignment) noexcept {
 }
 
 }  // namespace tutti
+
+void tutti_detail_lend_progress(void (*progress)(bool on_first_thread)) {
+  tutti::lent_progress = progress;
+}

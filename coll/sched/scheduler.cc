@@ -14,6 +14,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr unsigned kSpinsBetweenPauses = 32;
+constexpr unsigned kIdleTestsBetweenHooks = 32;
 constexpr size_t kEmergencyBytes = 1 << 20;  // Never touched, so it takes no pages.
 constexpr Duration kFirstStallReport = 1us;
 constexpr Duration kMaxStallReportInterval = 1ms;
@@ -67,9 +68,12 @@ bool Scheduler::Advance() {
 }
 
 void Scheduler::Test() {
-  if (Advance() || !crowded_) return;
+  if (Advance()) return;
+  const bool hook_due = idle_hook_ && ++idle_tests_ % kIdleTestsBetweenHooks == 0;
+  if (!hook_due && !crowded_) return;
   const ScopedUnlock unlocked(*this);
-  sched_yield();
+  if (hook_due) idle_hook_();
+  if (crowded_) sched_yield();
 }
 
 void Scheduler::CatchUp(size_t requests) {

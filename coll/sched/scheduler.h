@@ -66,7 +66,7 @@ class Scheduler {
     std::erase(periodic_tasks_, &periodic_task);
   }
 
-  // Called up to once a microsecond while a caller waits in vain, without the engine lock.
+  // Called up to once a microsecond while a caller waits or tests in vain, without the engine lock.
   void SetIdleHook(std::function<void()> hook) { idle_hook_ = std::move(hook); }
 
   void MakeReady(Resumable& step) { ready_.PushBack(step); }
@@ -194,6 +194,7 @@ class Scheduler {
   BlockPool blocks_;
 
   Stall test_stall_;
+  unsigned idle_tests_ = 0;
   std::vector<PeriodicTask*> periodic_tasks_;
   Instant next_periodic_tasks_;
   std::function<void()> idle_hook_;

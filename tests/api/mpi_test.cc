@@ -42,6 +42,11 @@ TEST_P(UnderMpi, ASessionHasTheRanksOfItsCommunicator) {
   }
 }
 
+TEST_P(UnderMpi, ASessionMayOutliveItsMpi) {
+  ExpectOutput({.words = {"tests/api/mpi_session_" + family_, "outlive"}},
+               "the session's rank 0 is rank 2\n");
+}
+
 INSTANTIATE_TEST_SUITE_P(Each, UnderMpi,
                          testing::Values(Launcher::kOpenMpi, Launcher::kMpich, Launcher::kOpenMpi5,
                                          Launcher::kMpich5));

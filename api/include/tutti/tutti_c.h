@@ -52,6 +52,10 @@ tutti_error tutti_session_create(const tutti_bootstrap* bootstrap, tutti_threads
 tutti_error tutti_session_abort(tutti_session* session, const char* message);
 void tutti_session_free(tutti_session* session);
 
+// For <tutti/tutti_mpi.h>, from within a bootstrap's allgather. The session that is being made
+// calls `progress` while it waits, and says whether it does so on the thread that made it.
+void tutti_detail_lend_progress(void (*progress)(bool on_first_thread));
+
 // Communicators.
 
 enum { TUTTI_NO_COLOR = -1 };

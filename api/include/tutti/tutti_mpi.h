@@ -29,6 +29,30 @@ static inline int tutti_detail_mpi_spread(void* data, int bytes, int rank, int s
   return code;
 }
 
+// Lets MPI advance the program's own requests, where this thread may call it. A test of a request
+// that is not complete does that in every MPI, and this kind needs no communicator.
+static inline int tutti_detail_mpi_query(void* state, MPI_Status* status) {
+  (void)state, (void)status;
+  return MPI_SUCCESS;
+}
+static inline int tutti_detail_mpi_free(void* state) { return tutti_detail_mpi_query(state, NULL); }
+static inline int tutti_detail_mpi_cancel(void* state, int complete) {
+  (void)complete;
+  return tutti_detail_mpi_query(state, NULL);
+}
+static inline void tutti_detail_mpi_progress(bool on_first_thread) {
+  int flag = 0;
+  MPI_Request request;
+  if (PMPI_Initialized(&flag) != MPI_SUCCESS || !flag) return;
+  if (PMPI_Finalized(&flag) != MPI_SUCCESS || flag) return;
+  if (!on_first_thread && (PMPI_Query_thread(&flag), flag != MPI_THREAD_MULTIPLE)) return;
+  PMPI_Grequest_start(tutti_detail_mpi_query, tutti_detail_mpi_free, tutti_detail_mpi_cancel, NULL,
+                      &request);
+  PMPI_Test(&request, &flag, MPI_STATUS_IGNORE);
+  PMPI_Grequest_complete(request);
+  PMPI_Request_free(&request);
+}
+
 // A bootstrap's allgather. `context` points to the communicator.
 static inline int tutti_detail_mpi_allgather(void* context, const void* mine, void* all,
                                              const size_t* sizes) {
@@ -52,6 +76,7 @@ static inline int tutti_detail_mpi_allgather(void* context, const void* mine, vo
   if (code == MPI_SUCCESS) code = tutti_detail_mpi_spread(all, (int)total, rank, size, comm);
   free(counts);
   MPI_Comm_free(&comm);
+  tutti_detail_lend_progress(tutti_detail_mpi_progress);
   return code;
 }
 
