@@ -1,6 +1,7 @@
 // The executable or a shared library, as the loader has mapped it. Needs libc alone.
 #pragma once
 
+#include <fcntl.h>
 #include <link.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -10,6 +11,8 @@
 #include <cstring>
 #include <span>
 #include <string_view>
+
+#include "base/file_descriptor.h"
 
 namespace tutti::core {
 
@@ -26,6 +29,13 @@ class LoadedObject {
     dl_iterate_phdr(visit, &function);
   }
 
+  template <class Predicate>
+  static bool Any(Predicate predicate) {
+    bool found = false;
+    ForEach([&](LoadedObject& object) { found = found || predicate(object); });
+    return found;
+  }
+
   LoadedObject(const LoadedObject&) = delete;
   LoadedObject& operator=(const LoadedObject&) = delete;
   ~LoadedObject() { Reseal(); }
@@ -39,6 +49,7 @@ class LoadedObject {
   bool NameStartsWith(std::string_view prefix) const {
     return std::string_view(name()).starts_with(prefix);
   }
+  const char* path() const { return path_; }  // Empty for the executable.
   uintptr_t base() const { return base_; }
   bool Contains(const void* address) const {
     return SegmentAt(PT_LOAD, reinterpret_cast<uintptr_t>(address)) != nullptr;
@@ -51,6 +62,15 @@ class LoadedObject {
     for (Elf64_Sym& symbol : std::span(Table<Elf64_Sym>(DT_SYMTAB), CountSymbols())) {
       if (symbol.st_shndx != SHN_UNDEF) function(names + symbol.st_name, symbol.st_value);
     }
+  }
+
+  // The value of the symbol that it exports under this name, or null.
+  uintptr_t* FindExport(std::string_view wanted) const {
+    const char* names = Table<char>(DT_STRTAB);
+    for (Elf64_Sym& symbol : SymbolsThatMayBe(wanted)) {
+      if (symbol.st_shndx != SHN_UNDEF && names + symbol.st_name == wanted) return &symbol.st_value;
+    }
+    return nullptr;
   }
 
   // Calls `function(name, slot)` for each word that the loader fills with a symbol's address.
@@ -75,7 +95,9 @@ class LoadedObject {
     if (address - unsealed_.start >= unsealed_.bytes) {
       Reseal();
       const Pages pages = ProtectedPagesAt(address);
-      if (pages.bytes != 0 && !pages.Protect(pages.protection | PROT_WRITE)) return false;
+      if (pages.bytes != 0 && !pages.Protect(pages.protection | PROT_WRITE)) {
+        return WriteAsDebugger(address, value);
+      }
       unsealed_ = pages;
     }
     word = value;
@@ -97,6 +119,21 @@ class LoadedObject {
     uintptr_t start;
     size_t bytes;
     int protection;
+  };
+
+  // GNU's hash table. Each bucket names the first of a run of symbols.
+  struct GnuHash {
+    explicit GnuHash(const uint32_t* header)
+        : first_hashed(header[1]), buckets(header + 4 + 2 * size_t{header[2]}, header[0]) {}
+
+    uint32_t EndOfRun(uint32_t symbol) const {
+      const uint32_t* chains = buckets.data() + buckets.size();
+      while ((chains[symbol - first_hashed] & 1) == 0) ++symbol;
+      return symbol + 1;
+    }
+
+    uint32_t first_hashed;
+    std::span<const uint32_t> buckets;
   };
 
   explicit LoadedObject(const dl_phdr_info& info)
@@ -127,6 +164,13 @@ class LoadedObject {
             PROT_READ | ((segment.p_flags & PF_X) != 0 ? PROT_EXEC : 0)};
   }
 
+  // Symbols may share their pages with code, which PR_SET_MDWE and SELinux never let be writable.
+  static bool WriteAsDebugger(uintptr_t address, uintptr_t value) {
+    const FileDescriptor memory(open("/proc/self/mem", O_WRONLY | O_CLOEXEC));
+    return memory &&
+           pwrite(memory.get(), &value, sizeof value, static_cast<off_t>(address)) == sizeof value;
+  }
+
   void Reseal() {
     if (unsealed_.bytes != 0) unsealed_.Protect(unsealed_.protection);
     unsealed_ = {};
@@ -147,18 +191,24 @@ class LoadedObject {
     return reinterpret_cast<T*>(address != 0 && address < base_ ? base_ + address : address);
   }
 
-  // Only the hash tables tell. In GNU's, the last symbol ends the chain of the last bucket in use.
+  // Only the hash tables tell.
   size_t CountSymbols() const {
     if (const auto* hash = Table<uint32_t>(DT_HASH)) return hash[1];
-    const auto* header = Table<uint32_t>(DT_GNU_HASH);
-    if (header == nullptr) return 0;
-    const uint32_t first_hashed = header[1];
-    const std::span buckets(header + 4 + 2 * size_t{header[2]}, header[0]);
-    uint32_t last = std::ranges::max(buckets);
-    if (last < first_hashed) return first_hashed;
-    const uint32_t* chains = buckets.data() + buckets.size();
-    while ((chains[last - first_hashed] & 1) == 0) ++last;
-    return last + 1;
+    if (Dynamic(DT_GNU_HASH) == 0) return 0;
+    const GnuHash table(Table<uint32_t>(DT_GNU_HASH));
+    const uint32_t last = std::ranges::max(table.buckets);
+    return last < table.first_hashed ? table.first_hashed : table.EndOfRun(last);
+  }
+
+  std::span<Elf64_Sym> SymbolsThatMayBe(std::string_view name) const {
+    auto* symbols = Table<Elf64_Sym>(DT_SYMTAB);
+    if (Dynamic(DT_GNU_HASH) == 0) return {symbols, CountSymbols()};
+    const GnuHash table(Table<uint32_t>(DT_GNU_HASH));
+    uint32_t hash = 5381;
+    for (const unsigned char c : name) hash = hash * 33 + c;
+    const uint32_t first = table.buckets[hash % table.buckets.size()];
+    if (first == STN_UNDEF) return {};
+    return {symbols + first, symbols + table.EndOfRun(first)};
   }
 
   const char* path_;

@@ -66,7 +66,6 @@ tutti_library(
     deps = [
         ":pmi_wire",
         "//base",
-        "//base:loaded_object",
         "//transport:out_of_band",
     ],
 )

@@ -62,7 +62,6 @@ tutti_library(
         ":control_message",
         ":reports",
         ":status",
-        "//base:loaded_object",
         "//comm",
         "//request:snapshot",
         "@symbolize",

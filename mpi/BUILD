@@ -28,7 +28,7 @@ tutti_binary(
     ],
     linkopts = ["-Wl,--as-needed"],
     linkshared = True,
-    deps = ["//base:loaded_object"],
+    deps = ["//base:libc_only"],
 )
 
 tutti_binary(
@@ -101,7 +101,6 @@ tutti_library(
         "adapter.lds",
         ":neutral",
         "//replay",
-        "//base:loaded_object",
         "//bootstrap:startup",
         "@%s//:headers" % family,
     ],

@@ -8,6 +8,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "base/error.h"
+#include "base/loaded_object.h"
 #include "base/path_pattern.h"
 
 namespace tutti::core::mpi {
@@ -16,19 +17,29 @@ namespace {
 struct GpuKind {
   const char* name;
   const char* devices;
+  const char* driver;                  // The library through which alone its memory is reached.
   std::array<const char*, 2> queries;  // The native MPI's, for whether it takes such buffers.
-  // An MPI that cannot be asked may still move them, through UCX or libfabric. But most machines
-  // have a render node, and only an MPI that can be asked knows Level Zero.
+  // An MPI that cannot be asked may still move them. But most machines have a render node, and
+  // only an MPI that can be asked knows Level Zero.
   bool assumed;
 };
 
 constexpr std::array<GpuKind, 3> kGpuKinds = {{
-    {"CUDA", "/dev/{nvidiactl,dxg,nvmap}", {"MPIX_Query_cuda_support"}, true},
-    {"ROCm", "/dev/kfd", {"MPIX_Query_rocm_support", "MPIX_Query_hip_support"}, true},
-    {"Level Zero", "/dev/dri/renderD*", {"MPIX_Query_ze_support"}, false},
+    {"CUDA", "/dev/{nvidiactl,dxg,nvmap}", "libcuda.so", {"MPIX_Query_cuda_support"}, true},
+    {"ROCm",
+     "/dev/kfd",
+     "libhsa-runtime64.so",
+     {"MPIX_Query_rocm_support", "MPIX_Query_hip_support"},
+     true},
+    {"Level Zero", "/dev/dri/renderD*", "libze_loader.so", {"MPIX_Query_ze_support"}, false},
 }};
 
 bool NativeTakesBuffersOf(const GpuKind& kind) {
+  // A query speaks for the MPI's own code, and not for the UCX, libfabric or PSM below it. Those
+  // load the driver in MPI_Init if they can move its buffers.
+  if (LoadedObject::Any([&](LoadedObject& object) { return object.NameStartsWith(kind.driver); })) {
+    return true;
+  }
   for (const char* name : kind.queries) {
     void* query = name == nullptr ? nullptr : dlsym(RTLD_DEFAULT, name);
     if (query != nullptr) return reinterpret_cast<int (*)()>(query)() != 0;

@@ -12,11 +12,16 @@
 #include <cstdlib>
 #include <cstring>
 #include <ctime>
+#include <utility>
 
+#include "base/headroom.h"
+#include "mpi/preload/open_beside.h"
 #include "mpi/preload/redirect.h"
 
 namespace tutti::core::mpi {
 namespace {
+
+constexpr char kLeaving[] = "tutti: leaving this job to the host MPI:";
 
 // A handle of any family fits one.
 using Word = uintptr_t;
@@ -29,25 +34,36 @@ struct Family {
   Word min_operation;
 };
 
-Word AddressOf(const char* symbol) { return reinterpret_cast<Word>(dlsym(RTLD_DEFAULT, symbol)); }
+void* NativeHandle() { return dlopen(native_library, RTLD_LAZY | RTLD_NOLOAD); }
 
-// Also makes the native MPI's symbols global, for the adapter to find: Python loads it privately.
+// What the native MPI's function of that name says, or -1.-1.
+std::pair<int, int> AskVersion(void* library, const char* query) {
+  std::pair version = {-1, -1};
+  if (void* function = dlsym(library, query)) {
+    reinterpret_cast<int (*)(int*, int*)>(function)(&version.first, &version.second);
+  }
+  return version;
+}
+
 Family FindFamily() {
-  void* library = dlopen(native_library, RTLD_LAZY | RTLD_NOLOAD | RTLD_GLOBAL);
-  // Open MPI 1.10 also called its library libmpi.so.12.
-  const auto is = [library](const char* soname, const char* hallmark) {
-    return library != nullptr && std::strcmp(native_library, soname) == 0 &&
-           dlsym(library, hallmark) != nullptr;
+  void* library = NativeHandle();
+  if (library == nullptr) return {};
+  if (AskVersion(library, kStandardAbiQuery).first == 1) {
+    return {"libtutti_abi.so", 0x101, 0x209, 0x22};
+  }
+  // Both families had other ABIs before they had MPI 3.1.
+  if (AskVersion(library, "PMPI_Get_version") < std::pair(3, 1)) return {};
+  // The executable's copy of an object comes before the library's own.
+  const auto address_of = [library](const char* symbol) {
+    void* copy = dlsym(RTLD_DEFAULT, symbol);
+    return reinterpret_cast<Word>(copy != nullptr ? copy : dlsym(library, symbol));
   };
-  if (is("libmpi.so.40", "ompi_mpi_comm_world")) {
-    return {"libtutti_openmpi.so", AddressOf("ompi_mpi_comm_world"), AddressOf("ompi_mpi_int"),
-            AddressOf("ompi_mpi_op_min")};
+  if (dlsym(library, kOpenMpiHallmark) != nullptr) {
+    return {"libtutti_openmpi.so", address_of("ompi_mpi_comm_world"), address_of("ompi_mpi_int"),
+            address_of("ompi_mpi_op_min")};
   }
-  if (is("libmpich.so.12", "MPIR_Dup_fn") || is("libmpi.so.12", "MPIR_Dup_fn")) {
-    return {"libtutti_mpich.so", 0x44000000, 0x4c000405, 0x58000002};
-  }
-  if (is("libmpi_abi.so.1", "MPI_Abi_get_version")) return {"libtutti_abi.so", 0x101, 0x209, 0x22};
-  return {};
+  if (dlsym(library, kMpichHallmark) == nullptr) return {};
+  return {"libtutti_mpich.so", 0x44000000, 0x4c000405, 0x58000002};
 }
 
 template <class... Arguments>
@@ -58,10 +74,17 @@ int CallNative(Entry entry, Arguments... arguments) {
 
 // An unknown MPI cannot be asked, but the launcher can.
 bool IsFirstRank() {
-  for (const char* variable : {"PMIX_RANK", "PMI_RANK", "OMPI_COMM_WORLD_RANK", "SLURM_PROCID"}) {
+  for (const char* variable :
+       {"PMIX_RANK", "PMI_RANK", "PMI_ID", "OMPI_COMM_WORLD_RANK", "SLURM_PROCID"}) {
     if (const char* rank = std::getenv(variable)) return std::strcmp(rank, "0") == 0;
   }
   return true;
+}
+
+// The engine takes less than half of either, and the program needs some too.
+const char* FindShortage() {
+  if (!CanOpenDescriptors(16)) return "fewer than 16 descriptors are left (ulimit -n)";
+  return CanMap(256 << 20) ? nullptr : "less than 256 MiB of address space is left (ulimit -v)";
 }
 
 AttachFunction* OpenAdapter(const char* name) {
@@ -71,7 +94,10 @@ AttachFunction* OpenAdapter(const char* name) {
   const int folder_length = slash == nullptr ? 0 : static_cast<int>(slash + 1 - self.dli_fname);
   std::array<char, PATH_MAX> path{};
   std::snprintf(path.data(), path.size(), "%.*s%s", folder_length, self.dli_fname, name);
-  void* adapter = dlopen(path.data(), RTLD_NOW | RTLD_LOCAL);
+  // Python loads its MPI privately.
+  const bool is_global = dlsym(RTLD_DEFAULT, "PMPI_Init") == dlsym(NativeHandle(), "PMPI_Init");
+  void* adapter = is_global ? dlopen(path.data(), RTLD_NOW | RTLD_LOCAL)
+                            : OpenBeside(native_library, path.data());
   auto* attach = adapter == nullptr ? nullptr : dlsym(adapter, kAttachSymbol);
   if (attach != nullptr) RedirectLoadedObjects(attach);
   return reinterpret_cast<AttachFunction*>(attach);
@@ -101,16 +127,18 @@ int Vote(const Family& family, int rank, int vote) {
 
 // Only after MPI_Init, so that an MPI that brings its own UCX or hwloc has loaded it first.
 void Attach() {
-  constexpr char kLeaving[] = "tutti: leaving this job to the host MPI:";
   const Family family = FindFamily();
   if (family.adapter == nullptr) {
     if (IsFirstRank())
       std::fprintf(stderr, "%s its ABI is not Open MPI's, MPICH's or the standard's\n", kLeaving);
     return;
   }
-  AttachFunction* attach = OpenAdapter(family.adapter);
+  const char* shortage = FindShortage();
+  AttachFunction* attach = shortage == nullptr ? OpenAdapter(family.adapter) : nullptr;
   std::array<char, 1024> cause{};
-  if (attach == nullptr) std::snprintf(cause.data(), cause.size(), "%s", dlerror());
+  if (attach == nullptr) {
+    std::snprintf(cause.data(), cause.size(), "%s", shortage != nullptr ? shortage : dlerror());
+  }
 
   int rank = 0;
   CallNative(Entry::MPI_Comm_rank, family.world, &rank);
@@ -141,7 +169,12 @@ void OnLibrariesLoaded(const void* newest) {
   static constinit bool switched_off = false;
   switched_off |= native_library == nullptr && IsSwitchedOff();
   if (switched_off) return;
-  if (!RedirectLoadedObjects(newest)) return;
+  const Redirection outcome = RedirectLoadedObjects(newest);
+  switched_off = outcome == Redirection::kForbidden;
+  if (switched_off && IsFirstRank()) {
+    std::fprintf(stderr, "%s the kernel forbids changing its symbols\n", kLeaving);
+  }
+  if (outcome != Redirection::kFoundMpi) return;
   targets[static_cast<size_t>(Entry::MPI_Init)] =
       reinterpret_cast<AnyFunction>(Initialize<Entry::MPI_Init, int*, char***>);
   targets[static_cast<size_t>(Entry::MPI_Init_thread)] =

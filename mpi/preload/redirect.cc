@@ -32,7 +32,7 @@ constexpr auto kEntriesByName = [] {
 }();
 
 // The value of the native PMPI_Init symbol, and what was stored there.
-constinit const uintptr_t* init_symbol = nullptr;
+constinit uintptr_t* init_symbol = nullptr;
 constinit uintptr_t redirected_init = 0;
 
 // The lowest and the highest address of an entry point. Its two names may have different ones.
@@ -77,7 +77,7 @@ void RedirectExports(LoadedObject& library) {
     Write(library, value, JumpTo(*entry) - library.base());
   });
   redirected_init = *init_symbol;
-  native_library = library.name();
+  native_library = library.path();
 }
 
 // A reference that is bound lazily will find the changed symbol.
@@ -97,32 +97,46 @@ void RedirectImports(LoadedObject& object) {
 
 // A library may be closed, and another opened at its address.
 bool IsRedirected() {
-  bool redirected = false;
-  LoadedObject::ForEach([&](LoadedObject& object) {
-    redirected |= object.Contains(init_symbol) && *init_symbol == redirected_init;
+  return LoadedObject::Any([](LoadedObject& object) {
+    return object.Contains(init_symbol) && *init_symbol == redirected_init;
   });
-  return redirected;
+}
+
+// Tools and serial stand-ins may export PMPI_Init too, so a library of a known family comes first.
+uintptr_t* FindInitSymbol() {
+  uintptr_t* found = nullptr;
+  LoadedObject::Any([&](LoadedObject& object) {
+    uintptr_t* init = *object.path() == '\0' ? nullptr : object.FindExport("PMPI_Init");
+    if (init == nullptr) return false;
+    const bool known =
+        std::ranges::any_of(std::array{kOpenMpiHallmark, kMpichHallmark, kStandardAbiQuery},
+                            [&](const char* name) { return object.FindExport(name) != nullptr; });
+    if (known || found == nullptr) found = init;
+    return known;
+  });
+  return found;
 }
 
 }  // namespace
 
-bool RedirectLoadedObjects(const void* newest) {
+Redirection RedirectLoadedObjects(const void* newest) {
   if (init_symbol != nullptr && IsRedirected()) {
     LoadedObject::ForEach([&](LoadedObject& object) {
       if (object.Contains(newest)) RedirectImports(object);
     });
-    return false;
+    return Redirection::kNothingNew;
   }
-  init_symbol = nullptr;
-  LoadedObject::ForEach([](LoadedObject& object) {
-    if (init_symbol != nullptr || !object.NameStartsWith("libmpi")) return;
-    object.ForEachExport([](std::string_view name, const uintptr_t& value) {
-      if (name == "PMPI_Init") init_symbol = &value;
-    });
-    if (init_symbol != nullptr) RedirectExports(object);
+  init_symbol = FindInitSymbol();
+  if (init_symbol == nullptr) return Redirection::kNothingNew;
+  const bool redirected = LoadedObject::Any([](LoadedObject& object) {
+    // The symbols lie together, so a trial with one shows whether all can be changed.
+    if (!object.Contains(init_symbol) || !object.Write(*init_symbol, *init_symbol)) return false;
+    RedirectExports(object);
+    return true;
   });
-  if (init_symbol != nullptr) LoadedObject::ForEach(RedirectImports);
-  return init_symbol != nullptr;
+  if (!redirected) return Redirection::kForbidden;
+  LoadedObject::ForEach(RedirectImports);
+  return Redirection::kFoundMpi;
 }
 
 }  // namespace tutti::core::mpi

@@ -12,11 +12,21 @@ namespace tutti::core::mpi {
 
 extern FunctionTable targets asm("tutti_targets");
 extern FunctionTable native_functions;
-extern const char* native_library;  // Its soname.
+extern const char* native_library;  // Its path.
+
+// What tells the families apart, whatever a library's file is called.
+inline constexpr const char* kOpenMpiHallmark = "ompi_mpi_comm_world";
+inline constexpr const char* kMpichHallmark = "MPIR_Dup_fn";
+inline constexpr const char* kStandardAbiQuery = "PMPI_Abi_get_version";
+
+enum class Redirection : uint8_t {
+  kNothingNew,
+  kFoundMpi,   // And filled the tables.
+  kForbidden,  // The kernel does not let its symbols be changed, and none has been.
+};
 
 // For a moment when libraries have been relocated, and their constructors have not run yet.
-// `newest` is an address in one of them. True if it has now found the native MPI, and filled the
-// tables.
-bool RedirectLoadedObjects(const void* newest);
+// `newest` is an address in one of them.
+Redirection RedirectLoadedObjects(const void* newest);
 
 }  // namespace tutti::core::mpi

@@ -31,8 +31,7 @@ constexpr std::array kLocalSuffixes = std::to_array<std::string_view>({
     "_attr", "_c2f", "_errhandler", "_f2c", "_get_info", "_keyval", "_set_info"});
 // clang-format on
 
-constexpr std::array<std::string_view, 6> kNativeParts = {"libmpi.", "libmpi_abi.", "libmpich.",
-                                                          "libmca_", "mca_",        "libtutti_"};
+constexpr std::array<std::string_view, 3> kNativeParts = {"libmca_", "mca_", "libtutti_"};
 
 // More than any MPI has functions.
 constexpr size_t kMaxBarred = 1024;
@@ -78,7 +77,8 @@ AnyFunction StopFor(std::string_view name) {
 
 void BarOtherCalls() {
   LoadedObject::ForEach([](LoadedObject& object) {
-    if (std::ranges::any_of(kNativeParts, [&](auto part) { return object.NameStartsWith(part); })) {
+    if (object.FindExport("PMPI_Init") != nullptr ||
+        std::ranges::any_of(kNativeParts, [&](auto part) { return object.NameStartsWith(part); })) {
       return;
     }
     object.ForEachImport([&](std::string_view name, uintptr_t& slot) {
