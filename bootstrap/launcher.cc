@@ -65,7 +65,7 @@ absl::StatusOr<std::unique_ptr<OutOfBand>> StandAlone() {
       return Error(Fault::kSetting,
                    absl::StrCat(variable, "=", size,
                                 " says that this is one of several ranks, but the launcher offers "
-                                "neither PMIx (PMIX_RANK) nor PMI-1 (a socket in PMI_FD); use "
+                                "neither PMIx (PMIX_RANK) nor PMI-1 (PMI_FD or PMI_PORT); use "
                                 "`tutti run`, mpirun or `srun --mpi=pmix`"));
     }
   }
@@ -77,12 +77,15 @@ absl::StatusOr<std::unique_ptr<OutOfBand>> StandAlone() {
 absl::StatusOr<std::unique_ptr<OutOfBand>> ConnectToLauncher() {
   static std::atomic<bool> joined = false;
   const std::optional<int> socket = PmiSocket();
-  if (!joined && !socket && std::getenv("PMIX_RANK") == nullptr) return StandAlone();
+  const char* port = std::getenv("PMI_PORT");
+  const std::optional<int> id = port != nullptr ? NumberIn("PMI_ID") : std::nullopt;
+  if (!joined && !socket && !id && std::getenv("PMIX_RANK") == nullptr) return StandAlone();
   if (joined.exchange(true)) {
     return Error(Fault::kLimit, "a process can join its launcher's job only once");
   }
   // PMI-1 comes first: Hydra's ranks inherit PMIX_RANK when srun starts its proxies.
-  return socket ? ConnectThrough(*socket) : ConnectToPmix();
+  if (socket) return ConnectThrough(*socket);
+  return id ? ConnectToPmiPort(port, *id) : ConnectToPmix();
 }
 
 }  // namespace tutti::core

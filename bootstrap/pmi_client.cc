@@ -2,6 +2,8 @@
 
 #include "bootstrap/pmi_client.h"
 
+#include <fcntl.h>
+
 #include <algorithm>
 
 #include "absl/strings/escaping.h"
@@ -9,6 +11,8 @@
 #include "absl/strings/str_cat.h"
 #include "base/error.h"
 #include "base/loaded_object.h"
+#include "base/path_pattern.h"
+#include "base/tcp.h"
 #include "bootstrap/pmi_wire.h"
 #include "bootstrap/store_exchange.h"
 
@@ -30,9 +34,22 @@ struct {
 } parting;
 
 bool ProcessHasMpi() {
-  bool found = PMPI_Init != nullptr;  // Linked statically.
-  LoadedObject::ForEach([&](LoadedObject& object) { found |= object.NameStartsWith("libmpi"); });
-  return found;
+  return PMPI_Init != nullptr ||  // Linked statically.
+         LoadedObject::Any([](LoadedObject& object) { return object.FindExport("PMPI_Init"); });
+}
+
+// Hydra serves only a process's latest connection, so an MPI's is shared, as under PMI_FD.
+FileDescriptor ShareConnectionTo(const std::string& port) {
+  for (const std::string& path : MatchingPaths("/proc/self/fd/*")) {
+    const int number = std::stoi(path.substr(path.rfind('/') + 1));
+    sockaddr_in peer{};
+    socklen_t length = sizeof peer;
+    if (getpeername(number, reinterpret_cast<sockaddr*>(&peer), &length) == 0 &&
+        peer.sin_family == AF_INET && std::to_string(ntohs(peer.sin_port)) == port) {
+      return FileDescriptor(fcntl(number, F_DUPFD_CLOEXEC, 0));
+    }
+  }
+  return {};
 }
 
 void TakeLeave(int socket) {
@@ -57,6 +74,7 @@ class PmiClient final : public StoreExchange {
     }
   }
 
+  absl::Status LearnPlace(int id);
   absl::Status Greet();
 
   int rank() const override { return rank_; }
@@ -64,6 +82,7 @@ class PmiClient final : public StoreExchange {
 
  private:
   absl::StatusOr<PmiMessage> Ask(std::string request, std::string_view reply_command);
+  absl::StatusOr<PmiMessage> Hear(std::string_view reply_command);
   absl::Status Put(int round, const std::string& bytes) override;
   absl::Status Barrier() override { return Ask("cmd=barrier_in", "barrier_out").status(); }
   absl::StatusOr<std::string> Get(int round, int rank) override;
@@ -79,6 +98,20 @@ class PmiClient final : public StoreExchange {
   std::string store_;
   size_t piece_length_ = 0;
 };
+
+// The answer goes on with a line each for the size, the rank and a debugging flag.
+absl::Status PmiClient::LearnPlace(int id) {
+  auto reply = Ask(absl::StrCat("cmd=initack pmiid=", id), "initack");
+  int debug = 0;
+  for (const auto& [field, value] :
+       {std::pair{"size", &size_}, {"rank", &rank_}, {"debug", &debug}}) {
+    if (reply.ok()) reply = Hear("set");
+    if (!reply.ok()) return reply.status();
+    if (!absl::SimpleAtoi(reply->Field(field), value)) *value = -1;
+  }
+  if (rank_ >= 0 && rank_ < size_) return absl::OkStatus();
+  return Error(Fault::kSystem, "the launcher states no usable rank and size");
+}
 
 absl::Status PmiClient::Greet() {
   auto reply = Ask("cmd=init pmi_version=1 pmi_subversion=1", "response_to_init");
@@ -100,10 +133,14 @@ absl::Status PmiClient::Greet() {
 }
 
 absl::StatusOr<PmiMessage> PmiClient::Ask(std::string request, std::string_view reply_command) {
-  bool connected = SendLine(socket_.get(), std::move(request));
-  for (; connected; connected = reader_.Receive(socket_.get())) {
+  SendLine(socket_.get(), std::move(request));  // If that fails, so does reading.
+  return Hear(reply_command);
+}
+
+absl::StatusOr<PmiMessage> PmiClient::Hear(std::string_view reply_command) {
+  do {
     if (const auto line = reader_.TakeLine()) return ParsePmiReply(*line, reply_command);
-  }
+  } while (reader_.Receive(socket_.get()));
   return Error(Fault::kSystem, "lost the connection to the launcher");
 }
 
@@ -139,6 +176,18 @@ absl::StatusOr<std::string> PmiClient::Get(int round, int rank) {
 
 absl::StatusOr<std::unique_ptr<OutOfBand>> ConnectToPmi(FileDescriptor socket, int rank, int size) {
   auto client = std::make_unique<PmiClient>(std::move(socket), rank, size);
+  if (absl::Status status = client->Greet(); !status.ok()) return status;
+  return client;
+}
+
+absl::StatusOr<std::unique_ptr<OutOfBand>> ConnectToPmiPort(const std::string& address, int id) {
+  const size_t colon = address.rfind(':');
+  const std::string port = address.substr(colon + 1);
+  FileDescriptor socket = ShareConnectionTo(port);
+  if (!socket) socket = ConnectTcp(address.substr(0, colon), port);
+  if (!socket) return Error(Fault::kSystem, "no launcher answers at PMI_PORT=" + address);
+  auto client = std::make_unique<PmiClient>(std::move(socket), -1, 0);
+  if (absl::Status status = client->LearnPlace(id); !status.ok()) return status;
   if (absl::Status status = client->Greet(); !status.ok()) return status;
   return client;
 }

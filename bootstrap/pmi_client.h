@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <string>
 
 #include "absl/status/statusor.h"
 #include "base/file_descriptor.h"
@@ -10,5 +11,7 @@
 namespace tutti::core {
 
 absl::StatusOr<std::unique_ptr<OutOfBand>> ConnectToPmi(FileDescriptor socket, int rank, int size);
+// Hydra's -pmi-port: the launcher listens at `address`, HOST:PORT, and knows the process by `id`.
+absl::StatusOr<std::unique_ptr<OutOfBand>> ConnectToPmiPort(const std::string& address, int id);
 
 }  // namespace tutti::core

@@ -32,6 +32,15 @@ TEST(Bootstrap, GathersUnderHydra) {
   ExpectAllgatherUnder(Launcher::kMpich, 3);
 }
 
+TEST(Bootstrap, GathersThroughHydrasPort) {
+  if (!IsInstalled(Launcher::kMpich)) GTEST_SKIP() << "MPICH is not installed";
+  Command job = Under(Launcher::kMpich, 2, {{kRank}});
+  job.words.insert(job.words.begin() + 1, "-pmi-port");
+  const Outcome outcome = RunCommand(job);
+  EXPECT_TRUE(Ended(outcome, 0));
+  EXPECT_EQ(SortedLines(outcome.out), SortedLines("rank 0 of 2\nrank 1 of 2\n"));
+}
+
 TEST(Bootstrap, GathersUnderOpenMpi) {
   if (!IsInstalled(Launcher::kOpenMpi)) GTEST_SKIP() << "Open MPI is not installed";
   ExpectAllgatherUnder(Launcher::kOpenMpi, 3);
