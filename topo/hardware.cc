@@ -87,7 +87,14 @@ void Hardware::Destroy::operator()(hwloc_topology* topology) const {
   hwloc_topology_destroy(topology);
 }
 
+bool Hardware::CanBeRead() {
+  const unsigned version = hwloc_get_api_version();
+  return version >= 0x20100 && version >> 16 == HWLOC_API_VERSION >> 16;
+}
+
 absl::StatusOr<Hardware> Hardware::Unloaded() {
+  if (!CanBeRead())
+    return Error(Fault::kSystem, "the process holds an hwloc of another ABI than Tutti's");
   hwloc_topology_t topology = nullptr;
   if (hwloc_topology_init(&topology) != 0) return ErrnoError("cannot start hwloc");
   Hardware hardware;

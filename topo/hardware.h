@@ -15,6 +15,9 @@ namespace tutti::core {
 
 class Hardware {
  public:
+  // False if the program has brought an hwloc of another ABI, which then gets Tutti's calls too.
+  static bool CanBeRead();
+
   // All of it, whatever this process may use, so that every rank numbers its parts alike.
   static absl::StatusOr<Hardware> OfThisMachine();
 

@@ -1,7 +1,6 @@
 #include "topo/survey.h"
 
 #include <sys/stat.h>
-#include <sys/utsname.h>
 
 #include <map>
 #include <optional>
@@ -11,6 +10,7 @@
 #include "absl/strings/str_cat.h"
 #include "base/error.h"
 #include "base/read_file.h"
+#include "base/tcp.h"
 #include "topo/crowding.h"
 #include "topo/hardware.h"
 #include "topo/locality.h"
@@ -21,13 +21,11 @@ namespace {
 
 // All but the place, which takes hwloc. What /proc does not show is left empty.
 absl::StatusOr<Locality> AskKernel() {
-  utsname system{};
-  if (uname(&system) != 0) return ErrnoError("cannot read the host's name");
   absl::StatusOr<CpuList> cpus = AllowedCpus();
   if (!cpus.ok()) return cpus.status();
   struct stat network{};
   const bool has_namespace = stat("/proc/self/ns/net", &network) == 0;
-  return Locality{.host_name = system.nodename,
+  return Locality{.host_name = HostName(),
                   .boot_id = ReadSmallFile("/proc/sys/kernel/random/boot_id").value_or(""),
                   .network_namespace = has_namespace ? std::to_string(network.st_ino) : "",
                   .cpus = *std::move(cpus),
@@ -98,7 +96,7 @@ absl::StatusOr<std::vector<CpuList>> BindingsOn(const Hardware& hardware, int ra
 absl::StatusOr<std::string> SurveySelf(const Settings& settings) {
   absl::StatusOr<Locality> self = AskKernel();
   if (!self.ok()) return self.status();
-  if (settings.topology.empty()) {
+  if (settings.topology.empty() && Hardware::CanBeRead()) {
     const absl::StatusOr<Hardware> hardware = Hardware::OfThisMachine();
     if (!hardware.ok()) return hardware.status();
     self->place = hardware->PlaceOf(self->cpus);
