@@ -3,9 +3,12 @@
 #include <sched.h>
 
 #include <algorithm>
+#include <array>
 #include <bit>
+#include <climits>
 
 #include "absl/cleanup/cleanup.h"
+#include "absl/strings/str_cat.h"
 #include "base/clock.h"
 #include "coll/sched/progress_source.h"
 #include "coll/sched/progress_thread.h"
@@ -27,26 +30,46 @@ int CallForWire(int (*function)(Parameters...), Arguments... arguments) {
 
 bool NativeWire::IsCalling() { return wire_is_calling; }
 
-NativeWire::NativeWire(BlockPool& blocks) : blocks_(blocks) {
+NativeWire::NativeWire(BlockPool& blocks, double link_timeout_seconds) : blocks_(blocks) {
   PMPI_Comm_dup(MPI_COMM_WORLD, &comm_);
   PMPI_Comm_set_errhandler(comm_, MPI_ERRORS_RETURN);
   int level = MPI_THREAD_SINGLE;
   PMPI_Query_thread(&level);
   open_to_progress_thread_ = level == MPI_THREAD_MULTIPLE;
+  WatchNextRank(link_timeout_seconds);
   for (size_t i = 0; i < kReceives; ++i) {
-    inboxes_[i] = PooledBytes(blocks_, sizeof(Header) + kPacketBytes);
-    PostReceive(i);
+    PostReceive(PooledBytes(blocks_, sizeof(Header) + kPacketBytes));
   }
 }
 
+void NativeWire::WatchNextRank(double link_timeout_seconds) {
+  constexpr int kAddressTag = 1;
+  int rank = 0;
+  int ranks = 0;
+  PMPI_Comm_rank(comm_, &rank);
+  PMPI_Comm_size(comm_, &ranks);
+  next_rank_ = (rank + 1) % ranks;
+  struct {
+    int port;
+    std::array<char, HOST_NAME_MAX + 1> host;
+  } address = {lifeline_.port()};
+  lifeline_.host().copy(address.host.data(), HOST_NAME_MAX);
+  PMPI_Sendrecv_replace(&address, sizeof address, MPI_BYTE, (rank + ranks - 1) % ranks, kAddressTag,
+                        next_rank_, kAddressTag, comm_, MPI_STATUS_IGNORE);
+  next_host_ = address.host.data();
+  lifeline_.Watch(next_host_, address.port, link_timeout_seconds);
+}
+
 NativeWire::~NativeWire() {
-  for (MPI_Request& receive : receives_) {
-    if (receive == MPI_REQUEST_NULL) continue;
-    PMPI_Cancel(&receive);
-    PMPI_Wait(&receive, MPI_STATUS_IGNORE);
+  // A transfer with a rank that has failed may never end. The native MPI then keeps its bytes.
+  for (size_t i = 0; i < receives_.size(); ++i) {
+    int done = 0;
+    PMPI_Cancel(&receives_[i]);
+    PMPI_Test(&receives_[i], &done, MPI_STATUS_IGNORE);
+    if (done != 0) continue;
+    PMPI_Request_free(&receives_[i]);
+    inboxes_[i].Leak();
   }
-  // A send to a rank that has failed may never end. The native MPI then keeps its copy of the
-  // bytes.
   for (size_t i = 0; i < sends_.size(); ++i) {
     PMPI_Request_free(&sends_[i]);
     outgoing_[i].bytes.Leak();
@@ -58,11 +81,22 @@ bool NativeWire::MayCall() const {
   return open_to_progress_thread_ || !ProgressThread::IsCurrent();
 }
 
-void NativeWire::PostReceive(size_t index) {
-  const PooledBytes& inbox = inboxes_[index];
-  Check(CallForWire(PMPI_Irecv, inbox.data(), static_cast<int>(inbox.size()), MPI_BYTE,
-                    MPI_ANY_SOURCE, 0, comm_, &receives_[index]),
+void NativeWire::PostReceive(PooledBytes inbox) {
+  receives_.reserve(std::bit_ceil(receives_.size() + 1));
+  const PooledBytes& bytes = inboxes_.emplace_back(std::move(inbox));
+  Check(CallForWire(PMPI_Irecv, bytes.data(), static_cast<int>(bytes.size()), MPI_BYTE,
+                    MPI_ANY_SOURCE, 0, comm_, &receives_.emplace_back(MPI_REQUEST_NULL)),
         0);
+}
+
+// A receive that has matched a large packet stays open until its sender calls MPI again. If that
+// has befallen all of them, the packets of other ranks need more.
+void NativeWire::ReceiveOverflow() {
+  int found = 0;
+  CallForWire(PMPI_Iprobe, MPI_ANY_SOURCE, 0, comm_, &found, MPI_STATUS_IGNORE);
+  if (found == 0) return;
+  PostReceive(PooledBytes(blocks_, sizeof(Header) + kPacketBytes));
+  idle_polls_ = kIdlePollsBetweenProbes - 1;
 }
 
 bool NativeWire::Start(WireOperation& operation) {
@@ -90,18 +124,27 @@ bool NativeWire::Poll() {
 }
 
 bool NativeWire::TakeArrival() {
-  const size_t index = oldest_receive_;
+  int index = MPI_UNDEFINED;
   int done = 0;
   MPI_Status status{};
-  const int code = CallForWire(PMPI_Test, &receives_[index], &done, &status);
+  const int code = CallForWire(PMPI_Testany, static_cast<int>(receives_.size()), receives_.data(),
+                               &index, &done, &status);
   Check(code, std::max(status.MPI_SOURCE, 0));
-  if (done == 0 || code != MPI_SUCCESS) return false;
+  if (done == 0 || index == MPI_UNDEFINED) {
+    if (++idle_polls_ % kIdlePollsBetweenProbes == 0) ReceiveOverflow();
+    return false;
+  }
+  PooledBytes inbox = std::move(inboxes_[index]);
+  inboxes_.erase(inboxes_.begin() + index);
+  receives_.erase(receives_.begin() + index);
+  const absl::Cleanup repost = [&] {
+    if (receives_.size() < kReceives) PostReceive(std::move(inbox));
+  };
+  if (code != MPI_SUCCESS) return false;
   int count = 0;
   PMPI_Get_count(&status, MPI_BYTE, &count);
-  const std::span<const std::byte> packet(inboxes_[index].data(), count);
+  const std::span<const std::byte> packet(inbox.data(), count);
   const size_t header_bytes = std::min(sizeof(Header), packet.size());
-  oldest_receive_ = (index + 1) % kReceives;
-  const absl::Cleanup repost = [&] { PostReceive(index); };
   listener_->OnPacket(packet.first(header_bytes), packet.subspan(header_bytes));
   return true;
 }
@@ -129,12 +172,20 @@ bool NativeWire::EndSends() {
 
 std::optional<int> NativeWire::Arm() { return MayCall() ? kMustBePolled : -1; }
 
+void NativeWire::CheckPeers() {
+  if (!lifeline_.HasSnapped()) return;
+  listener_->OnLost(next_rank_, Error(Fault::kPeerFailed,
+                                      absl::StrCat("rank ", next_rank_, " (host ", next_host_,
+                                                   ") died or failed, or the link to it was cut")));
+}
+
 void NativeWire::Close(const std::function<bool()>& settled) {
   const Instant deadline = Clock::now() + std::chrono::seconds(1);
   while (MayCall() && !(settled() && sends_.empty() && deferred_.empty()) &&
          Clock::now() < deadline) {
     if (!Poll()) sched_yield();
   }
+  lifeline_.Cut();  // A thread that may not call MPI has no other way to pass a failure on.
 }
 
 void NativeWire::Check(int code, int peer) {

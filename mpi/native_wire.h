@@ -2,11 +2,11 @@
 // drive. These are the only calls to the native MPI that are made under the engine lock.
 #pragma once
 
-#include <array>
-#include <memory>
+#include <string>
 #include <vector>
 
 #include "base/block_pool.h"
+#include "base/lifeline.h"
 #include "mpi/native.h"
 #include "transport/net/wire.h"
 
@@ -15,7 +15,7 @@ namespace tutti::core::mpi {
 class NativeWire final : public Wire {
  public:
   // Collective over the world.
-  explicit NativeWire(BlockPool& blocks);
+  NativeWire(BlockPool& blocks, double link_timeout_seconds);
   NativeWire(const NativeWire&) = delete;
   NativeWire& operator=(const NativeWire&) = delete;
   ~NativeWire() override;
@@ -30,11 +30,13 @@ class NativeWire final : public Wire {
   void Deregister(MemoryRegion& /*region*/) override {}
   bool Poll() override;
   std::optional<int> Arm() override;
+  void CheckPeers() override;
   void Close(const std::function<bool()>& settled) override;
 
  private:
   static constexpr size_t kPacketBytes = 256 << 10;
   static constexpr size_t kReceives = 8;
+  static constexpr unsigned kIdlePollsBetweenProbes = 16;
 
   // A packet's header and payload, end to end.
   struct Packet {
@@ -43,7 +45,9 @@ class NativeWire final : public Wire {
   };
 
   bool MayCall() const;
-  void PostReceive(size_t index);
+  void WatchNextRank(double link_timeout_seconds);
+  void PostReceive(PooledBytes inbox);
+  void ReceiveOverflow();
   void Send(WireOperation& operation);
   bool TakeArrival();
   bool EndSends();
@@ -53,10 +57,13 @@ class NativeWire final : public Wire {
   MPI_Comm comm_ = MPI_COMM_NULL;
   bool open_to_progress_thread_ = false;
   WireListener* listener_ = nullptr;
-  // The native MPI fills these in the order posted, so only the oldest need be tested.
-  std::array<MPI_Request, kReceives> receives_{};
-  std::array<PooledBytes, kReceives> inboxes_;
-  size_t oldest_receive_ = 0;
+  // The native MPI need not tell of a rank's death. In a ring of watchers, none goes unseen.
+  Lifeline lifeline_;
+  int next_rank_ = 0;
+  std::string next_host_;
+  std::vector<MPI_Request> receives_;  // In the order posted, which is the order of matching.
+  std::vector<PooledBytes> inboxes_;   // By index in receives_.
+  unsigned idle_polls_ = 0;
   std::vector<MPI_Request> sends_;
   std::vector<Packet> outgoing_;  // By index in sends_.
   std::vector<int> ended_;

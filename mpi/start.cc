@@ -59,8 +59,8 @@ NativeSide DescribeNativeSide(const Settings& settings) {
   return {.obstacle = FindObstacle(settings),
           .abilities = {.native_hook = Progress::NativeHasHook(),
                         .native_thread_multiple = level == MPI_THREAD_MULTIPLE},
-          .open_wire = [](Scheduler& scheduler) {
-            return std::make_unique<NativeWire>(scheduler.blocks());
+          .open_wire = [timeout = settings.link_timeout_seconds](Scheduler& scheduler) {
+            return std::make_unique<NativeWire>(scheduler.blocks(), timeout);
           }};
 }
 

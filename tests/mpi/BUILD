@@ -23,6 +23,12 @@ tutti_mpi_binaries(
     deps = ["//api"],
 )
 
+tutti_mpi_binaries(
+    name = "wire_program",
+    srcs = ["wire_program.cc"],
+    families = ["openmpi"],
+)
+
 # The tests compile these themselves, in several ways. This target is for the warnings and the linter.
 tutti_mpi_binaries(
     name = "profiled",
@@ -53,6 +59,7 @@ tutti_test(
         ":with_session_mpich",
     ]) + if_openmpi([
         ":program_openmpi",
+        ":wire_program_openmpi",
         ":with_session_openmpi",
     ]) + select({
         "//bazel:sanitized": [],
