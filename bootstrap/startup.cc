@@ -116,8 +116,11 @@ class Starter {
           return first != parts.end() ? *first : std::string();
         });
     if (!first_complaint.ok()) return first_complaint.status();
-    if (!first_complaint->empty() && !may_leave_ucx())
-      return DecodeOutcome(*first_complaint).status();
+    if (!first_complaint->empty()) {
+      absl::Status cause = DecodeOutcome(*first_complaint).status();
+      if (!may_leave_ucx()) return cause;
+      if (rank() == 0) Notify("taking the native MPI as the network: " + MessageOf(cause));
+    }
     if (needs_network_) AttachNetwork(first_complaint->empty() ? *std::move(ucx) : nullptr);
     return absl::OkStatus();
   }

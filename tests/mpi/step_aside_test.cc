@@ -88,6 +88,28 @@ TEST_P(DropIn, StepsAsideWhereTheMpiCouldBeGivenGpuBuffers) {
   EXPECT_TRUE(PassedOnEngine(RunWithDevice("nvidiactl", job("0", "off")), {"MPI_Allgather"}));
 }
 
+TEST_P(DropIn, StepsAsideWhereALayerBelowTheMpiHasLoadedAGpuDriver) {
+  const std::string driver =
+      BuildLibrary("libcuda.so.1", "int MPIX_Query_cuda_support(void) { return 0; }");
+  const Command job =
+      Job({"sh", "-c", "LD_PRELOAD=$LD_PRELOAD:" + driver + " exec " + Program() + " constructors"},
+          {"UCX_MODULES=^cuda"});
+  EXPECT_TRUE(SteppedAside(RunWithDevice("nvidiactl", job), "CUDA buffers"));
+}
+
+TEST_P(DropIn, ServesOrStepsAsideUnderTightLimits) {
+  if (GetParam().launcher != Launcher::kOpenMpi || kSanitized) GTEST_SKIP() << "these need more";
+  const auto run = [](const std::string& limit) {
+    return Run({"prlimit", limit, Program(), "constructors"},
+               {"TUTTI_NODE_MAP=0,1", "OMPI_MCA_osc=^ucx", "MALLOC_ARENA_MAX=1"});
+  };
+  EXPECT_TRUE(SteppedAside(run("--nofile=24"), "(ulimit -n)"));
+  EXPECT_TRUE(PassedOnEngine(run("--nofile=36"), {"network=mpi\n", "taking the native MPI"}));
+  EXPECT_TRUE(PassedOnEngine(run("--nofile=64"), {"network=ucx\n"}));
+  EXPECT_TRUE(SteppedAside(run("--as=200000000"), "(ulimit -v)"));
+  EXPECT_TRUE(PassedOnEngine(run("--as=400000000"), {"network=ucx\n"}));
+}
+
 TEST_P(DropIn, TakesTheNativeNetworkOnAFabricThatUcxDoesNotDrive) {
   const Command job = Job({Program(), "constructors"}, {"TUTTI_NODE_MAP=0,1"});
   EXPECT_TRUE(Passed(RunCommand(job), {"network=ucx\n"}));

@@ -9,6 +9,7 @@
 namespace tutti::core {
 
 struct Fabric {
+  bool has_network() const { return tcp || rdma || datagrams; }
   bool tcp_alone() const { return tcp && !rdma && !datagrams; }
   std::string Encode() const;
 
@@ -17,6 +18,7 @@ struct Fabric {
   bool datagrams = false;
   // Its transport has no wake-up events, and no hardware RDMA in peer error mode.
   bool efa = false;
+  int interfaces = 0;                 // Pairs of a network transport and a device.
   bool misses_faster_device = false;  // The host has a network that beats TCP, and UCX lacks it.
   std::string tcp_segment;            // The user's UCX_TCP_RX_SEG_SIZE.
 };

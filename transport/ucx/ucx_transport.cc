@@ -25,13 +25,13 @@ absl::StatusOr<std::string> Introduce(const Settings& settings, const JobSize& s
 }
 
 // What the fabrics have in common, and then the table of addresses.
-absl::StatusOr<std::string> Compile(OutOfBand::Parts parts, bool unless_slow) {
+absl::StatusOr<std::string> Compile(OutOfBand::Parts parts, bool has_alternative) {
   std::vector<std::string> fabrics(parts.size());
   std::vector<std::string> addresses(parts.size());
   for (size_t r = 0; r < parts.size(); ++r) ByteReader(parts[r]).Get(fabrics[r], addresses[r]);
   const absl::StatusOr<JobFabric> job = AgreeOnFabric(fabrics);
   if (!job.ok()) return job.status();
-  if (unless_slow && job->misses_faster_device) {
+  if (has_alternative && job->misses_faster_device) {
     return Error(Fault::kSystem, "UCX would not use the machine's fastest network");
   }
   return ByteWriter().Put(*job).bytes() + AddressTable::Encode(addresses);
@@ -40,18 +40,22 @@ absl::StatusOr<std::string> Compile(OutOfBand::Parts parts, bool unless_slow) {
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Wire>> OpenUcxWire(const Settings& settings, int ranks_on_host,
-                                                  bool unless_slow, OutOfBand& out_of_band,
+                                                  bool has_alternative, OutOfBand& out_of_band,
                                                   HostLink& link) {
   const auto on_this_rank = [&](const absl::Status& error) {
     return Error(FaultOf(error), absl::StrCat("rank ", out_of_band.rank(), ": ", MessageOf(error)));
   };
-  const auto summarize = [unless_slow](OutOfBand::Parts all) {
-    return JudgeOutcomes(all, [&](OutOfBand::Parts parts) { return Compile(parts, unless_slow); });
+  const auto summarize = [has_alternative](OutOfBand::Parts all) {
+    return JudgeOutcomes(all,
+                         [&](OutOfBand::Parts parts) { return Compile(parts, has_alternative); });
   };
+  // Most programs talk to few ranks, but an alltoall would end the job.
+  const JobSize size = {out_of_band.size(), ranks_on_host,
+                        /*peers=*/has_alternative ? out_of_band.size() - ranks_on_host : 1};
   UcxWorker worker;
-  absl::StatusOr<std::string> summary = out_of_band.Exchange(
-      EncodeOutcome(Introduce(settings, {out_of_band.size(), ranks_on_host}, worker)), summarize,
-      /*reads=*/!link.connected() || link.leads());
+  absl::StatusOr<std::string> summary =
+      out_of_band.Exchange(EncodeOutcome(Introduce(settings, size, worker)), summarize,
+                           /*reads=*/!link.connected() || link.leads());
   std::string bytes = summary.ok() ? *std::move(summary) : EncodeOutcome(summary);
   absl::StatusOr<SharedText> shared =
       link.connected() ? link.ShareText(bytes) : SharedText::Own(std::move(bytes));

@@ -11,11 +11,12 @@
 namespace tutti::core {
 
 // Collective, in one exchange. It may fail on some ranks alone, so they must vote before they use
-// the wire. With `unless_slow` it also fails if a host has a network that UCX would not use.
+// the wire. If the job `has_alternative`, it also fails where a host has a network that UCX would
+// not use, or too few descriptors to reach every rank.
 //
 // The ranks that `link` connects share one table of addresses.
 absl::StatusOr<std::unique_ptr<Wire>> OpenUcxWire(const Settings& settings, int ranks_on_host,
-                                                  bool unless_slow, OutOfBand& out_of_band,
+                                                  bool has_alternative, OutOfBand& out_of_band,
                                                   HostLink& link);
 
 }  // namespace tutti::core

@@ -1,16 +1,18 @@
 #include "transport/ucx/worker.h"
 
-#include <unistd.h>
-
 #include <algorithm>
-#include <array>
-#include <climits>
-#include <cmath>
 #include <cstdio>
 #include <cstdlib>
 #include <vector>
 
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_split.h"
 #include "base/error.h"
+#include "base/headroom.h"
+#include "base/lifeline.h"
+#include "base/tcp.h"
 #include "transport/ucx/user_config.h"
 
 namespace tutti::core {
@@ -25,6 +27,22 @@ constexpr size_t kTcpPacketBytes = 256 << 10;
 // where large user buffers lie too, a transfer took twice as long on an AMD EPYC.
 constexpr size_t kTcpSegmentBytes = kTcpPacketBytes + 1024;
 
+constexpr int kDescriptorsForContext = 16;
+constexpr int kDescriptorsPerInterface = 4;
+constexpr int kSocketsPerPeer = 2;
+constexpr size_t kUcxMebibytes = 128;
+
+// UCX aborts, or hangs, if it runs out of either.
+absl::Status CheckRoomForUcx(int descriptors) {
+  if (!CanOpenDescriptors(descriptors)) {
+    return Error(Fault::kLimit, absl::StrCat("UCX needs ", descriptors,
+                                             " descriptors, and fewer are left (ulimit -n)"));
+  }
+  if (CanMap(kUcxMebibytes << 20)) return absl::OkStatus();
+  return Error(Fault::kLimit, absl::StrCat("UCX needs ", kUcxMebibytes,
+                                           " MiB of address space, and less is left (ulimit -v)"));
+}
+
 constexpr bool kForced = true;
 
 struct Option {
@@ -36,15 +54,11 @@ struct Option {
 // The kernel answers keepalive probes, so a stopped process passes for alive and a cut link does
 // not.
 void AddTcpKeepalive(double timeout_seconds, std::vector<Option>& options) {
-  constexpr double kProbes = 10;
-  constexpr double kMaxInterval = 32767;  // Linux's limits.
-  constexpr double kMaxProbes = 127;
-  const double interval = std::clamp(std::floor(timeout_seconds / kProbes), 1.0, kMaxInterval);
-  const double probes = std::min(std::ceil(timeout_seconds / interval), kMaxProbes);
-  const std::string seconds = std::to_string(std::lround(interval)) + "s";
-  options.push_back({"TCP_KEEPIDLE", seconds});
-  options.push_back({"TCP_KEEPINTVL", seconds});
-  options.push_back({"TCP_KEEPCNT", std::to_string(std::lround(probes))});
+  const KeepaliveSchedule schedule(timeout_seconds);
+  const std::string interval = std::to_string(schedule.interval_seconds) + "s";
+  options.push_back({"TCP_KEEPIDLE", interval});
+  options.push_back({"TCP_KEEPINTVL", interval});
+  options.push_back({"TCP_KEEPCNT", std::to_string(schedule.probes)});
 }
 
 // A cache that misses an unmap sends the bytes of pages that the program no longer has.
@@ -61,11 +75,22 @@ void AddRegistrationCacheOptions(const Fabric& fabric, std::vector<Option>& opti
   }
 }
 
+// The user's UCX_TLS without shared memory. UCX cannot use that for peers whose failure it reports,
+// but would still make System V segments that the whole group may write.
+std::string NetworkTransports() {
+  const std::string given = UserSetting("TLS").value_or("all");
+  if (given == "all") return "^sm";
+  if (given.starts_with('^')) return given + ",sm";
+  std::vector<std::string> names = absl::StrSplit(given, ',');
+  for (const char* shared : {"sm", "shm", "mm", "sysv", "posix"}) std::erase(names, shared);
+  return absl::StrJoin(names, ",");
+}
+
 std::vector<Option> OptionsFor(const Fabric& fabric, const Settings& settings) {
   // On an RDMA fabric only UCX's own probes show that a silent peer has died. Over TCP they would
   // put data in flight, which stops the kernel's.
   std::vector<Option> options = {{"KEEPALIVE_INTERVAL", fabric.tcp_alone() ? "inf" : "1s"}};
-  options.push_back({"TLS", "^posix"});  // With it, no worker can be made while /dev/shm is full.
+  if (fabric.has_network()) options.push_back({"TLS", NetworkTransports(), kForced});
   if (fabric.tcp) {
     // A sender sizes its messages by its own receive buffer, so all ranks have the same.
     options.push_back({"TCP_RX_SEG_SIZE", std::to_string(kTcpSegmentBytes)});
@@ -147,6 +172,7 @@ absl::Status MakeWorker(ucp_context_h context, WorkerHandle& worker) {
 
 // UCX 1.13 tells its transports only in print, as " transport/device".
 absl::StatusOr<Fabric> SurveyFabric() {
+  if (absl::Status room = CheckRoomForUcx(kDescriptorsForContext); !room.ok()) return room;
   if (absl::Status loaded = LoadUcx(); !loaded.ok()) return loaded;
   // A cache would make UCX install its hooks.
   const absl::StatusOr<Context> context =
@@ -159,13 +185,16 @@ absl::StatusOr<Fabric> SurveyFabric() {
   ucx.ucp_context_print_info(context->get(), stream);
   std::fclose(stream);
   const std::unique_ptr<char, void (*)(void*)> owner(text, std::free);
-  const auto has = [list = std::string_view(text, size)](std::string_view transport) {
-    return list.find(transport) != std::string_view::npos;
-  };
-  Fabric fabric = {.tcp = has(" tcp/"),
-                   .rdma = has(" rc_") || has(" dc_") || has(" srd/") || has(" ugni_rdma/"),
-                   .datagrams = has(" ud_"),
-                   .efa = has(" srd/")};
+  Fabric fabric;
+  for (const absl::string_view word : absl::StrSplit(text, ' ')) {
+    const auto is = [word](const char* transport) { return absl::StartsWith(word, transport); };
+    const bool rdma = is("rc_") || is("dc_") || is("srd/") || is("ugni_rdma/");
+    fabric.tcp |= is("tcp/");
+    fabric.rdma |= rdma;
+    fabric.datagrams |= is("ud_");
+    fabric.efa |= is("srd/");
+    if (rdma || is("tcp/") || is("ud_")) ++fabric.interfaces;
+  }
   fabric.misses_faster_device = fabric.tcp_alone() && HasUnclaimedVerbsDevice();
   fabric.tcp_segment = UserSetting("TCP_RX_SEG_SIZE").value_or("");
   return fabric;
@@ -178,10 +207,14 @@ void SuitTraitsTo(const JobFabric& job, const Settings& settings, WireTraits& tr
 
 absl::StatusOr<UcxWorker> OpenUcxWorker(const Settings& settings, const Fabric& own,
                                         const JobSize& size) {
+  const int sockets = own.tcp_alone() ? kSocketsPerPeer * size.peers : 0;
+  const absl::Status room =
+      CheckRoomForUcx(kDescriptorsForContext + kDescriptorsPerInterface * own.interfaces + sockets);
+  if (!room.ok()) return room;
   UcxWorker worker;
   worker.traits.rdma = settings.rdma == Toggle::kAuto ? own.rdma : settings.rdma == Toggle::kOn;
   worker.traits.registers_sources = own.rdma || own.datagrams || worker.traits.rdma;
-  worker.detects_failures = (own.tcp || own.rdma || own.datagrams) && !own.efa;
+  worker.detects_failures = own.has_network() && !own.efa;
 
   const uint64_t features =
       (worker.traits.rdma ? UCP_FEATURE_RMA : 0) | (own.efa ? 0 : UCP_FEATURE_WAKEUP);
@@ -204,9 +237,7 @@ absl::StatusOr<std::string> WorkerAddressOf(const UcxWorker& worker) {
   ucp_worker_attr_t attributes = {.field_mask = UCP_WORKER_ATTR_FIELD_ADDRESS};
   const ucs_status_t status = ucx.ucp_worker_query(worker.handle.get(), &attributes);
   if (status != UCS_OK) return UcxError("cannot get the worker's address", status);
-  std::array<char, HOST_NAME_MAX + 1> host{};
-  gethostname(host.data(), HOST_NAME_MAX);
-  std::string address = std::string(host.data()) + '\0';
+  std::string address = HostName() + '\0';
   address.append(reinterpret_cast<const char*>(attributes.address), attributes.address_length);
   ucx.ucp_worker_release_address(worker.handle.get(), attributes.address);
   return address;

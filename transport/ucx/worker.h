@@ -38,6 +38,7 @@ struct UcxWorker {
 struct JobSize {
   int ranks = 1;
   int ranks_on_host = 1;
+  int peers = 0;  // So many must be within reach.
 };
 
 absl::StatusOr<UcxWorker> OpenUcxWorker(const Settings& settings, const Fabric& own,
