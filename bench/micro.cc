@@ -91,7 +91,7 @@ void Combine(benchmark::State& state, Operator kind, Element element) {
   std::array<std::vector<std::byte>, 3> buffers;
   buffers.fill(std::vector<std::byte>(kMessageBytes));
   for (auto _ : state) {
-    kernel(buffers[0].data(), buffers[1].data(), buffers[2].data(), kMessageBytes);
+    kernel({{buffers[0].data(), buffers[1].data()}}, buffers[2].data(), kMessageBytes);
     benchmark::ClobberMemory();
   }
   state.SetBytesProcessed(state.iterations() * static_cast<int64_t>(kMessageBytes));

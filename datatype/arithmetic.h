@@ -8,6 +8,7 @@
 #include <cstring>
 #include <functional>
 #include <limits>
+#include <span>
 
 #include "datatype/copy.h"
 #include "datatype/half.h"
@@ -140,10 +141,12 @@ struct Logical {
 
 // A kernel that takes one element at a time.
 template <class Op, class T>
-inline void ScalarKernel(const std::byte* left, const std::byte* right, std::byte* out,
-                         size_t bytes) {
+inline void ScalarKernel(std::span<const std::byte* const> operands, std::byte* out, size_t bytes) {
   for (size_t at = 0; at < bytes; at += Packed<T>::kBytes) {
-    Packed<T>::Store(Op::Of(Packed<T>::Load(left + at), Packed<T>::Load(right + at)), out + at);
+    auto value = Packed<T>::Load(operands.front() + at);
+    for (const std::byte* operand : operands.subspan(1))
+      value = Op::Of(value, Packed<T>::Load(operand + at));
+    Packed<T>::Store(value, out + at);
   }
 }
 

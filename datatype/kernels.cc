@@ -145,30 +145,42 @@ HWY_INLINE V Combine(Logical<Bits>, V left, V right) {
 }
 
 template <class Op, class T>
-void VectorKernel(const std::byte* left, const std::byte* right, std::byte* out, size_t bytes) {
+void VectorKernel(KernelOperands operands, std::byte* out, size_t bytes) {
   using Vector = Lanes<T>;
   constexpr size_t kStep = Vector::kBytes;
-  if (bytes < kStep) return ScalarKernel<Op, T>(left, right, out, bytes);
+  if (bytes < kStep) return ScalarKernel<Op, T>(operands, out, bytes);
+  const std::byte* first = operands.front();
+  const KernelOperands others = operands.subspan(1);
   const auto combined = [=](size_t at) HWY_ATTR {
-    return Combine(Op(), Vector::Load(left + at), Vector::Load(right + at));
+    auto values = Vector::Load(first + at);
+    for (const std::byte* other : others) values = Combine(Op(), values, Vector::Load(other + at));
+    return values;
   };
   // The ends overlap the rest, so they are read before `out` changes and written after.
   const auto head = combined(0);
   const auto tail = combined(bytes - kStep);
   // A store that straddles two lines is slow.
   const size_t misfit = -reinterpret_cast<uintptr_t>(out) % kStep;
-  size_t at = misfit % sizeof(T) == 0 ? misfit : 0;
+  size_t at = misfit != 0 && misfit % sizeof(T) == 0 ? misfit : kStep;
   // Two halves at once, so that the processor prefetches more streams of a distant core's lines.
-  const size_t half = (bytes - at) / (2 * kStep) * kStep;
-  HWY_UNROLL(2)
-  for (const size_t end = at + half; at < end; at += kStep) {
-    const auto first = combined(at);
-    const auto second = combined(at + half);
-    Vector::Store(first, out + at);
-    Vector::Store(second, out + at + half);
+  const size_t half = (bytes - at) / (4 * kStep) * (2 * kStep);
+  for (const size_t end = at + half; at < end; at += 2 * kStep) {
+    auto a = Vector::Load(first + at);
+    auto b = Vector::Load(first + at + kStep);
+    auto c = Vector::Load(first + at + half);
+    auto d = Vector::Load(first + at + half + kStep);
+    for (const std::byte* other : others) {
+      a = Combine(Op(), a, Vector::Load(other + at));
+      b = Combine(Op(), b, Vector::Load(other + at + kStep));
+      c = Combine(Op(), c, Vector::Load(other + at + half));
+      d = Combine(Op(), d, Vector::Load(other + at + half + kStep));
+    }
+    Vector::Store(a, out + at);
+    Vector::Store(b, out + at + kStep);
+    Vector::Store(c, out + at + half);
+    Vector::Store(d, out + at + half + kStep);
   }
-  at += half;
-  if (at + kStep <= bytes) Vector::Store(combined(at), out + at);
+  for (at += half; at + kStep < bytes; at += kStep) Vector::Store(combined(at), out + at);
   Vector::Store(head, out);
   Vector::Store(tail, out + bytes - kStep);
 }

@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <span>
 
 #include "base/ref.h"
 #include "datatype/datatype.h"
@@ -31,10 +32,11 @@ enum class Operator : uint8_t {
 const char* NameOf(Operator kind);
 const char* NameOf(Element element);
 
-// out = left op right, element by element, over `bytes` of packed data at any alignment.
-// `out` may be either input. An element's result does not depend on its position.
-using Kernel = void (*)(const std::byte* left, const std::byte* right, std::byte* out,
-                        size_t bytes);
+// out = (first op second) op third and so on, element by element and in one pass, over `bytes` of
+// packed data at any alignment. `out` may be any operand. An element's result does not depend on
+// its position. 16-bit numbers are combined as floats, and rounded once.
+using KernelOperands = std::span<const std::byte* const>;
+using Kernel = void (*)(KernelOperands operands, std::byte* out, size_t bytes);
 
 class Operation : public RefCounted {
  public:
@@ -60,7 +62,8 @@ class Operation : public RefCounted {
     return std::max<size_t>(unit.size(), 1);
   }
 
-  // A user's operation with a kernel's contract. `scratch` is aligned to a cache line.
+  // out = left op right by a user's operation; `out` may be either. `scratch` is aligned to a cache
+  // line.
   size_t UserScratchBytes(const Datatype& type, size_t bytes) const;
   void ApplyUser(const Datatype& type, const std::byte* left, const std::byte* right,
                  std::byte* out, size_t bytes, std::byte* scratch) const;

@@ -62,7 +62,7 @@ void CheckKernel(Kernel kernel, const Bytes& left, const Bytes& right, const Byt
     std::copy_n(right.begin(), bytes, starts[1]);
     Bytes wanted = buffers[output];
     std::copy_n(expected.begin(), bytes, &wanted[starts[output] - buffers[output].data()]);
-    kernel(starts[0], starts[1], starts[output], bytes);
+    kernel({{starts[0], starts[1]}}, starts[output], bytes);
     ASSERT_TRUE(buffers[output] == wanted)
         << bytes << " bytes at offset " << offset << " into buffer " << output;
   }
@@ -84,6 +84,19 @@ void CheckOnEveryTarget(Operator kind, Element element, const Bytes& left, const
       }
       CheckKernel(kernel, left, right, expected, expected.size(), offset);
     }
+  }
+}
+
+// Seven operands of 1.0 vanish one by one beside 256 in bfloat16, but not in a float.
+TEST(Kernel, CombinesManyOperandsInOrderAndRoundsOnce) {
+  for (const size_t count : {1, 31, 587}) {
+    const std::vector<uint16_t> large(count, Bfloat16::Narrow(256).bits);
+    const std::vector<uint16_t> one(count, Bfloat16::Narrow(1).bits);
+    std::vector<const std::byte*> operands(9, std::as_bytes(std::span(one)).data());
+    operands.front() = std::as_bytes(std::span(large)).data();
+    std::vector<uint16_t> sum(count);
+    FindKernel(kSum, kBfloat16)(operands, reinterpret_cast<std::byte*>(sum.data()), 2 * count);
+    EXPECT_EQ(sum, std::vector(count, Bfloat16::Narrow(264).bits));
   }
 }
 
