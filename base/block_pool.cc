@@ -9,10 +9,11 @@ BlockPool::~BlockPool() {
 }
 
 void BlockPool::Trim() {
-  for (size_t size_class = SizeClass(64 << 10); size_class <= kMaxKeptClass; ++size_class) {
+  for (size_t size_class = kFirstLargeClass; size_class < idle_.size(); ++size_class) {
     IdleBlock*& idle = idle_[size_class];
     while (idle != nullptr) Release(std::exchange(idle, idle->next));
   }
+  idle_large_bytes_ = 0;
 }
 
 std::byte* BlockPool::Allocate(size_t size_class) {

@@ -30,6 +30,7 @@ class BlockPool {
       return Allocate(size_class);
     }
     idle_[size_class] = block->next;
+    if (size_class >= kFirstLargeClass) idle_large_bytes_ -= size_t{1} << size_class;
 #ifdef __SANITIZE_ADDRESS__
     ASAN_UNPOISON_MEMORY_REGION(block, bytes);
 #endif
@@ -38,8 +39,9 @@ class BlockPool {
 
   void Return(std::byte* block, size_t bytes) {
     const size_t size_class = SizeClass(bytes);
-    if (size_class > kMaxKeptClass) [[unlikely]] {
-      return Release(block);
+    if (size_class >= kFirstLargeClass) [[unlikely]] {
+      if (idle_large_bytes_ + (size_t{1} << size_class) > kMaxIdleLargeBytes) return Release(block);
+      idle_large_bytes_ += size_t{1} << size_class;
     }
     idle_[size_class] = new (block) IdleBlock{idle_[size_class]};
 #ifdef __SANITIZE_ADDRESS__
@@ -59,8 +61,9 @@ class BlockPool {
     IdleBlock* next;
   };
 
-  // Blocks above 16 MiB go back to the system: one odd call must not hold them for good.
-  static constexpr size_t kMaxKeptClass = 24;
+  // Further blocks of 8 KiB and more go back to the system: a burst must not hold them for good.
+  static constexpr size_t kFirstLargeClass = 13;
+  static constexpr size_t kMaxIdleLargeBytes = 8 << 20;
 
   static size_t SizeClass(size_t bytes) {
     return std::bit_width((bytes - (bytes != 0)) | (kCacheLine - 1));
@@ -69,6 +72,7 @@ class BlockPool {
   static void Release(void* block);
 
   std::array<IdleBlock*, 65> idle_{};
+  size_t idle_large_bytes_ = 0;
   size_t allocated_bytes_ = 0;
 };
 
