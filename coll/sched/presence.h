@@ -25,6 +25,8 @@ struct Presence {
   alignas(kNoFalseSharing) std::atomic<bool> unattended = false;
   // A bit for each Sleeper. Written seldom, read with every message.
   alignas(kNoFalseSharing) std::atomic<uint32_t> asleep = 0;
+  // A peer has run out of room for its messages to this rank, and asks it to take them in.
+  std::atomic<bool> backed_up = false;
   std::array<Doorbell::Address, kSleepers> doorbells{};
 };
 

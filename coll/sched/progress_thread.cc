@@ -94,6 +94,7 @@ void ProgressThread::Run() {
 
     descriptors.clear();
     const bool needed = scheduler_.presence_->unattended.load(std::memory_order_relaxed) ||
+                        scheduler_.presence_->backed_up.load(std::memory_order_relaxed) ||
                         now - last_turn >= kMaxSleep;
     bool awaits_peers = false;
     if (needed && scheduler_.lock_.TryEnterFromBackground()) {

@@ -112,11 +112,6 @@ void Segment::MapRingTo(int reader) const {
   Advise(ring, ring + ShapeFor(ranks_).ring_bytes(), MADV_POPULATE_WRITE);
 }
 
-void Segment::UnmapPayloads(int rank) const {
-  Advise(arena(rank).staging.front().data(), std::to_address(PublicationsOf(rank).end()),
-         MADV_DONTNEED);
-}
-
 bool Segment::IsAlive(int rank) const {
   flock lifeline = Lifeline(rank);
   return fcntl(file_.get(), F_GETLK, &lifeline) != 0 || lifeline.l_type != F_UNLCK;

@@ -82,9 +82,6 @@ class Segment {
 
   // Maps the ring to `reader` in one go. Otherwise every few messages would meet a page fault.
   void MapRingTo(int reader) const;
-  // Drops this process's mapping of a rank's staging buffers and publications. Their contents stay,
-  // and so do pointers.
-  void UnmapPayloads(int rank) const;
 
   // The lifeline is a lock on the file, which the kernel drops when the process ends and keeps
   // while it is stopped. It involves no process id, so it holds across namespaces.

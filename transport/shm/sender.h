@@ -44,6 +44,8 @@ class Sender {
       : send_channel_(send_channel), pools_(pools), memory_(memory), peer_(peer) {}
 
   bool busy() const { return unfinished_ != 0; }
+  // After an Advance that moved nothing.
+  bool lacks_room() const { return !unannounced_.empty() || !working_.empty(); }
 
   bool TrySend(const MatchKey& match_key, const Convertor& data) {
     if (!unannounced_.empty() || send_channel_.IsCongested()) return false;

@@ -34,7 +34,6 @@ ShmTransport::Channel::Channel(ShmTransport& transport, int local_rank)
       local_peer(local_rank),
       theirs(transport.segment_->arena(local_rank)),
       their_publications(transport.segment_->PublicationsOf(local_rank)),
-      budget(transport.budget_),
       send_channel(*transport.segment_, local_rank, transport.send_channels_,
                    transport.messenger_.scheduler()),
       sender(local_rank, send_channel, transport.sender_pools_, transport.memory_),
@@ -57,7 +56,6 @@ const std::byte* ShmTransport::Channel::Open(const Slot& slot, uint8_t buffer, s
     MarkWrittenByPeer(start, bytes);
   } else if (buffer < kStagingBuffers && bytes <= kStagingBufferBytes) {
     start = theirs.staging[buffer].data();
-    budget.Touch(local_peer, start, bytes);
   }
   // Too short for the processor to notice a stream in time.
   if (start != nullptr && bytes <= kEagerBytes) {
@@ -71,8 +69,8 @@ ShmTransport::ShmTransport(Messenger& messenger, std::vector<int> world_ranks,
     : messenger_(messenger),
       world_ranks_(std::move(world_ranks)),
       segment_(std::move(segment)),
+      backed_up_(segment_->mine().presence.backed_up),
       memory_(std::move(memory)),
-      budget_(*segment_),
       send_channels_(*segment_),
       sender_pools_(segment_->mine()),
       channels_(messenger.ranks()) {
@@ -145,6 +143,11 @@ void ShmTransport::OnBacklog(int peer, size_t bytes) {
 // the next packet is looked at, which so need not be copied aside.
 [[gnu::hot, gnu::flatten]] bool ShmTransport::Poll() {
   bool moved = messenger_.expects_any_peer() && TakePacketFromEach();
+  if (backed_up_.load(std::memory_order_relaxed)) [[unlikely]] {
+    backed_up_.store(false);
+    Sweep();
+    moved = true;
+  }
   for (Channel& channel : polled_) {
     if (channel.sender.busy() || channel.receiver.busy()) {
       moved |= AdvanceTransfers(channel);
@@ -251,14 +254,16 @@ bool ShmTransport::OnReference(Channel& channel, const MatchKey& match_key,
     return false;
   }
   const std::byte* data = channel.their_publications.data() + published.offset;
-  budget_.Touch(channel.local_peer, data, published.bytes);
   messenger_.DeliverReference(channel.peer, match_key, published.bytes, {data, published.block});
   return true;
 }
 
 void ShmTransport::OnStall(Duration stalled) {
   for (Channel& channel : polled_) {
-    const Presence& presence = channel.theirs.presence;
+    Presence& presence = channel.theirs.presence;
+    // A peer that waits in the native MPI has nothing pending, and so would never look.
+    if (stalled >= kSweepAfter && channel.sender.lacks_room() && !presence.backed_up.exchange(true))
+      messenger_.scheduler().WakeProgressThreadOf(presence);
     if (!presence.unattended.load(std::memory_order_relaxed)) continue;
     channel.receiver.TakeOver();
     // A thread that sleeps on the doorbell has done all that it can.

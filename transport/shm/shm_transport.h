@@ -6,7 +6,6 @@
 #include <vector>
 
 #include "transport/messenger.h"
-#include "transport/shm/mapping_budget.h"
 #include "transport/shm/peer_memory.h"
 #include "transport/shm/receiver.h"
 #include "transport/shm/segment.h"
@@ -54,7 +53,6 @@ class ShmTransport final : public Transport, private PeriodicTask {
     uint8_t open_buffer = kNoBuffer;
     Arena& theirs;
     std::span<const std::byte> their_publications;
-    MappingBudget& budget;
     SendChannel send_channel;
     Sender sender;
     Receiver receiver;
@@ -79,8 +77,8 @@ class ShmTransport final : public Transport, private PeriodicTask {
   IntrusiveList<Channel, Channel> polled_;
   std::vector<int> world_ranks_;
   std::unique_ptr<Segment> segment_;
+  std::atomic<bool>& backed_up_;
   PeerMemory memory_;
-  MappingBudget budget_;
   SendChannels send_channels_;
   SenderPools sender_pools_;
   ObjectPool<ReceiveState> receivings_;

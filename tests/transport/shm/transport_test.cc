@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <deque>
-#include <fstream>
 #include <functional>
 #include <limits>
 #include <numeric>
@@ -179,32 +178,6 @@ TEST_F(ShmTransportTest, AReceiverDoesTheShareOfAnAbsentSender) {
   ExpectDelivered(send, receive);
   Drive({0});
   EXPECT_TRUE(send.finished);
-}
-
-size_t ResidentSharedBytes() {
-  std::ifstream status("/proc/self/status");
-  size_t kibibytes = 0;
-  for (std::string word; status >> word;) {
-    if (word == "RssShmem:") status >> kibibytes;
-  }
-  return kibibytes << 10;
-}
-
-TEST_F(ShmTransportTest, KeepsLittleOfItsPeersResidentHoweverManyItReads) {
-  constexpr int kRanks = 64;
-  Connect(kRanks);
-  size_t allowed = ResidentSharedBytes() + kRanks * kMaxPublicationBytes / 2;
-  for (int peer = 1; peer < kRanks; ++peer) {
-    const auto& send = SendPublished(peer, {0}, kMaxPublicationBytes);
-    allowed += kMaxPublicationBytes;  // The owner lives in this process too.
-    Message<Incoming>& receive = NewReceive(0, kMaxPublicationBytes);
-    receive.peer = peer;
-    ranks_[0].messenger.Receive(receive);
-    Drive({0});
-    ExpectDelivered(send, receive);
-    private_buffers_.clear();
-  }
-  EXPECT_LT(ResidentSharedBytes(), allowed);
 }
 
 TEST_F(ShmTransportTest, StagesWhatTheKernelRefusesToCopy) {
