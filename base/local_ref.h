@@ -31,6 +31,7 @@ class LocalRef {
     if (object_ != nullptr && --object_->references_ == 0) Delete();
   }
 
+  T* get() const { return object_; }
   T& operator*() const { return *object_; }
   T* operator->() const { return object_; }
 

@@ -62,7 +62,8 @@ Values<const Algorithm*> AlgorithmsNamed(const std::string& word,
   std::vector<std::string> names;
   for (const Algorithm& algorithm : Algorithms()) {
     if (std::ranges::count(collectives, algorithm.collective) == 0) continue;
-    if (Normalized(word) == kEach || Normalized(word) == algorithm.name)
+    if (Normalized(word) == kEach ||
+        FindAlgorithm(algorithm.collective, Normalized(word)) == &algorithm)
       found.push_back(&algorithm);
     if (std::ranges::count(names, algorithm.name) == 0) names.emplace_back(algorithm.name);
   }

@@ -26,7 +26,10 @@ class ScratchLayout {
     // Items that interleave might overlap, so they go one by one.
     const size_t step = static_cast<size_t>(high) - static_cast<size_t>(low);
     const bool apart = std::cmp_greater_equal(step, type.true_extent());
-    batch_ = apart ? std::clamp<size_t>(kBatchBytes / step, 1, count) : 1;
+    // Items of a predefined type may be the bytes of one struct, so they stay together.
+    batch_ = !IsCounted(&type) ? count
+             : apart           ? std::clamp<size_t>(kBatchBytes / step, 1, count)
+                               : 1;
     const size_t others = (batch_ - 1) * step;
 
     // The origin is aligned like the scratch, so members are as aligned as their displacements.

@@ -31,10 +31,20 @@ LocalRef<CollectiveContext> Collectives::Register(Team& team, uint64_t context_i
   return context;
 }
 
+CollectiveContext& Collectives::EdgesOf(CollectiveContext& context) {
+  if (context.edges.get() == nullptr) {
+    context.edges = Register(context.team(), HashCombine(context.id(), HashText("edges")));
+    context.edges->SetName(context.Name());
+  }
+  if (context.edges->neighbors != context.neighbors) context.edges->neighbors = context.neighbors;
+  return *context.edges;
+}
+
 // Its starts form a context of their own, so they may come in any order among other calls.
 absl::StatusOr<Request*> Collectives::Plan(CollectiveContext& context, const Call& call) {
   if (absl::Status refusal = Admit(context, call); !refusal.ok()) return refusal;
-  return &Describe(*DeriveCollectiveContext(context, call.name), call, CallForm::kPersistent);
+  return &Describe(*DeriveCollectiveContext(ContextFor(context, call), call.name), call,
+                   CallForm::kPersistent);
 }
 
 [[gnu::hot, gnu::flatten]] absl::Status Collectives::AwaitAndRetire(Descriptor& descriptor) {

@@ -48,12 +48,12 @@ class Collectives {
   [[gnu::always_inline]] absl::StatusOr<Request*> Start(CollectiveContext& context,
                                                         const Call& call) {
     if (absl::Status refusal = Admit(context, call); !refusal.ok()) return refusal;
-    return &Describe(context, call, CallForm::kNonblocking);
+    return &Describe(ContextFor(context, call), call, CallForm::kNonblocking);
   }
   absl::StatusOr<Request*> Plan(CollectiveContext& context, const Call& call);
   [[gnu::always_inline]] absl::Status Run(CollectiveContext& context, const Call& call) {
     if (absl::Status refusal = Admit(context, call); !refusal.ok()) return refusal;
-    Descriptor& descriptor = Describe(context, call, CallForm::kBlocking);
+    Descriptor& descriptor = Describe(ContextFor(context, call), call, CallForm::kBlocking);
     if (descriptor.pending() || !descriptor.status().ok()) return AwaitAndRetire(descriptor);
     descriptor.Retire();
     return absl::OkStatus();
@@ -70,6 +70,11 @@ class Collectives {
     if (descriptors_.in_use() >= kMaxRequests) return TooManyRequests(call.name);
     return Validate(call, context.team().rank(), context.team().size());
   }
+  [[gnu::always_inline]] CollectiveContext& ContextFor(CollectiveContext& context,
+                                                       const Call& call) {
+    return IsNeighborhood(call.collective) ? EdgesOf(context) : context;
+  }
+  CollectiveContext& EdgesOf(CollectiveContext& context);
   [[gnu::always_inline]] Descriptor& Describe(CollectiveContext& context, const Call& call,
                                               CallForm form) {
     Descriptor& descriptor = descriptors_.Take(*this);

@@ -89,14 +89,4 @@ Task AggregateAllgather(Fragment& fragment) {
   }
 }
 
-Task BcastEachBlock(Fragment& fragment) {
-  const Call& call = fragment.descriptor().call();
-  const int owner = fragment.piece().block;
-  const Convertor block = fragment.Window(call.receive.Block(owner));
-  if (owner == fragment.descriptor().team().rank() && !call.in_place) {
-    co_await fragment.Copy(OwnBlock(fragment), block);
-  }
-  co_await BcastThroughLevels(Level::Innermost(fragment, owner), block, TreeBcast<2>);
-}
-
 }  // namespace tutti::core

@@ -15,7 +15,4 @@ Task PairwiseAllgather(Fragment& fragment);
 // Best for small blocks.
 Task AggregateAllgather(Fragment& fragment);
 
-// A broadcast through the hierarchy for each block, so that it enters each host once.
-Task BcastEachBlock(Fragment& fragment);
-
 }  // namespace tutti::core

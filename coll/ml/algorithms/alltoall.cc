@@ -1,7 +1,6 @@
 #include "coll/ml/algorithms/alltoall.h"
 
 #include "coll/ml/run/outbox.h"
-#include "coll/ml/run/packed_blocks.h"
 
 namespace tutti::core {
 namespace {
@@ -14,39 +13,6 @@ namespace {
   peers.Send(step, peer, {copy.data(), block.size()}, Flow::kBothWays);
   peers.Receive(step, peer, block);
   co_await step;
-}
-
-// A rank's row holds a block for, or later from, each position of the tree.
-Convertor Cells(const PackedBlocks& rows, int row, Interval columns, size_t block_bytes) {
-  return rows.At(row).Slice(columns.first * block_bytes,
-                            (columns.end - columns.first) * block_bytes);
-}
-
-// Sends the cells of our rows that are for `member`'s ranks. What it has for ours comes by its
-// rows, and takes their place transposed.
-Task SwapCells(Level level, const PackedBlocks& rows, int member) {
-  const size_t block_bytes = level.fragment().piece().bytes;
-  const Interval ours = level.Under(level.rank(), 1);
-  const Interval theirs = level.Under(member, 1);
-  const PackedBlocks leaving(level.fragment(), ours, (theirs.end - theirs.first) * block_bytes);
-  const PackedBlocks coming(level.fragment(), theirs, (ours.end - ours.first) * block_bytes);
-  for (int row = ours.first; row < ours.end; ++row) {
-    leaving.At(row).CopyFrom(Cells(rows, row, theirs, block_bytes));
-  }
-  if (member != level.rank()) {
-    Step step(level.scheduler());
-    level.Send(step, member, leaving.Run(ours), Flow::kBothWays);
-    level.Receive(step, member, coming.Run(theirs));
-    co_await step;
-  }
-  const PackedBlocks& arrived = member == level.rank() ? leaving : coming;
-  for (int row = ours.first; row < ours.end; ++row) {
-    const Interval cell = {row - ours.first, row - ours.first + 1};
-    for (int from = theirs.first; from < theirs.end; ++from) {
-      Cells(rows, row, {from, from + 1}, block_bytes)
-          .CopyFrom(Cells(arrived, from, cell, block_bytes));
-    }
-  }
 }
 
 // In each round everybody has a different partner, and is that partner's partner.
@@ -75,20 +41,6 @@ int PartnerIn(int round, int rank, int size) {
       [&](int peer) { peers.Send(step, peer, block(call.send, peer), Flow::kBothWays); });
   if (first == 0) step.Include(fragment.Copy(block(call.send, rank), block(call.receive, rank)));
   for_each_partner([&](int peer) { peers.Receive(step, peer, block(call.receive, peer)); });
-}
-
-Task AlltoallThroughLevels(Level level, const PackedBlocks& rows) {
-  if (!level.is_top()) {
-    co_await GatherBlocks(level, rows);
-    if (level.rank() == level.root()) co_await AlltoallThroughLevels(level.Above(), rows);
-    co_return co_await ScatterBlocks(level, rows);
-  }
-  Step step(level.scheduler());
-  for (int round = 0; round < level.size(); ++round) {
-    step.Include(SwapCells(level, rows, PartnerIn(round, level.rank(), level.size())));
-    co_await step.AtMost(kRoundsAtOnce);
-  }
-  co_await step;
 }
 
 }  // namespace
@@ -129,27 +81,6 @@ Task DirectAlltoall(Fragment& fragment) {
   }
   co_await step;
   co_await outbox.sends();
-}
-
-Task AggregateAlltoall(Fragment& fragment) {
-  const Call& call = fragment.descriptor().call();
-  const LevelPath& path = fragment.descriptor().path();
-  const int ranks = fragment.descriptor().team().size();
-  const size_t block_bytes = fragment.piece().bytes;
-  const LevelInfo& top = path.levels.back();
-  const PackedBlocks rows(fragment, top.Member(top.member), ranks * block_bytes);
-  const auto my_cell = [&](int rank) {
-    const int column = path.position_of[rank];
-    return Cells(rows, path.position, {column, column + 1}, block_bytes);
-  };
-  const Buffer& input = call.in_place ? call.receive : call.send;
-  for (int rank = 0; rank < ranks; ++rank) {
-    co_await fragment.Copy(fragment.Window(input.Block(rank)), my_cell(rank));
-  }
-  co_await AlltoallThroughLevels(Level::Innermost(fragment, kNoRoot), rows);
-  for (int rank = 0; rank < ranks; ++rank) {
-    co_await fragment.Copy(my_cell(rank), fragment.Window(call.receive.Block(rank)));
-  }
 }
 
 }  // namespace tutti::core

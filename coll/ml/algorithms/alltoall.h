@@ -11,8 +11,4 @@ Task PairwiseAlltoall(Fragment& fragment);
 // Each rank publishes all its blocks, and reads its own from each of the others: one step.
 Task DirectAlltoall(Fragment& fragment);
 
-// The top level's leaders collect their subtrees' blocks and swap them: one message for each pair
-// of hosts rather than of ranks. Best for small, equal blocks.
-Task AggregateAlltoall(Fragment& fragment);
-
 }  // namespace tutti::core

@@ -4,7 +4,6 @@
 
 #include "coll/ml/algorithms/allgather.h"
 #include "coll/ml/algorithms/alltoall.h"
-#include "coll/ml/algorithms/chain_bcast.h"
 #include "coll/ml/algorithms/circulant.h"
 #include "coll/ml/algorithms/direct_allreduce.h"
 #include "coll/ml/algorithms/doubling_allreduce.h"
@@ -56,13 +55,11 @@ constexpr Algorithm kAlgorithms[] = {
     {kBcast, "binomial", Bcast<TreeBcast<2>>, Cut::kMessage},
     {kBcast, "knomial", Bcast<TreeBcast<4>>, Cut::kMessage},
     {kBcast, "wide_tree", Bcast<TreeBcast<kWideRadix>>, Cut::kMessage},
-    {kBcast, "chain", Bcast<ChainBcast>, Cut::kMessage},
     {kBcast, "multi_tree", Bcast<MultiTreeBcast>, Cut::kMessage, kAllLevels},
 
     {kReduce, "binomial", Reduce<TreeReduce<2>>, Cut::kMessage},
     {kReduce, "knomial", Reduce<TreeReduce<4>>, Cut::kMessage},
     {kReduce, "wide_tree", Reduce<TreeReduce<kWideRadix>>, Cut::kMessage},
-    {kReduce, "circulant", Reduce<CirculantReduce>, Cut::kMessage, kLowerLevels, kReordersRanks},
     {kReduce, "multi_tree", Reduce<MultiTreeReduce>, Cut::kMessage, kAllLevels, kReordersRanks},
     BySlices(kReduce, SlicedReduce, Cut::kMessage),
 
@@ -104,38 +101,50 @@ constexpr Algorithm kAlgorithms[] = {
 
     {kAllgather, "pairwise", PairwiseAllgather, Cut::kMessage, kNoLevel},
     {kAllgather, "aggregate", AggregateAllgather, Cut::kMessage},
-    {kAllgather, "bcasts", BcastEachBlock, Cut::kBlocks},
     BySlices(kAllgather, SlicedAllgather, Cut::kAllBlocks),
     {kAllgatherv, "pairwise", PairwiseAllgather, Cut::kMessage, kNoLevel},
     {kAllgatherv, "aggregate", AggregateAllgather, Cut::kMessage},
-    {kAllgatherv, "bcasts", BcastEachBlock, Cut::kBlocks},
     BySlices(kAllgatherv, SlicedAllgather, Cut::kAllBlocks),
 
     {kAlltoall, "pairwise", PairwiseAlltoall, Cut::kMessage, kNoLevel},
-    {kAlltoall, "aggregate", AggregateAlltoall, Cut::kMessage},
     {kAlltoall, "direct", DirectAlltoall, Cut::kAllBlocks, kNoLevel},
     BySlices(kAlltoall, SlicedAlltoall, Cut::kAllBlocks),
     {kAlltoallv, "pairwise", PairwiseAlltoall, Cut::kMessage, kNoLevel},
 
     {kNeighborAllgather, "direct", DirectToNeighbors, Cut::kNone, kNoLevel},
-    {kNeighborAllgather, "aggregate", BundledToNeighbors, Cut::kNone, kNoLevel},
     {kNeighborAllgatherv, "direct", DirectToNeighbors, Cut::kNone, kNoLevel},
-    {kNeighborAllgatherv, "aggregate", BundledToNeighbors, Cut::kNone, kNoLevel},
     {kNeighborAlltoall, "direct", DirectToNeighbors, Cut::kNone, kNoLevel},
-    {kNeighborAlltoall, "aggregate", BundledToNeighbors, Cut::kNone, kNoLevel},
     {kNeighborAlltoallv, "direct", DirectToNeighbors, Cut::kNone, kNoLevel},
-    {kNeighborAlltoallv, "aggregate", BundledToNeighbors, Cut::kNone, kNoLevel},
 };
+
+// Stored files may name an algorithm that is gone. Such a name means the nearest one that remains.
+struct FormerName {
+  const char* name;
+  const char* nearest;
+};
+
+constexpr FormerName kFormerNames[] = {
+    {"chain", "binomial"},   {"circulant", "slices"}, {"bcasts", "slices"},
+    {"aggregate", "slices"}, {"aggregate", "direct"},
+};
+
+const Algorithm* FindCurrent(Collective collective, std::string_view name) {
+  const Algorithm* found = std::ranges::find_if(kAlgorithms, [&](const Algorithm& algorithm) {
+    return algorithm.collective == collective && algorithm.name == name;
+  });
+  return found == std::end(kAlgorithms) ? nullptr : found;
+}
 
 }  // namespace
 
 std::span<const Algorithm> Algorithms() { return kAlgorithms; }
 
 const Algorithm* FindAlgorithm(Collective collective, std::string_view name) {
-  const Algorithm* found = std::ranges::find_if(kAlgorithms, [&](const Algorithm& algorithm) {
-    return algorithm.collective == collective && algorithm.name == name;
-  });
-  return found == std::end(kAlgorithms) ? nullptr : found;
+  const Algorithm* found = FindCurrent(collective, name);
+  for (const FormerName& former : kFormerNames) {
+    if (found == nullptr && name == former.name) found = FindCurrent(collective, former.nearest);
+  }
+  return found;
 }
 
 }  // namespace tutti::core

@@ -14,8 +14,6 @@
 
 namespace tutti::core {
 
-struct BundlePlan;
-
 class CollectiveContext : public LocallyCounted, public ListNode<CollectiveContext> {
  public:
   CollectiveContext(LocalRef<Team> team, uint64_t context_id)
@@ -35,6 +33,7 @@ class CollectiveContext : public LocallyCounted, public ListNode<CollectiveConte
   // For reports.
   std::string Name() const { return inherited_name_ ? "a descendant of " + name_ : name_; }
   void SetName(std::string name) {
+    if (edges.get() != nullptr) edges->SetName(name);
     name_ = std::move(name);
     inherited_name_ = false;
   }
@@ -46,8 +45,9 @@ class CollectiveContext : public LocallyCounted, public ListNode<CollectiveConte
   uint64_t sequence = 0;  // The number of calls so far.
   const char* last_call = nullptr;
   std::shared_ptr<const Neighborhood> neighbors;  // Null without a topology.
-  // Of a persistent neighbourhood collective, from its first run on.
-  std::shared_ptr<const BundlePlan> bundles;
+  // Numbers the neighbourhood calls apart from the others, since a rank without edges may leave
+  // them out. Made by the first of them.
+  LocalRef<CollectiveContext> edges;
   bool internal = false;          // The diagnostics' own, whose calls they do not look at.
   std::shared_ptr<void> profile;  // What a profile or a comparison keeps for it.
 

@@ -41,12 +41,17 @@ Descriptor::Descriptor(Collectives& collectives)
 [[gnu::hot, gnu::flatten]] void Descriptor::Launch() {
   assert(scheduler().locked() && running_.empty());
   Begin();
+  if (is_empty() && collectives_.inspector_ == nullptr) [[unlikely]] {
+    RecordError(collectives_.messenger_.failure());
+    return Finish();
+  }
   sequence_ = context_->sequence++;
   context_->last_call = call_.name;
   combiner_.mode.reset();
   scheduler().Attempt([this] {
     if (collectives_.sampler_ != nullptr) sample_ = collectives_.sampler_->OnStart(*this);
-    if (scatters_in_place()) share_ = first_.Scratch(call_.receive.Block(team().rank()).size());
+    if (call_.in_place && scatters())
+      share_ = first_.Scratch(call_.receive.Block(team().rank()).size());
     if (collectives_.tracer_ != nullptr || collectives_.inspector_ != nullptr) [[unlikely]] {
       return LaunchObserved();
     }

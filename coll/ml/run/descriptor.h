@@ -46,6 +46,7 @@ class Descriptor final : public ScheduledRequest {
   Convertor ReductionShare() const;
   // Data is cut only at multiples of this.
   size_t unit_bytes() const {
+    if (is_indivisible()) return std::max<size_t>(size_.length, 1);
     return call_.operation == nullptr ? 1 : call_.operation->UnitBytes(*call_.receive.type);
   }
 
@@ -60,9 +61,17 @@ class Descriptor final : public ScheduledRequest {
   void Recycle() override;
 
   void ChooseAndStart(CollectiveContext& context, CallForm form);
-  bool scatters_in_place() const {
-    return call_.in_place && (call_.collective == Collective::kReduceScatter ||
-                              call_.collective == Collective::kReduceScatterBlock);
+  // Programs pass one struct as so many bytes, so a user's operation on a predefined type must see
+  // the whole buffer.
+  bool is_indivisible() const {
+    return combiner_.kernel == nullptr && call_.operation != nullptr &&
+           !IsCounted(call_.receive.type) && !scatters();
+  }
+  // Every rank can tell that no byte moves, so any of them may leave the call out.
+  bool is_empty() const { return size_.length == 0 && IsSelectedBySize(call_.collective); }
+  bool scatters() const {
+    return call_.collective == Collective::kReduceScatter ||
+           call_.collective == Collective::kReduceScatterBlock;
   }
   void LaunchObserved();
   Task InspectFirst();

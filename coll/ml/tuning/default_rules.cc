@@ -155,8 +155,6 @@ std::vector<Section> MovingSections() {
       {"pairwise", "no block is passed on"}}},
 
     {{kNeighborAllgather, kNeighborAllgatherv, kNeighborAlltoall, kNeighborAlltoallv}, {
-      {"aggregate", "a persistent call merges its small blocks between two hosts",
-       {.hosts = {2}, .ranks_per_host = {2}}},
       {"direct", "one step"}}},
     {{kBcast, kGather, kScatter, kAllgather, kAlltoall}, {
       {nullptr, "two ranks need no pipeline",

@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <random>
-#include <set>
 #include <vector>
 
 #include "tests/transport/sim/simulated_job.h"
@@ -105,28 +104,6 @@ TEST(Neighbors, RandomGraphsOnRandomHosts) {
           Neighborhood::OfGraph(rank, sources[rank], destinations[rank]);
     Exchange exchange(job, links);
     for (int run = 0; run < 3; ++run) exchange.RunAndVerify();
-  }
-}
-
-TEST(Neighbors, APersistentHaloSendsOneMessageForEachPairOfHosts) {
-  const std::vector<Place> places = Cluster({.hosts = 6, .packages = 2, .cores = 8, .caches = 4});
-  SimulatedJob job(places, DefaultSettings(), 1);
-  const std::vector<GridAxis> grid = {{24, true}, {4, true}, {4, true}};
-  std::vector<Exchange::Link> links;
-  std::set<std::pair<int, int>> neighboring_hosts;
-  for (int rank = 0; rank < job.size(); ++rank) {
-    job.engine(rank).world().context().neighbors = Neighborhood::OfGrid(rank, grid);
-    for (int face = 0; const int peer : NeighborsOnGrid(grid, rank)) {
-      links.push_back({rank, face, peer, face ^ 1, 64 / sizeof(uint64_t)});
-      if (places[rank].host != places[peer].host)
-        neighboring_hosts.emplace(places[rank].host, places[peer].host);
-      ++face;
-    }
-  }
-  Exchange exchange(job, links);
-  for (size_t run = 1; run <= 2; ++run) {
-    exchange.RunAndVerify();
-    EXPECT_EQ(job.network().traffic().in(Scope::kNetwork).messages, run * neighboring_hosts.size());
   }
 }
 
