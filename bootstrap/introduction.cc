@@ -12,12 +12,10 @@
 namespace tutti::core {
 namespace {
 
-// It differs between releases, since their settings do.
-uint64_t ReleaseHash() {
-  uint64_t hash = 0;
-  for (const SettingSpec& spec : SettingSpecs()) hash = HashCombine(hash, HashText(spec.name));
-  return hash;
-}
+// Of all that the ranks of a job share: these exchanges, the shared memory, the packets, the agreed
+// settings, and what each algorithm and default rule does. A release that changes any raises it.
+// It opens an introduction, whatever follows.
+constexpr uint64_t kProtocolVersion = 1;
 
 struct Introduction {
   std::vector<std::string> settings;  // See AgreedPart.
@@ -99,22 +97,23 @@ std::vector<std::string> LeaderAddresses(const Layout& layout, std::span<const s
 std::string Introduce(const Settings& settings, std::span<const Rule> tuning,
                       const std::string& survey, const std::string& address, Abilities abilities) {
   return ByteWriter()
-      .Put(ReleaseHash(), AgreedPart(settings), HashOf(tuning), survey, address, abilities)
+      .Put(kProtocolVersion, AgreedPart(settings), HashOf(tuning), survey, address, abilities)
       .bytes();
 }
 
 absl::StatusOr<std::string> SumUpIntroductions(const Settings& settings, OutOfBand::Parts parts) {
-  const uint64_t release = ReleaseHash();
   Introduction first;
   std::vector<std::string> surveys;
   std::vector<std::string> addresses;
   for (size_t rank = 0; rank < parts.size(); ++rank) {
     ByteReader reader(parts[rank]);
-    uint64_t their_release = 0;
+    uint64_t version = 0;
     Introduction one;
-    if (!reader.Get(their_release) || their_release != release ||
+    if (!reader.Get(version) || version != kProtocolVersion ||
         !reader.Get(one.settings, one.tuning, one.survey, one.address, one.abilities)) {
-      return Error(Fault::kSetting, absl::StrCat("ranks 0 and ", rank, " run different releases"));
+      return Error(Fault::kSetting,
+                   absl::StrCat("ranks 0 and ", rank,
+                                " run different releases of Tutti, which cannot work together"));
     }
     if (rank == 0) first = one;
     if (absl::Status status = CheckAgreement(first, one, rank); !status.ok()) return status;

@@ -28,7 +28,10 @@ tutti_test(
 )
 
 tutti_test(
-    name = "large_job_test",
-    srcs = ["large_job_test.cc"],
+    name = "startup_test",
+    srcs = [
+        "introduction_test.cc",
+        "large_job_test.cc",
+    ],
     deps = ["//bootstrap:startup"],
 )
