@@ -53,17 +53,25 @@ std::vector<Place> AssignHosts(std::span<const Locality> ranks, std::span<const 
   return places;
 }
 
-void MoveOnto(const Hardware& hardware, size_t hosts, std::vector<Place>& places) {
+// Says for each host whether its ranks outnumber the seats.
+std::vector<bool> MoveOnto(const Hardware& hardware, size_t hosts, std::vector<Place>& places) {
   const std::vector<Place> seats = hardware.PlacesOfCpus();
   std::vector<size_t> seated(hosts);
+  std::vector<bool> overfull(hosts);
   for (Place& place : places) {
     const int32_t host = place.host;
+    overfull[host] = seated[host] >= seats.size();
     place = seats[seated[host]++ % seats.size()];
     place.host = host;
   }
+  return overfull;
 }
 
-absl::StatusOr<Layout> LayOutRanks(const Settings& settings, std::span<const Locality> ranks) {
+// Ranks that really run on pretend hosts share this machine's cores. Imagined ones do not.
+enum class Ranks : bool { kReal, kImagined };
+
+absl::StatusOr<Layout> LayOutRanks(const Settings& settings, std::span<const Locality> ranks,
+                                   Ranks kind) {
   if (!settings.node_map.empty() && settings.node_map.size() != ranks.size()) {
     return Error(Fault::kSetting,
                  absl::StrCat("TUTTI_NODE_MAP needs one host number for each of the ", ranks.size(),
@@ -71,10 +79,14 @@ absl::StatusOr<Layout> LayOutRanks(const Settings& settings, std::span<const Loc
   }
   std::vector<Layout::Host> hosts;
   std::vector<Place> places = AssignHosts(ranks, settings.node_map, hosts);
+  std::vector<bool> overfull(hosts.size());
   if (!settings.topology.empty()) {
     const absl::StatusOr<Hardware> hardware = Hardware::Pretend(settings.topology);
     if (!hardware.ok()) return hardware.status();
-    MoveOnto(*hardware, hosts.size(), places);
+    overfull = MoveOnto(*hardware, hosts.size(), places);
+  }
+  if (kind == Ranks::kImagined && !(settings.topology.empty() && settings.node_map.empty())) {
+    for (size_t host = 0; host < hosts.size(); ++host) hosts[host].crowded = overfull[host];
   }
   return Layout(places, std::move(hosts));
 }
@@ -116,7 +128,7 @@ absl::StatusOr<Layout> LayOut(const Settings& settings, std::span<const std::str
     }
     ranks.push_back(*std::move(rank));
   }
-  return LayOutRanks(settings, ranks);
+  return LayOutRanks(settings, ranks, Ranks::kReal);
 }
 
 absl::StatusOr<std::vector<CpuList>> LocalBindings(int ranks) {
@@ -138,7 +150,7 @@ absl::StatusOr<Layout> LayOutLocally(const Settings& settings, int ranks) {
     rank->place = hardware->PlaceOf(binding);
     all.push_back(*rank);
   }
-  return LayOutRanks(settings, all);
+  return LayOutRanks(settings, all, Ranks::kImagined);
 }
 
 }  // namespace tutti::core

@@ -22,7 +22,8 @@ absl::StatusOr<Layout> LayOut(const Settings& settings, std::span<const std::str
 // If the ranks outnumber those cores, each gets them all.
 absl::StatusOr<std::vector<CpuList>> LocalBindings(int ranks);
 
-// The layout of local ranks that are bound as LocalBindings says.
+// The layout of local ranks that are bound as LocalBindings says. A pretend host is crowded only if
+// its ranks outnumber its pretend CPUs.
 absl::StatusOr<Layout> LayOutLocally(const Settings& settings, int ranks);
 
 }  // namespace tutti::core

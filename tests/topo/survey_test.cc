@@ -141,6 +141,20 @@ TEST(Survey, AMachineIsCrowdedIfItsRanksCannotEachHaveACpu) {
   EXPECT_EQ(Crowded(Lay({On("elm"), On("elm")}, "core:8 pu:1", {0, 1})), std::vector(2, true));
 }
 
+TEST(Survey, AnImaginedMachineIsCrowdedByItsOwnCpusAlone) {
+  const int ranks = static_cast<int>(AllowedCpus()->size()) + 1;
+  Settings settings = DefaultSettings();
+  settings.topology = "core:" + std::to_string(ranks) + " pu:1";
+  EXPECT_EQ(Crowded(LayOutLocally(settings, ranks)), std::vector(ranks, false));
+  EXPECT_EQ(Crowded(LayOutLocally(settings, ranks + 1)), std::vector(ranks + 1, true));
+  settings.topology = "core:2 pu:1";
+  settings.node_map = {0, 0, 0, 1, 1};
+  EXPECT_EQ(Crowded(LayOutLocally(settings, 5)), std::vector({true, true, true, false, false}));
+  settings.topology = "";
+  settings.node_map.resize(ranks + 5);
+  EXPECT_EQ(Crowded(LayOutLocally(settings, ranks + 5)), std::vector(ranks + 5, false));
+}
+
 TEST(Survey, AMachineIsCrowdedIfAQuotaIsBelowItsRanks) {
   EXPECT_EQ(Crowded(Lay({On("elm", {0}, {{7, 1}}), On("elm", {1}, {{8, 1}})})),
             std::vector(2, false));
