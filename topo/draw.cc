@@ -48,7 +48,20 @@ struct Drawing {
     const int index = node.scope == Scope::kCache  ? place.cache
                       : node.scope == Scope::kNuma ? place.numa
                                                    : place.package;
-    return absl::StrCat(under_network ? host + ", " : "", NameOf(node.scope), " ", index);
+    const std::string numa = node.scope == Scope::kCache && IsOneOfSeveralNumaNodes(node, place)
+                                 ? absl::StrCat("numa ", place.numa, ", ")
+                                 : "";
+    return absl::StrCat(under_network ? host + ", " : "", numa, NameOf(node.scope), " ", index);
+  }
+
+  bool IsOneOfSeveralNumaNodes(const Tree::Node& node, const Place& place) const {
+    if (place.numa == Place::kSpread || node.parent < 0) return false;
+    const Tree::Node& parent = tree.nodes()[node.parent];
+    const auto is_inside = [&](int rank) { return places[rank].numa == place.numa; };
+    return parent.scope != Scope::kNetwork &&
+           std::ranges::all_of(tree.order().subspan(node.first, node.count), is_inside) &&
+           std::ranges::count_if(tree.order().subspan(parent.first, parent.count), is_inside) ==
+               node.count;
   }
 
   const Tree& tree;

@@ -113,6 +113,11 @@ TEST(Topo, DrawsRealAndPretendHosts) {
 }
 
 TEST(Topo, RefusesALayoutThatCannotBe) {
+  const auto draw = [](const std::string& machine) {
+    return Tutti({"topo"}, {"TUTTI_TOPOLOGY=" + machine}).out;
+  };
+  EXPECT_PRED2(Contains, draw("numa:2 l3:1 core:2 pu:1"), "- numa 1, cache 1: ranks 2-3\n");
+  EXPECT_PRED2(Contains, draw("numa:2 l3:2 core:2 pu:1"), "- cache 1: ranks 2-3\n");
   EXPECT_TRUE(Ended(Tutti({"topo", "-n", "3"}, {"TUTTI_NODE_MAP=0,1"}), 2, "TUTTI_NODE_MAP"));
   EXPECT_TRUE(Ended(Tutti({"topo"}, {"TUTTI_TOPOLOGY=nonsense"}), 2, "TUTTI_TOPOLOGY"));
 }
