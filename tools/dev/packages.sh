@@ -32,6 +32,8 @@ test  program modulecmd       environment-modules
 test  program mpirun.mpich    mpich
 test  program mpirun.openmpi  openmpi-bin
 test  program spin            spin
+lint  file    /usr/lib/llvm-19/lib/clang/19/lib/linux/libclang_rt.fuzzer-*.a libclang-rt-19-dev
+lint  program clang++-19      clang-19
 lint  program clang-format-19 clang-format-19
 lint  program clang-tidy-19   clang-tidy-19
 lint  program git             git
@@ -47,6 +49,7 @@ is_present() {
   case $1 in
     program) PATH=$PATH:/usr/sbin:/sbin type -P "$2" ;;
     library) pkg-config --exists "$2" ;;
+    file) compgen -G "$2" ;;
     module) /usr/bin/python3 -c "import $2" ;;
   esac &>/dev/null
 }
