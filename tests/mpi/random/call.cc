@@ -175,8 +175,14 @@ void Call::ListReductionBlocks() {
 void Call::MakeBuffers(Random& shared, Random& own) {
   std::shared_ptr<Layout> layout;
   if (IsReduction()) {
-    layout =
-        reduction_.emplace(*operation_, spacing_ == Spacing::kV ? grain_ : size_, shared).layout();
+    bool plain = operation_->function == nullptr;
+#ifndef OPEN_MPI
+    // These may be left to MPICH, which overruns its own buffers with some derived types.
+    plain = plain || form_ != Form::kBlocking;
+#endif
+    layout = plain ? std::make_shared<Layout>(element_)
+                   : DrawLayout(element_, spacing_ == Spacing::kV ? grain_ : size_, shared);
+    reduction_.emplace(*operation_, layout);
     for (int& share : shares_) share /= layout->elements();
   }
   const auto make = [&](std::optional<Buffer>& buffer, const std::vector<Block>& blocks,

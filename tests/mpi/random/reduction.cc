@@ -89,11 +89,10 @@ const Operation& DrawOperation(Random& random) {
   return operations[random.Below(std::size(operations))];
 }
 
-Reduction::Reduction(const Operation& operation, int count, Random& random)
+Reduction::Reduction(const Operation& operation, std::shared_ptr<Layout> layout)
     : op_(operation.predefined),
       created_(operation.function != nullptr),
-      layout_(created_ ? DrawLayout(operation.element, count, random)
-                       : std::make_shared<Layout>(operation.element)),
+      layout_(std::move(layout)),
       type_(layout_->type()) {
   if (created_) MPI_Op_create(operation.function, operation.commutes, &op_);
   int level = 0;

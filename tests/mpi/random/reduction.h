@@ -20,8 +20,7 @@ const Operation& DrawOperation(Random& random);
 // An operation's handle and the type that it works on, which all ranks draw alike.
 class Reduction {
  public:
-  // The type's number of elements divides `count`.
-  Reduction(const Operation& operation, int count, Random& random);
+  Reduction(const Operation& operation, std::shared_ptr<Layout> layout);
   Reduction(const Reduction&) = delete;
   Reduction& operator=(const Reduction&) = delete;
   ~Reduction();
