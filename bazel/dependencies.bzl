@@ -3,6 +3,7 @@
 load(":mpi_abi.bzl", "mpi_abi")
 load(":offline.bzl", "offline_repositories")
 load(":pkg_config.bzl", "pkg_config")
+load(":zydis.bzl", "zydis")
 
 _REQUIRED = {
     "absl": ["absl_status", "absl_statusor", "absl_strings", "absl_str_format", "absl_flat_hash_map"],
@@ -41,3 +42,5 @@ def tutti_dependencies(offline = True):
             pkg_config(name = name, packages = [package], optional_for = feature)
     if not native.existing_rule("abi"):
         mpi_abi(name = "abi")
+    if not native.existing_rule("zydis"):
+        zydis(name = "zydis")

@@ -23,3 +23,11 @@ tutti_test(
         "//tests/support",
     ],
 )
+
+tutti_test(
+    name = "model_test",
+    size = "medium",
+    srcs = ["model_test.cc"],
+    data = ["//bench/model"],
+    deps = ["//tests/support"],
+)

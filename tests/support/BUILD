@@ -2,7 +2,13 @@ load("//bazel:rules.bzl", "tutti_library")
 
 package(default_visibility = ["//tests:__subpackages__"])
 
-exports_files(["two-hosts"])
+exports_files(
+    ["pretend-hosts"],
+    visibility = [
+        "//bench/model:__pkg__",
+        "//tests:__subpackages__",
+    ],
+)
 
 tutti_library(
     name = "support",

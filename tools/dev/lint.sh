@@ -15,10 +15,12 @@ compile_commands() {
         if startswith("external/") then "\($base)/\(.)"
         elif startswith("bazel-out/") then "\($execution_root)/\(.)"
         else . end;
+      ["-fno-canonical-system-headers", "-fno-tree-loop-distribute-patterns", "-mgeneral-regs-only",
+        "-Werror"] as $only_for_gcc |
       [.actions[].arguments | {
         directory: $root,
         file: .[index("-c") + 1],
-        arguments: (. - ["-fno-canonical-system-headers", "-Werror"] | map(anchored))
+        arguments: (. - $only_for_gcc | map(anchored))
       }] | unique_by(.file)'
 }
 

@@ -17,6 +17,7 @@ build library libhwy          libhwy-dev          libhwy
 build library nlohmann_json   nlohmann-json3-dev  nlohmann_json
 build library tomlplusplus    libtomlplusplus-dev tomlplusplus
 build library ucx             libucx-dev          ucx
+test  header  Zydis/Zydis.h   libzydis-dev
 test  library benchmark       libbenchmark-dev    benchmark
 test  library gmock           libgmock-dev        gmock
 test  library gtest_main      libgtest-dev        gtest
@@ -50,6 +51,7 @@ is_present() {
     program) PATH=$PATH:/usr/sbin:/sbin type -P "$2" ;;
     library) pkg-config --exists "$2" ;;
     file) compgen -G "$2" ;;
+    header) g++ -E -xc++ - <<<"#include <$2>" ;;
     module) /usr/bin/python3 -c "import $2" ;;
   esac &>/dev/null
 }

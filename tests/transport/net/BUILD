@@ -40,7 +40,7 @@ tutti_test(
     srcs = ["link_bytes_test.cc"],
     data = [
         ":link_bytes_rank",
-        "//tests/support:two-hosts",
+        "//tests/support:pretend-hosts",
     ],
     deps = ["//tests/support"],
 )

@@ -8,7 +8,7 @@
 namespace tutti::test {
 namespace {
 
-constexpr char kReport[] = "two-hosts: ";
+constexpr char kReport[] = "pretend-hosts: ";
 
 class TwoHosts : public testing::TestWithParam<const char*> {};
 
@@ -20,9 +20,9 @@ TEST_P(TwoHosts, DataCrossesTheLinkOncePerHost) {
   if (RunCommand({.words = {"unshare", "--map-root-user", "--net", "true"}}).status != 0) {
     GTEST_SKIP() << "network namespaces are not allowed here";
   }
-  const Outcome outcome = RunCommand(
-      {.words = {"tests/support/two-hosts", "openmpi", "4", "tests/transport/net/link_bytes_rank"},
-       .environment = {std::string("TUTTI_RDMA=") + GetParam()}});
+  const Outcome outcome = RunCommand({.words = {"tests/support/pretend-hosts", "openmpi", "2", "4",
+                                                "tests/transport/net/link_bytes_rank"},
+                                      .environment = {std::string("TUTTI_RDMA=") + GetParam()}});
   ASSERT_EQ(outcome.status, 0) << outcome;
   const size_t report = outcome.err.rfind(kReport);
   ASSERT_NE(report, std::string::npos) << outcome;
