@@ -53,7 +53,6 @@ class Datatype::Draft {
       : size_(type.size_),
         element_(type.element_),
         alignment_(type.alignment_),
-        nesting_(type.nesting_ + 1),
         signature_(type.signature_),
         pattern_(type.pattern_) {
     if (type.size_ != 0) data_ = Bounds::Of(type.true_lower_bound_, type.true_extent_);
@@ -130,7 +129,6 @@ class Datatype::Draft {
     markers_.Include(next.markers_);
     if (!StillFits()) return;
     alignment_ = std::max(alignment_, next.alignment_);
-    nesting_ = std::max(nesting_, next.nesting_);
     signature_ = signature_.Then(next.signature_);
   }
 
@@ -138,7 +136,7 @@ class Datatype::Draft {
     if (overflowed_ || !bounds().fits()) {
       return Error(Fault::kLimit, "a datatype's counts, size and bounds must stay below 2^63");
     }
-    if (nesting_ > kMaxNesting) {
+    if (pattern_.depth() > kMaxNesting) {
       return Error(Fault::kLimit,
                    absl::StrCat("datatypes may be nested at most ", kMaxNesting, " deep"));
     }
@@ -170,7 +168,6 @@ class Datatype::Draft {
   Bounds markers_;  // Set by Resized, here or further down.
   Element element_ = Element::kByte;
   int alignment_ = 1;
-  int nesting_ = 0;
   bool overflowed_ = false;
   SequenceHash signature_;
   Pattern pattern_;
@@ -217,7 +214,6 @@ Datatype::Datatype(const Draft& draft, Lifetime lifetime)
       element_(draft.element_),
       resized_(draft.markers_.present),
       alignment_(draft.alignment_),
-      nesting_(draft.nesting_),
       signature_(draft.signature_),
       pattern_(draft.size_ == 0 ? Pattern() : draft.pattern_) {
   gapless_ = pattern_.is_run();

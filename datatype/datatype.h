@@ -57,7 +57,8 @@ class Datatype : public RefCounted {
     const Datatype* type;
   };
 
-  static constexpr int kMaxNesting = 256;
+  // Packing takes some 200 bytes of stack for each level. One that adds no gap does not count.
+  static constexpr int kMaxNesting = 4096;
 
   // Immortal. A pair has the size, padding and extent of its C struct. kMixed gives an empty type.
   static const Datatype& Of(Element element) {
@@ -106,7 +107,6 @@ class Datatype : public RefCounted {
   bool gapless_;
   bool resized_;
   int alignment_;
-  int nesting_;
   SequenceHash signature_;
   Pattern pattern_;
 };

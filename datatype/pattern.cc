@@ -1,5 +1,7 @@
 #include "datatype/pattern.h"
 
+#include <algorithm>
+
 namespace tutti::core {
 namespace {
 
@@ -57,6 +59,7 @@ void Concatenation::StoreLast() {
     shapes.push_back({.unit_bytes = parts[i + 1].position - parts[i].position});
   }
   shapes.push_back(last_);
+  sequence_->depth = std::max(sequence_->depth, last_.depth() + 1);
 }
 
 Pattern Concatenation::Finish() && {

@@ -22,6 +22,7 @@ struct Pattern {
 
   size_t size() const { return count * unit_bytes; }
   bool is_run() const { return count == 1 && !sequence; }
+  int depth() const;  // Of sequences within each other.
 };
 
 struct Sequence : RefCounted {
@@ -34,7 +35,10 @@ struct Sequence : RefCounted {
 
   std::vector<Part> parts;      // And one more, for the position of their end.
   std::vector<Pattern> shapes;  // By part, each at offset 0. Empty if every part is one run.
+  int depth = 1;
 };
+
+inline int Pattern::depth() const { return sequence ? sequence->depth : 0; }
 
 // Both merge runs that touch. The caller has checked that sizes and offsets do not overflow.
 Pattern Repeat(Pattern pattern, size_t count, ptrdiff_t stride);

@@ -30,8 +30,9 @@ int CallForWire(int (*function)(Parameters...), Arguments... arguments) {
 
 bool NativeWire::IsCalling() { return wire_is_calling; }
 
-NativeWire::NativeWire(BlockPool& blocks, double link_timeout_seconds) : blocks_(blocks) {
-  PMPI_Comm_dup(MPI_COMM_WORLD, &comm_);
+NativeWire::NativeWire(MPI_Comm world, BlockPool& blocks, double link_timeout_seconds)
+    : blocks_(blocks) {
+  PMPI_Comm_dup(world, &comm_);
   PMPI_Comm_set_errhandler(comm_, MPI_ERRORS_RETURN);
   int level = MPI_THREAD_SINGLE;
   PMPI_Query_thread(&level);

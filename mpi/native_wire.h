@@ -14,8 +14,8 @@ namespace tutti::core::mpi {
 
 class NativeWire final : public Wire {
  public:
-  // Collective over the world.
-  NativeWire(BlockPool& blocks, double link_timeout_seconds);
+  // Collective over `world`, which is a copy of the program's.
+  NativeWire(MPI_Comm world, BlockPool& blocks, double link_timeout_seconds);
   NativeWire(const NativeWire&) = delete;
   NativeWire& operator=(const NativeWire&) = delete;
   ~NativeWire() override;

@@ -11,7 +11,7 @@ Session::Session(Engine& started, MPI_Comm quiet, Driver its_driver)
       completion(engine.completion()),
       counting(engine.settings().stats && engine.world().rank() == 0),
       driver(its_driver),
-      may_divert(engine.settings().compare || engine.collectives().has_native_rules()),
+      looks_closer(engine.settings().compare || engine.collectives().has_native_rules()),
       tokens(scheduler),
       communicators(engine),
       datatypes(scheduler, quiet),
@@ -24,9 +24,20 @@ Session::Session(Engine& started, MPI_Comm quiet, Driver its_driver)
   empty_status.MPI_ERROR = MPI_SUCCESS;
 }
 
-bool Session::Diverts(Communicator& communicator, Call call, CallForm form) const {
-  return engine.collectives().LeavesToNative(communicator.context(), call) ||
-         IsNativeTurn(communicator.context(), call, form);
+bool Session::Diverts(CollectiveContext& context, Call call, CallForm form) {
+  if (skipped_.erase({context.id(), context.sequence, call.collective, call.root}) != 0) {
+    --context.sequence;
+  }
+  return engine.collectives().LeavesToNative(context, call) || IsNativeTurn(context, call, form);
+}
+
+void Session::Skip(CollectiveContext& context, Call call, CallForm form) {
+  const bool others_go_to_engine = Serves(call, form, context.team()) &&
+                                   !engine.settings().compare &&
+                                   !engine.collectives().LeavesToNative(context, call);
+  if (!others_go_to_engine) return;
+  skipped_.emplace(context.id(), ++context.sequence, call.collective, call.root);
+  looks_closer = true;
 }
 
 absl::Status Session::AwaitAllRanks() {

@@ -7,6 +7,8 @@
 #include <array>
 #include <cstdint>
 #include <new>
+#include <set>
+#include <tuple>
 
 #include "comm/engine.h"
 #include "mpi/calls/alias_check.h"
@@ -37,17 +39,22 @@ struct alignas(kCacheLine) Session {
   // `quiet` is a private copy of the world, on which errors return.
   Session(Engine& started, MPI_Comm quiet, Driver its_driver);
 
-  // Whether a nonblocking or persistent call would complete while its rank blocks in the native
-  // MPI.
-  bool Serves(const Call& call, const Team& team) const {
-    if (driver == Driver::kNativeHook) return true;
+  // Whether the engine can compute the call, and would complete it while its rank blocks in the
+  // native MPI.
+  [[gnu::always_inline]] bool Serves(const Call& call, CallForm form, const Team& team) const {
+    if (Reduces(call.collective) && call.operation == nullptr) return false;
+    if (form == CallForm::kBlocking || driver == Driver::kNativeHook) return true;
     if (driver == Driver::kNothing) return false;
     return (driver == Driver::kProgressThread || team.shape().hosts == 1) &&
            (call.operation == nullptr || call.operation->kind() != Operator::kUser);
   }
 
-  // Whether a tuning rule or a comparison gives the call to the native MPI. Only if `may_divert`.
-  [[gnu::cold]] bool Diverts(Communicator& communicator, Call call, CallForm form) const;
+  // Whether a tuning rule or a comparison gives the call to the native MPI. Only if `looks_closer`.
+  [[gnu::cold]] bool Diverts(CollectiveContext& context, Call call, CallForm form);
+
+  // This rank has refused a call that the others make, so it counts among the communicator's calls.
+  // If the next one is of the same kind and root, the program is trying again, and takes its place.
+  [[gnu::cold]] void Skip(CollectiveContext& context, Call call, CallForm form);
 
   void Count(Entry entry, bool by_engine) {
     if (!counting) return;
@@ -69,7 +76,8 @@ struct alignas(kCacheLine) Session {
   Completion& completion;
   const bool counting;
   const Driver driver;
-  const bool may_divert;
+  bool looks_closer;
+  bool beside_mpi_sessions = false;
   Tokens tokens;
   Communicators communicators;
   Datatypes datatypes;
@@ -79,6 +87,12 @@ struct alignas(kCacheLine) Session {
   BlockingCalls blocking_calls;
   MPI_Status empty_status{};
   std::array<Usage, kEntryCount> usage;
+
+ private:
+  // A context's id and number of calls, and the kind and root of the last.
+  using Place = std::tuple<uint64_t, uint64_t, Collective, int>;
+
+  std::set<Place> skipped_;
 };
 
 // MPI's calls carry no context of their own.

@@ -22,8 +22,7 @@ namespace {
 
 class NativeOutOfBand final : public OutOfBand {
  public:
-  NativeOutOfBand() {
-    PMPI_Comm_dup(MPI_COMM_WORLD, &comm_);
+  explicit NativeOutOfBand(MPI_Comm comm) : comm_(comm) {
     PMPI_Comm_set_errhandler(comm_, MPI_ERRORS_RETURN);
     PMPI_Comm_rank(comm_, &rank_);
     PMPI_Comm_size(comm_, &size_);
@@ -42,25 +41,27 @@ class NativeOutOfBand final : public OutOfBand {
   }
 
  private:
-  MPI_Comm comm_ = MPI_COMM_NULL;
+  MPI_Comm comm_;
   int rank_ = 0;
   int size_ = 0;
 };
 
 // What MPI_Finalize takes apart, besides the session.
 struct Job {
+  explicit Job(MPI_Comm comm) : out_of_band(comm) {}
+
   NativeOutOfBand out_of_band;
   std::unique_ptr<Engine> engine;
 };
 
-NativeSide DescribeNativeSide(const Settings& settings) {
+NativeSide DescribeNativeSide(const Settings& settings, MPI_Comm comm) {
   int level = MPI_THREAD_SINGLE;
   PMPI_Query_thread(&level);
   return {.obstacle = FindObstacle(settings),
           .abilities = {.native_hook = Progress::NativeHasHook(),
                         .native_thread_multiple = level == MPI_THREAD_MULTIPLE},
-          .open_wire = [timeout = settings.link_timeout_seconds](Scheduler& scheduler) {
-            return std::make_unique<NativeWire>(scheduler.blocks(), timeout);
+          .open_wire = [comm, timeout = settings.link_timeout_seconds](Scheduler& scheduler) {
+            return std::make_unique<NativeWire>(comm, scheduler.blocks(), timeout);
           }};
 }
 
@@ -113,12 +114,12 @@ int OnFinalize(MPI_Comm /*self*/, int /*key*/, void* value, void* /*state*/) {
   return MPI_SUCCESS;
 }
 
-// MPI_Finalize begins by deleting these attributes, the oldest last. So the engine still serves
-// the callbacks of libraries that clean up in the same way.
+// MPI_Finalize begins by deleting the attributes of MPI_COMM_SELF, and MPICH's goes on with the
+// world's, the oldest last. So the engine still serves libraries that clean up in the same way.
 void StopAtFinalize(std::unique_ptr<Job> job) {
   int key = MPI_KEYVAL_INVALID;
   PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, OnFinalize, &key, nullptr);
-  PMPI_Comm_set_attr(MPI_COMM_SELF, key, job.release());
+  PMPI_Comm_set_attr(native_is_open_mpi ? MPI_COMM_SELF : MPI_COMM_WORLD, key, job.release());
   PMPI_Comm_free_keyval(&key);
 }
 
@@ -139,12 +140,27 @@ void WarnIfLaunchedApart(int ranks) {
          " ranks, but Open MPI runs each as a job of its own; start it with Open MPI's mpirun");
 }
 
-void StartJob() {
-  auto job = std::make_unique<Job>();
+// The threads of an MPI session come through Tutti's entry points and hooks, whatever thread level
+// the world has.
+void ExpectSessions() {
+  const EngineGuard guard(session->scheduler);
+  if (std::exchange(session->beside_mpi_sessions, true)) return;
+  session->scheduler.AdmitThreads();
+  BlockingCalls::AdmitThreads();
+  WatchThreadsInReplay();
+}
+
+int OpenMpiSession(MPI_Info info, MPI_Errhandler handler, void* opened) {
+  ExpectSessions();
+  return CallNative(Entry::MPI_Session_init, info, handler, opened);
+}
+
+void StartJob(MPI_Comm comm, bool uses_sessions) {
+  auto job = std::make_unique<Job>(comm);
   WarnIfLaunchedApart(job->out_of_band.size());
   const Settings settings =
       LoadSettings().value_or(DefaultSettings());  // StartEngine reports bad ones.
-  NativeSide native = DescribeNativeSide(settings);
+  NativeSide native = DescribeNativeSide(settings, comm);
   absl::StatusOr<std::unique_ptr<Engine>> engine = StartEngine(
       job->out_of_band,
       native.abilities.native_thread_multiple ? Threading::kMultiple : Threading::kSerialized,
@@ -167,17 +183,20 @@ void StartJob() {
   ServeSharedHeap(*job->engine);
   InterposeComparison();
   InterposeReplay();
+  SetTarget(Entry::MPI_Session_init, OpenMpiSession);
+  if (uses_sessions) ExpectSessions();
   StopAtFinalize(std::move(job));
 }
 
 }  // namespace
 
 extern "C" [[gnu::visibility("default")]] void tutti_attach(FunctionTable& its_targets,
-                                                            const FunctionTable& native) {
+                                                            const FunctionTable& native,
+                                                            uintptr_t comm, bool uses_sessions) {
   targets = &its_targets;
   native_functions = &native;
   native_is_open_mpi = dlsym(RTLD_DEFAULT, "opal_progress_register") != nullptr;
-  StartJob();
+  StartJob(HandleOf<MPI_Comm>(comm), uses_sessions);
 }
 
 }  // namespace tutti::core::mpi

@@ -24,7 +24,7 @@ class EngineLock {
   explicit EngineLock(Threading threading) : threaded_(threading == Threading::kMultiple) {}
 
   void Enter() {
-    if (threaded_) [[unlikely]] {
+    if (threaded()) [[unlikely]] {
       return EnterThreaded();
     }
     assert(!claimed_by_application());  // The lock is not recursive.
@@ -38,7 +38,7 @@ class EngineLock {
   void Leave() {
     assert(claimed_by_application());
     application_inside_.store(false, std::memory_order_release);
-    if (threaded_) [[unlikely]] {
+    if (threaded()) [[unlikely]] {
       mutex_.unlock();
     }
   }
@@ -46,7 +46,13 @@ class EngineLock {
   // For assertions: some thread is inside.
   bool held() const { return application_inside_.load() || background_inside_.load(); }
 
-  bool threaded() const { return threaded_; }
+  bool threaded() const { return threaded_.load(std::memory_order_relaxed); }
+  // Turns to Threading::kMultiple. Called inside, before any further thread comes.
+  void AdmitThreads() {
+    if (threaded()) return;
+    mutex_.lock();
+    threaded_ = true;
+  }
   // Other application threads are waiting to enter.
   bool contended() const { return contenders_.load(std::memory_order_relaxed) != 0; }
 
@@ -65,7 +71,8 @@ class EngineLock {
 
   std::atomic<bool> application_inside_ = false;
   std::atomic<bool> background_inside_ = false;
-  bool threaded_;  // Also where the kernel refuses membarrier: this mode has real barriers.
+  // Also where the kernel refuses membarrier: this mode has real barriers.
+  std::atomic<bool> threaded_;
   std::atomic<int> contenders_ = 0;
   std::mutex mutex_;
 };

@@ -61,6 +61,8 @@ class Scheduler {
   void OpenDoorbells();
   void PublishPresenceAt(Presence& shared);
 
+  void AdmitThreads() { lock_.AdmitThreads(); }
+
   void AddPeriodicTask(PeriodicTask& periodic_task) { periodic_tasks_.push_back(&periodic_task); }
   void RemovePeriodicTask(PeriodicTask& periodic_task) {
     std::erase(periodic_tasks_, &periodic_task);

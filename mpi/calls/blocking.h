@@ -38,6 +38,7 @@ class BlockingCalls final : private NativeCallSource {
   BlockingCalls& operator=(const BlockingCalls&) = delete;
   ~BlockingCalls();
 
+  static void AdmitThreads() { concurrent_ = true; }
   static BlockingSlot& OwnSlot() { return concurrent_ ? SlotOfThisThread() : slots_[0]; }
 
  private:

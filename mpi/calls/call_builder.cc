@@ -53,13 +53,6 @@ void CallBuilder::CheckAlias(Collective collective, const void* base, size_t cou
   if (fault != Fault::kNone) Reject(fault, "input and output are one buffer; use MPI_IN_PLACE");
 }
 
-// Fortran's true is 1 or -1, by compiler. Bitwise operations keep whichever the program uses.
-MPI_Op CallBuilder::BitwiseTwinOf(MPI_Op handle) {
-  if (handle == MPI_LAND) return MPI_BAND;
-  if (handle == MPI_LOR) return MPI_BOR;
-  return handle == MPI_LXOR ? MPI_BXOR : handle;
-}
-
 const Datatype& CallBuilder::LearnType(MPI_Datatype handle, int64_t count) {
   if (!error_.ok() || (count == 0 && handle == MPI_DATATYPE_NULL)) return Bytes();
   const absl::StatusOr<const Datatype*> type = session_.datatypes.Learn(handle);
@@ -68,9 +61,16 @@ const Datatype& CallBuilder::LearnType(MPI_Datatype handle, int64_t count) {
   return Bytes();
 }
 
-const Operation* CallBuilder::BindOperation(MPI_Op handle, MPI_Datatype type) {
+const Operation* CallBuilder::BindOperation(MPI_Op handle, MPI_Datatype type,
+                                            const Datatype& decoded) {
   if (type == MPI_DATATYPE_NULL) Reject(Fault::kType, "a reduction cannot use MPI_DATATYPE_NULL");
   if (!error_.ok()) return nullptr;
+  // Each MPI takes its own pairs beyond the standard's, so it gets the calls with any of those.
+  const bool logic = handle == MPI_LAND || handle == MPI_LOR || handle == MPI_LXOR;
+  if (const Operation* predefined = session_.operations.FindPredefined(handle);
+      predefined != nullptr && !(logic && type == MPI_LOGICAL)) {
+    return decoded.size() == 0 ? predefined : nullptr;
+  }
   const absl::StatusOr<const Operation*> operation = session_.operations.Bind(handle, type);
   if (operation.ok()) return *operation;
   Reject(Fault::kOperation, MessageOf(operation.status()));

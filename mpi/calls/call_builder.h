@@ -47,6 +47,16 @@ class CallBuilder {
   int rank() const { return rank_; }
   const Neighborhood& neighbors() const { return *neighbors_; }
   const absl::Status& error() const { return error_; }
+  // Ranks in another role find nothing wrong with the same arguments, and go ahead.
+  bool refuses_alone() const { return refuses_alone_; }
+
+  // Runs `look`, which is about arguments that only this rank's role makes significant.
+  template <class Look>
+  [[gnu::always_inline]] void InOwnRole(bool others_differ, const Look& look) {
+    const bool fine_so_far = others_differ && error_.ok();
+    look();
+    if (fine_so_far && !error_.ok()) refuses_alone_ = true;
+  }
 
   // `count` items, or that many for each rank.
   [[gnu::always_inline]] Buffer Items(const void* base, MPI_Count count, MPI_Datatype type) {
@@ -56,28 +66,30 @@ class CallBuilder {
   }
 
   // The v forms, whose displacements count items, and the w form, whose count bytes. There is a
-  // block
-  // for each of `peers`, or without those for each rank.
+  // block for each of `peers`, or without those for each rank.
   Buffer Blocks(const void* base, Integers counts, Integers displacements, MPI_Datatype type,
                 std::span<const int> peers = {});
   Buffer TypedBlocks(const void* base, Integers counts, Integers displacements,
                      const MPI_Datatype* types, std::span<const int> peers = {});
 
   // A reduction in which this rank contributes `count` items, or that many for each rank. The
-  // result is `count` items too, if it gets one.
+  // result is `count` items too, if it gets one. Without an operation, it is for the native MPI.
   [[gnu::always_inline]] Call Reduction(Collective collective, const void* input, void* output,
                                         bool gets_result, MPI_Count count, MPI_Datatype type,
-                                        MPI_Op operation) {
+                                        MPI_Op handle) {
     const bool in_place = gets_result && (input == MPI_IN_PLACE || input == output);
     const Buffer result = {gets_result ? output : nullptr, CountOf(count), &TypeOf(type, count)};
-    if (gets_result && input == output) CheckAlias(collective, input, result.count);
-    if (gets_result) CheckAddress(output, result.count, *result.type);
-    if (!in_place) CheckAddress(input, result.count, *result.type);
+    if (!gets_result || input != MPI_IN_PLACE) CheckAddress(input, result.count, *result.type);
+    const Operation* operation = OperationOn(handle, type, *result.type);
+    InOwnRole(IsRooted(collective) && input != MPI_IN_PLACE, [&] {
+      if (gets_result && input == output) CheckAlias(collective, input, result.count);
+      if (gets_result) CheckAddress(output, result.count, *result.type);
+    });
     return {.collective = collective,
             .in_place = in_place,
             .send = {.base = in_place ? nullptr : input},
             .receive = result,
-            .operation = OperationOn(operation, type, *result.type)};
+            .operation = operation};
   }
 
   // For a call that moves blocks, on a rank that has one of its own in both buffers.
@@ -110,15 +122,14 @@ class CallBuilder {
     return type != nullptr ? *type : LearnType(handle, count);
   }
 
+  // What is true in Fortran, and how its characters are ordered, is for the native MPI to say.
   const Operation* OperationOn(MPI_Op handle, MPI_Datatype type, const Datatype& decoded) {
-    if (type == MPI_LOGICAL) [[unlikely]] {
-      handle = BitwiseTwinOf(handle);
-    }
     const Operation* operation = session_.operations.FindPredefined(handle);
-    if (operation != nullptr && decoded.element() != Element::kByte) [[likely]] {
+    if (operation != nullptr && operation->KernelFor(decoded.element()) != nullptr &&
+        type != MPI_LOGICAL && type != MPI_CHARACTER) [[likely]] {
       return operation;
     }
-    return BindOperation(handle, type);
+    return BindOperation(handle, type, decoded);
   }
 
   void CheckAddress(const void* base, size_t count, const Datatype& type) {
@@ -127,9 +138,8 @@ class CallBuilder {
     }
   }
 
-  static MPI_Op BitwiseTwinOf(MPI_Op handle);
   const Datatype& LearnType(MPI_Datatype handle, int64_t count);
-  const Operation* BindOperation(MPI_Op handle, MPI_Datatype type);
+  const Operation* BindOperation(MPI_Op handle, MPI_Datatype type, const Datatype& decoded);
   void CheckSpecialAddress(const void* base, size_t count, const Datatype& type);
   std::span<Datatype::Block> NewBlocks(bool arrays_given, std::span<const int> peers = {});
   Buffer Checked(const void* base, std::span<const Datatype::Block> blocks);
@@ -142,6 +152,7 @@ class CallBuilder {
   const char* name_;
   const Neighborhood* neighbors_;
   absl::Status error_;
+  bool refuses_alone_ = false;
   std::array<PooledBytes, 2> block_lists_;  // One for each direction.
 };
 

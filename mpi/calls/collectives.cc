@@ -39,11 +39,14 @@ template <auto kTranslate, bool kOnEdges, CallForm kForm, class... Arguments>
     CallBuilder builder(state, communicator->rank(), communicator->size(), NameOf(entry),
                         neighbors);
     Call call = kTranslate(builder, arguments...);
-    if (!builder.error().ok()) return state.Fail(comm, builder.error());
+    if (!builder.error().ok()) [[unlikely]] {
+      if (builder.refuses_alone()) state.Skip(communicator->context(), call, kForm);
+      return state.Fail(comm, builder.error());
+    }
     call.name = NameOf(entry);
     call.site = site;
-    if ((kForm == CallForm::kBlocking || state.Serves(call, communicator->team())) &&
-        !(state.may_divert && state.Diverts(*communicator, call, kForm))) {
+    if (state.Serves(call, kForm, communicator->team()) &&
+        !(state.looks_closer && state.Diverts(communicator->context(), call, kForm))) {
       state.Count(entry, true);
       return Submit<kForm>(state, *communicator, call, comm, handle);
     }

@@ -1,5 +1,5 @@
-// The entry points that make, name and free communicators. The native MPI does each call as it
-// stands, and the engine then follows suit without a message.
+// The entry points that make, name, revoke and free communicators. The native MPI does each call as
+// it stands, and the engine then follows suit without a message.
 
 #include "mpi/session.h"
 
@@ -73,6 +73,18 @@ int FreeCommunicator(MPI_Comm* comm) {
   return CallNative(kEntry, comm);
 }
 
+// Where that takes effect, the native MPI refuses all further collectives.
+int Revoke(MPI_Comm comm) {
+  const int code = CallNative(Entry::MPIX_Comm_revoke, comm);
+  int revoked = 0;
+  if (code == MPI_SUCCESS && NativeHas(Entry::MPIX_Comm_is_revoked)) {
+    CallNative(Entry::MPIX_Comm_is_revoked, comm, &revoked);
+  }
+  const EngineGuard guard(session->scheduler);
+  if (revoked != 0) session->communicators.Forget(comm);
+  return code;
+}
+
 int SetName(MPI_Comm comm, const char* name) {
   const int code = CallNative(Entry::MPI_Comm_set_name, comm, name);
   const EngineGuard guard(session->scheduler);
@@ -101,6 +113,7 @@ void ServeConstructors() {
   Serve<Merge>(MPI_Intercomm_merge);
   Serve<FreeCommunicator<MPI_Comm_free>>(MPI_Comm_free);
   Serve<FreeCommunicator<MPI_Comm_disconnect>>(MPI_Comm_disconnect);
+  Serve<Revoke>(MPIX_Comm_revoke);
   Serve<SetName>(MPI_Comm_set_name);
 }
 

@@ -38,7 +38,8 @@ using enum Collective;
 
 [[gnu::always_inline]] inline Call Exscan(CallBuilder& builder, const void* input, void* output,
                                           MPI_Count count, MPI_Datatype type, MPI_Op operation) {
-  const bool uses_output = builder.rank() != 0 || input == MPI_IN_PLACE;
+  // Rank 0 gets no result, but refuses one buffer for both where the others do.
+  const bool uses_output = builder.rank() != 0 || input == MPI_IN_PLACE || input == output;
   return builder.Reduction(kExscan, input, output, uses_output, count, type, operation);
 }
 
@@ -55,6 +56,10 @@ using enum Collective;
   const MPI_Count mine = shares.empty() ? 0 : counts[builder.rank()];
   Call call = builder.Reduction(kReduceScatter, input, output, true, mine, type, operation);
   call.receive.blocks = shares;
+  // A rank without a share refuses one buffer for both where the others do.
+  if (input == output && mine == 0 && std::ranges::any_of(shares, &Datatype::Block::count)) {
+    builder.CheckAlias(kReduceScatter, input, 1);
+  }
   return call;
 }
 
@@ -72,7 +77,10 @@ using enum Collective;
   if (builder.rank() == root && output == MPI_IN_PLACE) {
     return {.collective = collective, .in_place = true, .root = root};
   }
-  return {.collective = collective, .root = root, .receive = builder.Items(output, count, type)};
+  Call call = {.collective = collective, .root = root};
+  builder.InOwnRole(output == MPI_IN_PLACE,
+                    [&] { call.receive = builder.Items(output, count, type); });
+  return call;
 }
 
 [[gnu::always_inline]] inline Call Gather(CallBuilder& builder, const void* input,
@@ -81,8 +89,11 @@ using enum Collective;
                                           int root) {
   Call call = Sending(kGather, builder, builder.rank() == root, input, send_count, send_type);
   call.root = root;
-  if (builder.rank() == root) call.receive = builder.Items(output, count, type);
-  builder.CheckOwnBlock(kGather, call.send, call.receive);
+  if (builder.rank() != root) return call;
+  builder.InOwnRole(!call.in_place, [&] {
+    call.receive = builder.Items(output, count, type);
+    builder.CheckOwnBlock(kGather, call.send, call.receive);
+  });
   return call;
 }
 
@@ -92,8 +103,11 @@ using enum Collective;
                                            MPI_Datatype type, int root) {
   Call call = Sending(kGatherv, builder, builder.rank() == root, input, send_count, send_type);
   call.root = root;
-  if (builder.rank() == root) call.receive = builder.Blocks(output, counts, displacements, type);
-  builder.CheckOwnBlock(kGatherv, call.send, call.receive);
+  if (builder.rank() != root) return call;
+  builder.InOwnRole(!call.in_place, [&] {
+    call.receive = builder.Blocks(output, counts, displacements, type);
+    builder.CheckOwnBlock(kGatherv, call.send, call.receive);
+  });
   return call;
 }
 

@@ -37,12 +37,21 @@ std::vector<int> WorldRanksOf(MPI_Comm handle, int own, Communicators::Origin or
   constexpr int kMaxTranslated = 16;
   int size = 0;
   PMPI_Comm_size(handle, &size);
+  std::vector<int> world_ranks;
   if (size <= kMaxTranslated || origin == Communicators::Origin::kAnyWorld) {
-    return TranslateMembers(handle);
+    world_ranks = TranslateMembers(handle);
   }
-  std::vector<int> world_ranks(size);
+  // MPICH 5 gives a grid that leaves ranks out the group of its parent.
+  if (std::ssize(world_ranks) == size) return world_ranks;
+  world_ranks.resize(size);
   PMPI_Allgather(&own, 1, MPI_INT, world_ranks.data(), 1, MPI_INT, handle);
   return world_ranks;
+}
+
+// The greatest of the members' values.
+int64_t Agree(int64_t value, MPI_Comm handle) {
+  PMPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_INT64_T, MPI_MAX, handle);
+  return value;
 }
 
 }  // namespace
@@ -110,15 +119,19 @@ void Communicators::AddDuplicate(MPI_Comm handle, Communicator& parent) {
 void Communicators::Adopt(MPI_Comm handle, std::optional<uint64_t> context, const char* name,
                           Origin origin) {
   if (handle == MPI_COMM_NULL) return;
-  uint64_t agreed = context.value_or(
-      HashCombine(HashCombine(HashText(name), world_->rank()), ++contexts_proposed_));
+  const int own = engine_.world().rank();
+  uint64_t agreed =
+      context.value_or(HashCombine(HashCombine(HashText(name), own), ++contexts_proposed_));
+  // MPI does not say whether a communicator belongs to a session, and so outlives the world.
+  const bool maybe_of_session = session->beside_mpi_sessions;
   std::vector<int> world_ranks;
   {
     const ScopedUnlock unlocked(engine_.scheduler());
-    world_ranks = WorldRanksOf(handle, world_->rank(), origin);
+    world_ranks = WorldRanksOf(handle, own, origin);
     if (std::ranges::count(world_ranks, MPI_UNDEFINED) != 0) return;
+    if (origin == Origin::kAnyWorld && Agree(maybe_of_session, handle) != 0) return;
     PMPI_Comm_set_attr(handle, key_, nullptr);
-    if (!context) PMPI_Bcast(&agreed, 1, MPI_UINT64_T, 0, handle);
+    if (!context) agreed = Agree(static_cast<int64_t>(agreed), handle);
   }
   // The parts of a split have derived the same context, and reports must tell them apart.
   agreed = HashCombine(agreed, world_ranks[0]);
@@ -127,14 +140,18 @@ void Communicators::Adopt(MPI_Comm handle, std::optional<uint64_t> context, cons
   Add(handle, std::move(communicator));
 }
 
+void Communicators::Forget(MPI_Comm handle) {
+  if (handle == MPI_COMM_WORLD) world_ = nullptr;
+  by_handle_.Erase(handle);
+  owned_.erase(handle);
+}
+
 // The native MPI says so before it reuses the handle. MPICH may do that long after MPI_Comm_free,
 // but deletes a communicator's oldest attribute last.
 int Communicators::OnDestroyed(MPI_Comm handle, int /*key*/, void* /*value*/, void* /*state*/) {
   if (session == nullptr || handle == MPI_COMM_SELF) return MPI_SUCCESS;
-  Communicators& self = session->communicators;
   const EngineGuard guard(session->scheduler);
-  self.by_handle_.Erase(handle);
-  self.owned_.erase(handle);
+  session->communicators.Forget(handle);
   return MPI_SUCCESS;
 }
 

@@ -48,10 +48,13 @@ class Communicators {
   // For a duplicate that the native MPI has just made or begun. It need not be complete.
   void AddDuplicate(MPI_Comm handle, Communicator& parent);
 
-  // For any other new communicator, unless it is null or reaches outside the world. Its members
+  // For any other new communicator, unless it is null or may not be the world's. Its members
   // have derived one `context`, or all have none and now agree on one.
   void Adopt(MPI_Comm handle, std::optional<uint64_t> context, const char* name,
              Origin origin = Origin::kThisWorld);
+
+  // From now on this rank's calls on `handle` go to the native MPI.
+  void Forget(MPI_Comm handle);
 
  private:
   static Communicator* FindBeingFreed(MPI_Comm handle);

@@ -51,6 +51,15 @@ uintptr_t KeyOf(Handle handle) {
   }
 }
 
+template <class Handle>
+Handle HandleOf(uintptr_t key) {
+  if constexpr (std::is_pointer_v<Handle>) {
+    return reinterpret_cast<Handle>(key);
+  } else {
+    return static_cast<Handle>(key);
+  }
+}
+
 // Does not own the values.
 template <class Handle, class Value>
 class HandleMap {

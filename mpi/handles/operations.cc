@@ -4,7 +4,6 @@
 #include <climits>
 
 #include "datatype/convertor.h"
-#include "mpi/handles/type_decoder.h"
 
 namespace tutti::core::mpi {
 namespace {
@@ -18,14 +17,6 @@ void ReduceNatively(const void* left, void* right, size_t count, MPI_Datatype ty
     PMPI_Reduce_local(Convertor::Displace(left, offset), Convertor::Displace(right, offset),
                       static_cast<int>(std::min<size_t>(count - done, INT_MAX)), type, handle);
   }
-}
-
-// The native MPI reports a predefined operation that it lacks for a type only when asked to apply
-// it.
-bool NativeCanApply(MPI_Op handle, MPI_Datatype element) {
-  alignas(kCacheLine) const std::array<std::byte, kCacheLine> left{};
-  alignas(kCacheLine) std::array<std::byte, kCacheLine> right{};
-  return PMPI_Reduce_local(left.data(), right.data(), 1, element, handle) == MPI_SUCCESS;
 }
 
 // Moves out the handles for which `unused` holds.
@@ -58,14 +49,9 @@ absl::StatusOr<const Operation*> Operations::Bind(MPI_Op handle, MPI_Datatype ty
   if (handle == MPI_OP_NULL || handle == MPI_Op{} || handle == MPI_REPLACE || handle == MPI_NO_OP) {
     return Error(Fault::kOperation, "a reduction cannot use MPI_OP_NULL, MPI_REPLACE or MPI_NO_OP");
   }
-  const Operation* predefined = FindPredefined(handle);
   int commutative = 1;
   {
     const ScopedUnlock unlocked(scheduler_);
-    if (predefined != nullptr && !IsOpaqueElement(type)) return predefined;
-    if (predefined != nullptr && !NativeCanApply(handle, type)) {
-      return Error(Fault::kOperation, "the operation is not defined on the datatype");
-    }
     if (PMPI_Op_commutative(handle, &commutative) != MPI_SUCCESS) {
       return Error(Fault::kOperation, "the operation is invalid");
     }

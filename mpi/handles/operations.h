@@ -21,7 +21,7 @@ class Operations {
 
   const Operation* FindPredefined(MPI_Op handle) { return predefined_.Find(handle); }
 
-  // Any operation, for use on `type`, which is valid.
+  // An operation for the native MPI to apply to `type`, which is valid.
   absl::StatusOr<const Operation*> Bind(MPI_Op handle, MPI_Datatype type);
 
   // The program frees a handle. True if a reduction still needs it; then it is freed later.

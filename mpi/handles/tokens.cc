@@ -5,9 +5,12 @@
 
 namespace tutti::core::mpi {
 
+// A token that is still out is the program's to free, perhaps later in MPI_Finalize.
 Tokens::~Tokens() {
-  closing_ = true;
-  for (MPI_Request& handle : generalized_) PMPI_Request_free(&handle);
+  closed_ = true;
+  for (MPI_Request& handle : generalized_) {
+    if (FindIssued(handle) == nullptr) PMPI_Request_free(&handle);
+  }
 }
 
 // It is complete from the start, so that a native call which gets hold of it calls back at once.
@@ -16,7 +19,7 @@ void Tokens::MintGeneralized(Token& token) {
     const ScopedUnlock unlocked(scheduler_);
     const auto query = [](void* state, MPI_Status*) { return OnNativeAccess(state); };
     const auto cancel = [](void* state, int) { return OnNativeAccess(state); };
-    if (PMPI_Grequest_start(query, OnNativeAccess, cancel, this, &token.handle) != MPI_SUCCESS) {
+    if (PMPI_Grequest_start(query, OnNativeAccess, cancel, nullptr, &token.handle) != MPI_SUCCESS) {
       throw std::bad_alloc();
     }
     PMPI_Grequest_complete(token.handle);
@@ -56,8 +59,8 @@ void Tokens::Destroy(Token& token) {
   PMPI_Request_free(&handle);
 }
 
-int Tokens::OnNativeAccess(void* state) {
-  if (static_cast<Tokens*>(state)->closing_) return MPI_SUCCESS;
+int Tokens::OnNativeAccess(void* /*state*/) {
+  if (closed_) return MPI_SUCCESS;
   Notify("the request of a collective was used again after it had completed");
   std::abort();  // The native MPI may hold its lock, so not MPI_Abort.
 }

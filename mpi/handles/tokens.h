@@ -85,7 +85,7 @@ class Tokens {
   ObjectPool<Token> persistent_;
   Scheduler& scheduler_;
   std::vector<MPI_Request> generalized_;
-  bool closing_ = false;
+  static inline bool closed_ = false;
 };
 
 }  // namespace tutti::core::mpi

@@ -1,6 +1,7 @@
 #include "mpi/handles/type_decoder.h"
 
 #include <algorithm>
+#include <deque>
 #include <initializer_list>
 #include <map>
 #include <optional>
@@ -22,6 +23,12 @@ namespace {
 
 using Decoded = absl::StatusOr<Ref<Datatype>>;
 
+#ifdef MPI_ABI_VERSION
+constexpr int kValueIndexCombiner = MPI_COMBINER_VALUE_INDEX;
+#else  // The headers may be older than MPI 4.1, and the library not.
+constexpr int kValueIndexCombiner = MPI_COMBINER_HINDEXED_BLOCK + 1;
+#endif
+
 struct Envelope {
   explicit Envelope(MPI_Datatype type) {
 #if MPI_VERSION >= 4
@@ -37,7 +44,8 @@ struct Envelope {
     types = lengths[2];
   }
 
-  bool predefined() const {
+  bool predefined() const { return elementary() || combiner == kValueIndexCombiner; }
+  bool elementary() const {
     return combiner == MPI_COMBINER_NAMED || combiner == MPI_COMBINER_F90_INTEGER ||
            combiner == MPI_COMBINER_F90_REAL || combiner == MPI_COMBINER_F90_COMPLEX;
   }
@@ -266,6 +274,12 @@ Decoded Strided(int combiner, Arguments& arguments, const Datatype& type) {
   return Datatype::Vector(count, length, stride, type);
 }
 
+// As in a C struct.
+Decoded ValueAndIndex(const Datatype& value, const Datatype& index) {
+  const ptrdiff_t offset = std::max(value.extent(), index.extent());
+  return Datatype::Struct({{{0, 1, &value}, {offset, 1, &index}}});
+}
+
 Decoded Constructed(const Envelope& envelope, Arguments& arguments,
                     const std::vector<Ref<Datatype>>& parts) {
   switch (envelope.combiner) {
@@ -287,9 +301,11 @@ Decoded Constructed(const Envelope& envelope, Arguments& arguments,
       return Subarray(arguments, parts[0]);
     case MPI_COMBINER_DARRAY:
       return DistributedArray(arguments, parts[0]);
+    case kValueIndexCombiner:
+      return ValueAndIndex(*parts[0], *parts[1]);
     default:
       return Error(Fault::kType, "the datatype has the combiner " +
-                                     std::to_string(envelope.combiner) + ", which MPI 4 lacks");
+                                     std::to_string(envelope.combiner) + ", which MPI 5 lacks");
   }
 }
 
@@ -312,41 +328,67 @@ Decoded WithBoundsOf(MPI_Datatype type, const Decoded& decoded) {
 // Open MPI by a fresh copy, which only its arguments give away.
 class Decoder {
  public:
-  Decoded Decode(MPI_Datatype type, bool is_member) {
-    const Envelope envelope(type);
-    if (SizeOf(type) == 0) return WithBoundsOf(type, Datatype::Struct({}));
-    if (envelope.predefined()) return WithBoundsOf(type, Predefined(type));
-    Arguments arguments(type, envelope);
-    std::vector<Ref<Datatype>> parts;
-    std::map<MPI_Datatype, Ref<Datatype>> by_handle;
-    for (MPI_Datatype part : arguments.types()) {
-      Ref<Datatype>& known = by_handle[part];
-      if (!known) {
-        Decoded decoded = Decode(part, /*is_member=*/true);
-        if (!decoded.ok()) return decoded;
-        known = *decoded;
+  // With a stack of its own, since types may be nested to any depth.
+  Decoded Decode(MPI_Datatype type) {
+    std::deque<Pending> stack;
+    stack.emplace_back(type);
+    while (true) {
+      Pending& top = stack.back();
+      if (const std::optional<MPI_Datatype> member = top.NextUnknownMember()) {
+        stack.emplace_back(*member);
+        continue;
       }
-      parts.push_back(known);
+      Decoded decoded = stack.size() > 1 && top.arguments ? BuildMember(top) : Build(top);
+      if (!decoded.ok() || stack.size() == 1) return decoded;
+      MPI_Datatype member = top.type;
+      stack.pop_back();
+      stack.back().by_handle[member] = *decoded;
     }
-    if (!is_member) return WithBoundsOf(type, Constructed(envelope, arguments, parts));
-    const auto [entry, is_new] = members_.try_emplace(KeyOf(envelope, arguments, parts));
-    if (is_new)
-      entry->second = {parts, WithBoundsOf(type, Constructed(envelope, arguments, parts))};
-    return entry->second.decoded;
   }
 
  private:
+  // A type that waits for its members.
+  struct Pending {
+    explicit Pending(MPI_Datatype handle) : type(handle), envelope(handle) {
+      if (SizeOf(type) != 0 && !envelope.elementary()) arguments.emplace(type, envelope);
+    }
+
+    std::optional<MPI_Datatype> NextUnknownMember() {
+      while (arguments && parts.size() < arguments->types().size()) {
+        MPI_Datatype member = arguments->types()[parts.size()];
+        if (!by_handle.contains(member)) return member;
+        parts.push_back(by_handle[member]);
+      }
+      return std::nullopt;
+    }
+
+    MPI_Datatype type;
+    Envelope envelope;
+    std::optional<Arguments> arguments;
+    std::vector<Ref<Datatype>> parts;
+    std::map<MPI_Datatype, Ref<Datatype>> by_handle;
+  };
+
   struct Member {
     std::vector<Ref<Datatype>> parts;  // Its key holds their addresses.
     Decoded decoded;
   };
 
-  static std::string KeyOf(const Envelope& envelope, const Arguments& arguments,
-                           const std::vector<Ref<Datatype>>& parts) {
+  static Decoded Build(Pending& pending) {
+    auto& [type, envelope, arguments, parts, by_handle] = pending;
+    if (arguments) return WithBoundsOf(type, Constructed(envelope, *arguments, parts));
+    return WithBoundsOf(type, SizeOf(type) == 0 ? Datatype::Struct({}) : Predefined(type));
+  }
+
+  Decoded BuildMember(Pending& pending) {
     ByteWriter key;
-    arguments.WriteNumbersTo(key.Put(envelope.combiner));
-    for (const Ref<Datatype>& part : parts) key.Put(reinterpret_cast<uintptr_t>(part.get()));
-    return key.bytes();
+    pending.arguments->WriteNumbersTo(key.Put(pending.envelope.combiner));
+    for (const Ref<Datatype>& part : pending.parts) {
+      key.Put(reinterpret_cast<uintptr_t>(part.get()));
+    }
+    const auto [entry, is_new] = members_.try_emplace(key.bytes());
+    if (is_new) entry->second = {pending.parts, Build(pending)};
+    return entry->second.decoded;
   }
 
   std::unordered_map<std::string, Member> members_;
@@ -354,10 +396,6 @@ class Decoder {
 
 }  // namespace
 
-absl::StatusOr<Ref<Datatype>> DecodeType(MPI_Datatype type) {
-  return Decoder().Decode(type, /*is_member=*/false);
-}
-
-bool IsOpaqueElement(MPI_Datatype type) { return Envelope(type).predefined() && !ElementOf(type); }
+absl::StatusOr<Ref<Datatype>> DecodeType(MPI_Datatype type) { return Decoder().Decode(type); }
 
 }  // namespace tutti::core::mpi

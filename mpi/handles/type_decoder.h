@@ -7,10 +7,8 @@
 
 namespace tutti::core::mpi {
 
-// Both call the native MPI, so not under the engine lock.
+// A predefined type for which the engine has no arithmetic, such as MPI_REAL16, becomes bytes. This
+// calls the native MPI, so not under the engine lock.
 absl::StatusOr<Ref<Datatype>> DecodeType(MPI_Datatype type);
-
-// A predefined type for which the engine has no arithmetic, such as MPI_REAL16. It moves as bytes.
-bool IsOpaqueElement(MPI_Datatype type);
 
 }  // namespace tutti::core::mpi

@@ -47,7 +47,7 @@
   X(MPI_Recv##c) X(MPI_Mrecv##c) X(MPI_Sendrecv##c) X(MPI_Sendrecv_replace##c)
 
 #define TUTTI_ENTRY_POINTS(X)                                                             \
-  X(MPI_Init) X(MPI_Init_thread) X(MPI_Finalize)                                          \
+  X(MPI_Init) X(MPI_Init_thread) X(MPI_Finalize) X(MPI_Session_init)                      \
   TUTTI_FORMS(X, Barrier, barrier)                                                        \
   TUTTI_COLLECTIVES_WITH_COUNTS(TUTTI_FORMS_WITH_COUNTS, X)                               \
   TUTTI_NEIGHBOURHOOD_COLLECTIVES(TUTTI_FORMS_WITH_COUNTS, X)                             \
@@ -56,7 +56,8 @@
   X(MPI_Comm_split) X(MPI_Comm_split_type) X(MPI_Comm_create) X(MPI_Comm_create_group)    \
   X(MPI_Cart_create) X(MPI_Cart_sub) X(MPI_Graph_create) X(MPI_Dist_graph_create)         \
   X(MPI_Dist_graph_create_adjacent) X(MPI_Intercomm_merge) X(MPI_Comm_free)               \
-  X(MPI_Comm_disconnect) X(MPI_Comm_set_name)                                             \
+  X(MPI_Comm_disconnect) X(MPI_Comm_set_name) X(MPI_Comm_group) X(MPI_Group_free)         \
+  X(MPIX_Comm_revoke) X(MPIX_Comm_is_revoked)                                             \
   /* Requests */                                                                          \
   X(MPI_Wait) X(MPI_Waitany) X(MPI_Waitall) X(MPI_Waitsome)                               \
   X(MPI_Test) X(MPI_Testany) X(MPI_Testall) X(MPI_Testsome)                               \
@@ -98,8 +99,9 @@ using FunctionTable = std::array<AnyFunction, kEntryCount>;
 
 // The adapter's only exported symbol. The preloaded library calls it after the native MPI_Init,
 // with the table that each function jumps through, and the native MPI's own functions (null if
-// absent).
+// absent); a private copy of the world; and whether the program has opened an MPI session before.
 inline constexpr char kAttachSymbol[] = "tutti_attach";
-using AttachFunction = void(FunctionTable& targets, const FunctionTable& native);
+using AttachFunction = void(FunctionTable& targets, const FunctionTable& native, uintptr_t comm,
+                            bool uses_sessions);
 
 }  // namespace tutti::core::mpi

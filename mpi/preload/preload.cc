@@ -2,7 +2,6 @@
 // process may carry it. After the native MPI_Init it opens the adapter for that MPI's family.
 
 #include <dlfcn.h>
-#include <sched.h>
 #include <strings.h>
 
 #include <algorithm>
@@ -11,12 +10,12 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
-#include <ctime>
 #include <utility>
 
 #include "base/headroom.h"
 #include "mpi/preload/open_beside.h"
 #include "mpi/preload/redirect.h"
+#include "mpi/preload/roll_call.h"
 
 namespace tutti::core::mpi {
 namespace {
@@ -66,12 +65,6 @@ Family FindFamily() {
   return {"libtutti_mpich.so", 0x44000000, 0x4c000405, 0x58000002};
 }
 
-template <class... Arguments>
-int CallNative(Entry entry, Arguments... arguments) {
-  const AnyFunction function = native_functions[static_cast<size_t>(entry)];
-  return reinterpret_cast<int (*)(Arguments...)>(function)(arguments...);
-}
-
 // An unknown MPI cannot be asked, but the launcher can.
 bool IsFirstRank() {
   for (const char* variable :
@@ -103,26 +96,17 @@ AttachFunction* OpenAdapter(const char* name) {
   return reinterpret_cast<AttachFunction*>(attach);
 }
 
-// The least of all ranks' votes. A rank without this library never votes.
-int Vote(const Family& family, int rank, int vote) {
-  constexpr time_t kPatienceSeconds = 5;
+int LeastVote(const Family& family, Word comm, int vote) {
   int least = 0;
-  Word request = 0;
-  std::array<Word, 8> status{};
-  CallNative(Entry::MPI_Iallreduce, &vote, &least, 1, family.int_type, family.min_operation,
-             family.world, &request);
-  const time_t deadline = std::time(nullptr) + kPatienceSeconds;
-  for (int done = 0; std::time(nullptr) <= deadline; sched_yield()) {
-    CallNative(Entry::MPI_Test, &request, &done, status.data());
-    if (done != 0) return least;
-  }
-  std::fprintf(
-      stderr,
-      "tutti: rank %d has waited %ld s in MPI_Init for ranks that seem to run without Tutti; every "
-      "rank needs `tutti exec` or the module's LD_PRELOAD, and the same TUTTI_ENABLE\n",
-      rank, kPatienceSeconds);
-  CallNative(Entry::MPI_Wait, &request, status.data());
+  CallNative(Entry::MPI_Allreduce, &vote, &least, 1, family.int_type, family.min_operation, comm);
   return least;
+}
+
+constinit bool uses_sessions = false;
+
+int OpenSession(Word info, Word error_handler, Word* session) {
+  uses_sessions = true;
+  return CallNative(Entry::MPI_Session_init, info, error_handler, session);
 }
 
 // Only after MPI_Init, so that an MPI that brings its own UCX or hwloc has loaded it first.
@@ -134,6 +118,7 @@ void Attach() {
     return;
   }
   const char* shortage = FindShortage();
+  Word comm = CallRoll(family.world);
   AttachFunction* attach = shortage == nullptr ? OpenAdapter(family.adapter) : nullptr;
   std::array<char, 1024> cause{};
   if (attach == nullptr) {
@@ -142,8 +127,9 @@ void Attach() {
 
   int rank = 0;
   CallNative(Entry::MPI_Comm_rank, family.world, &rank);
-  const int first_without = Vote(family, rank, attach == nullptr ? rank : INT_MAX);
-  if (first_without == INT_MAX) return attach(targets, native_functions);
+  const int first_without = LeastVote(family, comm, attach == nullptr ? rank : INT_MAX);
+  if (first_without == INT_MAX) return attach(targets, native_functions, comm, uses_sessions);
+  CallNative(Entry::MPI_Comm_free, &comm);
   if (first_without == rank)
     std::fprintf(stderr, "%s on rank %d, %s\n", kLeaving, rank, cause.data());
 }
@@ -179,6 +165,8 @@ void OnLibrariesLoaded(const void* newest) {
       reinterpret_cast<AnyFunction>(Initialize<Entry::MPI_Init, int*, char***>);
   targets[static_cast<size_t>(Entry::MPI_Init_thread)] =
       reinterpret_cast<AnyFunction>(Initialize<Entry::MPI_Init_thread, int*, char***, int, int*>);
+  targets[static_cast<size_t>(Entry::MPI_Session_init)] =
+      reinterpret_cast<AnyFunction>(OpenSession);
 }
 
 // For a program built with -pg, which has its own __gmon_start__.

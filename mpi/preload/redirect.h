@@ -25,6 +25,12 @@ enum class Redirection : uint8_t {
   kForbidden,  // The kernel does not let its symbols be changed, and none has been.
 };
 
+template <class... Arguments>
+int CallNative(Entry entry, Arguments... arguments) {
+  const AnyFunction function = native_functions[static_cast<size_t>(entry)];
+  return reinterpret_cast<int (*)(Arguments...)>(function)(arguments...);
+}
+
 // For a moment when libraries have been relocated, and their constructors have not run yet.
 // `newest` is an address in one of them.
 Redirection RedirectLoadedObjects(const void* newest);

@@ -14,6 +14,17 @@ int Refuse(Entry entry) {
   replay::Stop(std::string(NameOf(entry)) + " cannot be recorded or replayed");
 }
 
+void InterposeCalls() {
+  InterposeMessages();
+  InterposeRequestCalls();
+  InterposeCompletionCalls();
+  InterposeCollectives();
+  InterposeCommunicators();
+  using enum Entry;
+  Interpose<Refuse, MPI_Isendrecv, MPI_Isendrecv_c, MPI_Isendrecv_replace, MPI_Isendrecv_replace_c,
+            MPI_Request_get_status_any, MPI_Request_get_status_all, MPI_Request_get_status_some>();
+}
+
 }  // namespace
 
 absl::Status OpenReplay(const Settings& settings, OutOfBand& out_of_band) {
@@ -26,15 +37,12 @@ absl::Status OpenReplay(const Settings& settings, OutOfBand& out_of_band) {
 void InterposeReplay() {
   if (!replaying) return;
   replaying->below = *targets;
-  InterposeMessages();
-  InterposeRequestCalls();
-  InterposeCompletionCalls();
-  InterposeCollectives();
-  InterposeCommunicators();
-  using enum Entry;
-  Interpose<Refuse, MPI_Isendrecv, MPI_Isendrecv_c, MPI_Isendrecv_replace, MPI_Isendrecv_replace_c,
-            MPI_Request_get_status_any, MPI_Request_get_status_all, MPI_Request_get_status_some>();
+  InterposeCalls();
   if (TheJournal().alone()) BarOtherCalls();
+}
+
+void WatchThreadsInReplay() {
+  if (replaying && !std::exchange(replaying->multithreaded, true)) InterposeCalls();
 }
 
 void StopReplay() {

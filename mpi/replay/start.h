@@ -10,6 +10,8 @@ absl::Status OpenReplay(const Settings& settings, OutOfBand& out_of_band);
 
 // Comes after all else has been put in the stub's table.
 void InterposeReplay();
+// From now on calls may overlap, which stops the process.
+void WatchThreadsInReplay();
 
 // Ends the log, and puts back what was in the table.
 void StopReplay();

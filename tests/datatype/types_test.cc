@@ -322,7 +322,9 @@ TEST(Datatype, NestsUpToTheLimit) {
   for (int depth = 0; depth < Datatype::kMaxNesting; ++depth) {
     type = Struct({{1, 1, type.get()}, {0, 1, &byte}});
   }
-  EXPECT_EQ(FaultOf(Datatype::Resized(*type, 0, 1).status()), Fault::kLimit);
+  EXPECT_TRUE(Datatype::Resized(*type, 0, 1).ok());
+  EXPECT_EQ(FaultOf(Datatype::Struct({{{1, 1, type.get()}, {0, 1, &byte}}}).status()),
+            Fault::kLimit);
 
   Bytes memory(type->size());
   for (size_t i = 0; i < memory.size(); ++i) memory[i] = static_cast<std::byte>(i);

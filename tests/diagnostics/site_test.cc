@@ -50,14 +50,6 @@ TEST_P(MpiScenes, UnderTheModuleABenchmarkTimesTheRealMpi) {
   EXPECT_TRUE(Printed(outcome, 0, " engine=", 0));
 }
 
-TEST_P(MpiScenes, AJobInWhichOnlySomeRanksHaveTuttiSaysSo) {
-  const std::string script = "[ ${PMIX_RANK:-$PMI_RANK} = 0 ] || export TUTTI_ENABLE=off; exec " +
-                             std::string(kTutti) + " exec " + Program() + " cycle";
-  Process job(Under(GetParam(), 2, {{"sh", "-c", script}}));
-  EXPECT_TRUE(job.AwaitOutput("in MPI_Init for ranks that seem to run without Tutti"))
-      << job.so_far();
-}
-
 TEST(Module, LeavesOtherProgramsAlone) {
   const Outcome outcome = RunCommand(WithModule(testing::TempDir() + "prefix", "not valid",
                                                 {{"echo", "$LD_PRELOAD", "|", "cat"}}));

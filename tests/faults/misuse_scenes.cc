@@ -105,7 +105,8 @@ void PlayOverruns(Communicator& world) {
 void PlayLimits(Communicator& world) {
   int depth = 0;
   try {
-    for (Datatype type = Datatype::Of<int>();; ++depth) type = Datatype::Vector(1, 1, 0, type);
+    const Datatype byte = Datatype::Of<char>();
+    for (Datatype type = byte;; ++depth) type = Datatype::Struct({{{1, 1, type}, {0, 1, byte}}});
   } catch (const Error& error) {
     Say(world, "nests " + std::to_string(depth) + ": " + error.what());
   }

@@ -19,8 +19,8 @@ TEST(MismatchedSizes, NeverWriteOutsideTheBuffer) {
 
 TEST(Limits, OnNestingAndRequests) {
   const Outcome outcome = RunCommand(Scene(1, {"limits"}));
-  EXPECT_TRUE(Printed(outcome, 0, "nests 256: "));
-  EXPECT_TRUE(Printed(outcome, 0, "datatypes may be nested at most 256 deep"));
+  EXPECT_TRUE(Printed(outcome, 0, "nests 4096: "));
+  EXPECT_TRUE(Printed(outcome, 0, "datatypes may be nested at most 4096 deep"));
   EXPECT_TRUE(Printed(outcome, 0, "holds 1048576: receive: 1048576 requests are outstanding"));
   EXPECT_TRUE(Printed(outcome, 0, "goes on"));
 }

@@ -28,6 +28,7 @@ struct Case {
   const char* name;
   void (*run)();
   void (*before_init)() = nullptr;
+  void (*after_finalize)() = nullptr;
 };
 
 std::vector<Case> CollectiveCases();
@@ -38,6 +39,9 @@ std::vector<Case> ProgressCases();
 std::vector<Case> ResultCases();
 std::vector<Case> ProcessCases();
 std::vector<Case> NeighborCases();
+std::vector<Case> OperationCases();
+std::vector<Case> RefusalCases();
+std::vector<Case> LifetimeCases();
 
 void* FindPersistent(const char* name);
 

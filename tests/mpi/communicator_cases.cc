@@ -72,6 +72,18 @@ void Constructors() {
   MPI_Comm_free(&bridge);
 }
 
+void TopologiesThatLeaveARankOut() {
+  const int places = Size() - 1;
+  const Ints zeros(places);
+  for (MPI_Comm comm :
+       {MakeComm(MPI_Cart_create, MPI_COMM_WORLD, 1, &places, zeros.data(), 0),
+        MakeComm(MPI_Graph_create, MPI_COMM_WORLD, places, zeros.data(), zeros.data(), 0)}) {
+    Check((comm == MPI_COMM_NULL) == (Rank() == places));
+    if (comm != MPI_COMM_NULL) ExerciseAndFree(MakeComm(MPI_Comm_dup, comm));
+    ExerciseAndFree(comm);
+  }
+}
+
 void IdupKeepsEverything() {
   MPI_Comm ring = NewRing();
   int key = MPI_KEYVAL_INVALID;
@@ -234,6 +246,7 @@ void LargeSplits() {
 
 std::vector<Case> CommunicatorCases() {
   return {{"constructors", Constructors},
+          {"rank-left-out", TopologiesThatLeaveARankOut},
           {"idup-keeps-everything", IdupKeepsEverything},
           {"ten-idups", [] { TenIdups(false); }},
           {"ten-idups-ahead", [] { TenIdups(true); }},

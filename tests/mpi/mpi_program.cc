@@ -97,7 +97,8 @@ namespace {
 std::vector<Case> Select(const std::vector<std::string_view>& wanted) {
   std::vector<Case> selected;
   for (const auto& list : {CommunicatorCases(), CollectiveCases(), ArgumentCases(), RequestCases(),
-                           ProgressCases(), ResultCases(), ProcessCases(), NeighborCases()}) {
+                           ProgressCases(), ResultCases(), ProcessCases(), NeighborCases(),
+                           OperationCases(), RefusalCases(), LifetimeCases()}) {
     std::ranges::copy_if(list, std::back_inserter(selected), [&](const Case& candidate) {
       const std::string_view name = candidate.name;
       return wanted.empty() ? name.find(':') == name.npos : std::ranges::count(wanted, name) != 0;
@@ -126,6 +127,9 @@ int main(int argc, char** argv) {
     selected.run();
   }
   MPI_Finalize();
+  for (const tutti::test::Case& selected : cases) {
+    if (selected.after_finalize != nullptr) selected.after_finalize();
+  }
   if (rank == 0) std::printf("passed\n");
   return 0;
 }

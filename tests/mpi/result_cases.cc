@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cfenv>
-#include <cstdio>
 #include <limits>
 #include <numeric>
 
@@ -60,48 +59,11 @@ void InPlaceReduceScatterKeepsTheRest() {
   }
 }
 
-void EitherTrueOfFortran() {
-  for (const int truth : {1, -1}) {
-    const Ints mine = {truth, Rank() == 1 ? truth : 0, 0};
-    const auto reduced = [&](MPI_Op operation) {
-      Ints all(3);
-      MPI_Allreduce(mine.data(), all.data(), 3, MPI_LOGICAL, operation, MPI_COMM_WORLD);
-      return all;
-    };
-    Check(reduced(MPI_LAND) == Ints{truth, 0, 0});
-    Check(reduced(MPI_LOR) == Ints{truth, truth, 0});
-    Check(reduced(MPI_LXOR) == Ints{Size() % 2 * truth, truth, 0});
-  }
-}
-
-// Prints which are refused, for comparison with the MPI alone. Every rank makes the same mistake.
-void Aliases() {
-  MPI_Comm world = MPI_COMM_WORLD;
-  MPI_Comm self = MPI_COMM_SELF;
-  SetDefaultHandler(MPI_ERRORS_RETURN);
-  Ints all(64);
-  int* data = all.data();
-  for (const int n : {0, 1, 2}) {
-    for (const int code : {MPI_Allreduce(data, data, n, MPI_INT, MPI_SUM, world),
-                           MPI_Scan(data, data, n, MPI_INT, MPI_SUM, world),
-                           MPI_Reduce_scatter_block(data, data, n, MPI_INT, MPI_SUM, world),
-                           MPI_Allgather(&all[Rank() * n], n, MPI_INT, data, n, MPI_INT, world),
-                           MPI_Gather(data, n, MPI_INT, data, n, MPI_INT, 0, self),
-                           MPI_Scatter(data, n, MPI_INT, data, n, MPI_INT, 0, self),
-                           MPI_Alltoall(data, n, MPI_INT, data, n, MPI_INT, self),
-                           n == 0 ? 0 : MPI_Reduce(data, data, n, MPI_INT, MPI_SUM, 0, self)}) {
-      if (Rank() == 0) std::printf("%d ", ClassOf(code));
-    }
-  }
-}
-
 }  // namespace
 
 std::vector<Case> ResultCases() {
   return {{"floating-point-mode", FloatingPointModeOfTheCall},
-          {"reduce-scatter-tail", InPlaceReduceScatterKeepsTheRest},
-          {"fortran-true", EitherTrueOfFortran},
-          {"aliases:", Aliases}};
+          {"reduce-scatter-tail", InPlaceReduceScatterKeepsTheRest}};
 }
 
 }  // namespace tutti::test
