@@ -2,8 +2,6 @@
 
 #include <sys/utsname.h>
 
-#include <ctime>
-
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
@@ -40,13 +38,6 @@ Machine DescribeMachine(const Settings& settings, const Layout& layout) {
     if (value != spec.print(defaults)) machine.settings.push_back(spec.name + ("=" + value));
   }
   return machine;
-}
-
-std::string Now() {
-  const std::time_t now = std::time(nullptr);
-  std::tm parts{};
-  char text[32];
-  return {text, std::strftime(text, sizeof(text), "%FT%TZ", gmtime_r(&now, &parts))};
 }
 
 }  // namespace tutti::core

@@ -11,7 +11,4 @@ namespace tutti::core {
 // All but the software and the MPI, which the caller knows.
 Machine DescribeMachine(const Settings& settings, const Layout& layout);
 
-// The present time, for Results::date.
-std::string Now();
-
 }  // namespace tutti::core

@@ -2,8 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
-#include <map>
-#include <tuple>
+#include <set>
 
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_format.h"
@@ -17,8 +16,8 @@ namespace {
 constexpr int kMinRounds = 5;  // Fewer say too little about the spread.
 constexpr double kMinGain = 0.05;
 
-// A rule can tell calls apart by their kind and their size, but not by their scene.
-using Kind = std::tuple<Collective, int, int, bool>;
+using Kind = Tuner::Kind;
+// What a rule cannot tell apart.
 using Scene = std::tuple<CallForm, Data, Memory, Placement, size_t>;
 using Scenes = std::map<Scene, const Row*>;
 using Contest = std::map<std::string, Scenes>;  // By variant.
@@ -87,42 +86,58 @@ size_t Between(size_t smaller, size_t larger) {
   return std::clamp(static_cast<size_t>(mean), smaller, larger - 1);
 }
 
-// Never beyond the sizes that were measured.
-Range<size_t> SizesAround(const Contests& contests, Contests::const_iterator at) {
-  const size_t bytes = at->first;
+// Never beyond what was measured.
+template <class Number>
+Range<Number> Around(const std::set<Number>& measured, Number own) {
+  const auto at = measured.find(own);
   const auto next = std::next(at);
-  return {at == contests.begin() ? bytes : Between(std::prev(at)->first, bytes) + 1,
-          next == contests.end() ? bytes : Between(bytes, next->first)};
+  return {at == measured.begin() ? own : static_cast<Number>(Between(*std::prev(at), own) + 1),
+          next == measured.end() ? own : static_cast<Number>(Between(own, *next))};
 }
 
-// It chooses nothing yet.
-Rule RuleFor(const Kind& kind, const Range<size_t>& sizes) {
+// One rank sends nothing, and one host needs no network, so they say nothing about two.
+Range<int> CountsAround(const std::set<int>& measured, int own) {
+  if (own == 1) return {1, 1};
+  const Range<int> range = Around(measured, own);
+  return {*measured.begin() == 1 && *measured.upper_bound(1) == own ? 2 : range.min, range.max};
+}
+
+// It chooses nothing yet. `measured` is a map by Kind.
+Rule RuleFor(const Kind& kind, const auto& measured) {
   const auto [collective, ranks, hosts, crowded] = kind;
-  Rule rule = {.collective = collective,
-               .ranks = {ranks, ranks},
-               .hosts = {hosts, hosts},
-               .crowded = crowded,
-               .origin = "Time saved:"};
-  if (IsSelectedBySize(collective)) rule.bytes = sizes;
-  return rule;
+  std::set<int> rank_counts, host_counts;
+  for (const auto& [other, figures] : measured) {
+    const auto [its_collective, its_ranks, its_hosts, is_crowded] = other;
+    if (its_collective != collective || is_crowded != crowded) continue;
+    rank_counts.insert(its_ranks);
+    host_counts.insert(its_hosts);
+  }
+  return {.collective = collective,
+          .ranks = CountsAround(rank_counts, ranks),
+          .hosts = CountsAround(host_counts, hosts),
+          .crowded = crowded,
+          .origin = "Time saved:"};
 }
 
 bool ChooseAlike(const Winner& one, const Winner& other) {
   return one.native == other.native && (one.native || PartsOf(*one.row) == PartsOf(*other.row));
 }
 
-void AddRules(const Kind& kind, const Contests& contests, std::vector<Rule>& rules) {
+void AddRules(const Rule& blank, const Contests& contests, std::vector<Rule>& rules) {
+  std::set<size_t> measured;
+  for (const auto& [bytes, contest] : contests) measured.insert(bytes);
   std::optional<Winner> previous;
   for (auto at = contests.begin(); at != contests.end(); ++at) {
     const std::optional<Winner> winner = Judge(at->second);
     const std::optional<Winner> neighbour = std::exchange(previous, winner);
     if (!winner) continue;
-    const Range<size_t> sizes = SizesAround(contests, at);
+    const Range<size_t> sizes = Around(measured, at->first);
     if (neighbour && ChooseAlike(*neighbour, *winner)) {
       rules.back().bytes.max = sizes.max;
       rules.back().origin += ",";
     } else {
-      Rule& rule = rules.emplace_back(RuleFor(kind, sizes));
+      Rule& rule = rules.emplace_back(blank);
+      if (IsSelectedBySize(rule.collective)) rule.bytes = sizes;
       rule.native = winner->native;
       if (!rule.native)
         std::tie(rule.algorithm, rule.hierarchy, rule.route, rule.fragment_bytes, rule.level) =
@@ -155,27 +170,29 @@ std::string Comment(const std::string& text) {
   return "# " + absl::CHexEscape(text.substr(0, kMaxBytes)) + "\n";
 }
 
-std::string FormatRules(const std::string& source, std::span<const Rule> rules) {
-  std::string text = Comment("From " + source);
-  absl::StrAppendFormat(&text, "version = %d\n", kTuningVersion);
-  for (const Rule& rule : rules) text += "\n" + Comment(rule.origin) + FormatRule(rule);
-  return text;
+// The time that the native MPI has saved for certain, if `own` is what Tutti lost inside a kind of
+// call. A wait may have moved there from anywhere, so the run must have got longer by more than all
+// other losses explain.
+double CertainLoss(const Profile& comparison, double own, double all_losses) {
+  const std::optional<Gain> run = GainOf(comparison.stretches);
+  return run ? std::min(own, -run->seconds - run->noise - (all_losses - own)) : 0;
 }
 
 }  // namespace
 
-absl::StatusOr<std::vector<Rule>> DeriveRules(const Results& results) {
-  if (absl::Status status = CheckFitness(results); !status.ok()) return status;
-  std::vector<Rule> rules;
-  for (const auto& [kind, contests] : Arrange(results.rows)) AddRules(kind, contests, rules);
-  return rules;
+absl::Status Tuner::Add(const Results& sweep) {
+  if (absl::Status status = CheckFitness(sweep); !status.ok()) return status;
+  sources_.push_back("the sweep of " + sweep.date + " on " + sweep.machine.processor);
+  rows_.insert(rows_.end(), sweep.rows.begin(), sweep.rows.end());
+  return absl::OkStatus();
 }
 
-absl::StatusOr<std::vector<Rule>> DeriveRules(const Profile& comparison) {
+absl::Status Tuner::Add(const Profile& comparison) {
   if (!comparison.compares)
     return Error(Fault::kArgument,
                  "this profile compares nothing; repeat the run with --compare, or give it to "
                  "`tutti bench --like`");
+  sources_.push_back("a comparison for " + comparison.program);
   // A rule covers all forms of a call, so their gains and their times under Tutti are added up.
   std::map<std::pair<Kind, size_t>, std::pair<Gain, double>> totals;
   for (const auto& [kind, tally] : comparison.comparison) {
@@ -187,25 +204,54 @@ absl::StatusOr<std::vector<Rule>> DeriveRules(const Profile& comparison) {
     seconds += static_cast<double>(tally.tutti.calls + tally.native.calls) *
                tally.tutti.mean_seconds / tally.measured;
   }
-  std::vector<Rule> rules;
+  double all_losses = 0;
+  for (const auto& [calls, total] : totals) all_losses += std::max(-total.first.seconds, 0.0);
   for (const auto& [calls, total] : totals) {
     const auto& [kind, max_bytes] = calls;
     const auto& [gain, seconds] = total;
-    if (-gain.seconds <= std::max(gain.noise, kMinGain * seconds)) continue;
-    Rule& rule =
-        rules.emplace_back(RuleFor(kind, {max_bytes == 0 ? 0 : max_bytes / 2 + 1, max_bytes}));
-    rule.native = true;
-    absl::StrAppendFormat(&rule.origin, " %.0f%%", -100 * gain.seconds / seconds);
+    Finding& finding = findings_[kind][max_bytes];
+    if (std::abs(gain.seconds) <= std::max(gain.noise, kMinGain * seconds)) continue;
+    (gain.seconds > 0 ? finding.seems_won : finding.seems_lost) = true;
+    const bool alone = std::get<1>(kind) == 1;  // Then it waits for nobody.
+    const double loss = alone ? -gain.seconds : CertainLoss(comparison, -gain.seconds, all_losses);
+    finding.native_gain = std::max(finding.native_gain, loss / seconds);
   }
+  return absl::OkStatus();
+}
+
+std::vector<Rule> Tuner::Rules() const {
+  std::vector<Rule> rules;
+  for (const auto& [kind, sizes] : findings_) {
+    for (const auto& [max_bytes, finding] : sizes) {
+      if (finding.native_gain <= 0 || finding.seems_won) continue;
+      Rule& rule = rules.emplace_back(RuleFor(kind, findings_));
+      if (IsSelectedBySize(rule.collective))
+        rule.bytes = {max_bytes == 0 ? 0 : max_bytes / 2 + 1, max_bytes};
+      rule.native = true;
+      absl::StrAppendFormat(&rule.origin, " %.0f%%", 100 * finding.native_gain);
+    }
+  }
+  const std::map<Kind, Contests> kinds = Arrange(rows_);
+  for (const auto& [kind, contests] : kinds) AddRules(RuleFor(kind, kinds), contests, rules);
   return rules;
 }
 
-std::string FormatTuningFile(const Results& results, std::span<const Rule> rules) {
-  return FormatRules("the sweep of " + results.date + " on " + results.machine.processor, rules);
+int Tuner::doubted() const {
+  int count = 0;
+  for (const auto& [kind, sizes] : findings_) {
+    for (const auto& [max_bytes, finding] : sizes)
+      count += finding.seems_lost && finding.native_gain <= 0;
+  }
+  return count;
 }
 
-std::string FormatTuningFile(const Profile& comparison, std::span<const Rule> rules) {
-  return FormatRules("a comparison for " + comparison.program, rules);
+std::string Tuner::Format(std::span<const Rule> rules) const {
+  std::string text;
+  for (const std::string& source : std::set(sources_.begin(), sources_.end()))
+    text += Comment("From " + source);
+  absl::StrAppendFormat(&text, "version = %d\n", kTuningVersion);
+  for (const Rule& rule : rules) text += "\n" + Comment(rule.origin) + FormatRule(rule);
+  return text;
 }
 
 }  // namespace tutti::core

@@ -44,7 +44,7 @@ class Starter {
     }
     if (absl::Status status = FinishTogether(); !status.ok()) return status;
     const bool compares = settings_.compare && native_.open_wire != nullptr;
-    if (settings_.profile && !compares) Profiler::Start(*engine_);
+    if (settings_.profile && !compares) Profiler::Start(*engine_, native_.name);
     return std::move(engine_);
   }
 

@@ -14,6 +14,7 @@ namespace tutti::core {
 
 // What the drop-in brings to the start of an engine.
 struct NativeSide {
+  std::string name;       // The MPI's, with its version.
   absl::Status obstacle;  // Why this rank cannot be served safely.
   Abilities abilities;    // This rank's; and after the start, those of all.
   // Opens a wire over the native MPI. It is collective.

@@ -1,4 +1,5 @@
 load("//bazel:rules.bzl", "UNOPTIMISED", "layers_from", "tutti_library")
+load("//bazel:version.bzl", "VERSION")
 
 package(default_visibility = layers_from("diagnostics"))
 
@@ -18,6 +19,7 @@ tutti_library(
 )
 
 _REPORTS = [
+    "profile/overview.*",
     "profile/profile_*",
     "profile/summary.*",
     "report/*",
@@ -58,6 +60,7 @@ tutti_library(
         ["**/*.h"],
         exclude = _APART,
     ),
+    local_defines = ["RELEASE_VERSION=\\\"%s\\\"" % VERSION],
     deps = [
         ":control_message",
         ":reports",

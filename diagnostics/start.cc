@@ -6,6 +6,7 @@
 #include "diagnostics/check/checker.h"
 #include "diagnostics/monitor.h"
 #include "diagnostics/profile/publisher.h"
+#include "diagnostics/report/output_file.h"
 #include "diagnostics/trace/timeline.h"
 
 namespace tutti::core {
@@ -16,7 +17,7 @@ absl::Status StartDiagnostics(Engine& engine) {
     const Layout& layout = engine.layout();
     const int rank = engine.messenger().rank();
     absl::StatusOr<TraceFile> file =
-        TraceFile::Create(settings.trace, rank, layout.HostOf(rank).name);
+        TraceFile::Create(FillPlaceholders(settings.trace), rank, layout.HostOf(rank).name);
     if (!file.ok()) return file.status();
     engine.Keep(std::make_shared<Timeline>(engine, *std::move(file)));
   }

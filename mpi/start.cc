@@ -5,9 +5,12 @@
 #include <dlfcn.h>
 
 #include <cstdlib>
+#include <cstring>
 #include <string>
 #include <vector>
 
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_split.h"
 #include "base/settings.h"
 #include "bootstrap/startup.h"
 #include "mpi/calls/compare.h"
@@ -54,10 +57,20 @@ struct Job {
   std::unique_ptr<Engine> engine;
 };
 
+// MPIs go on to say how they were built, after a comma or on further lines.
+std::string NameOfNativeMpi() {
+  std::string text(MPI_MAX_LIBRARY_VERSION_STRING, '\0');
+  int length = 0;
+  PMPI_Get_library_version(text.data(), &length);
+  text.resize(std::strcspn(text.c_str(), ",\n"));
+  return absl::StrJoin(absl::StrSplit(text, absl::ByAnyChar(" \t"), absl::SkipEmpty()), " ");
+}
+
 NativeSide DescribeNativeSide(const Settings& settings, MPI_Comm comm) {
   int level = MPI_THREAD_SINGLE;
   PMPI_Query_thread(&level);
-  return {.obstacle = FindObstacle(settings),
+  return {.name = NameOfNativeMpi(),
+          .obstacle = FindObstacle(settings),
           .abilities = {.native_hook = Progress::NativeHasHook(),
                         .native_thread_multiple = level == MPI_THREAD_MULTIPLE},
           .open_wire = [comm, timeout = settings.link_timeout_seconds](Scheduler& scheduler) {
@@ -181,7 +194,7 @@ void StartJob(MPI_Comm comm, bool uses_sessions) {
   ServeRequestCalls();
   ServeFreeingCalls();
   ServeSharedHeap(*job->engine);
-  InterposeComparison();
+  InterposeComparison(native.name);
   InterposeReplay();
   SetTarget(Entry::MPI_Session_init, OpenMpiSession);
   if (uses_sessions) ExpectSessions();

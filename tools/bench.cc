@@ -19,6 +19,7 @@
 #include "bootstrap/local_job.h"
 #include "bootstrap/startup.h"
 #include "diagnostics/profile/profile_json.h"
+#include "diagnostics/report/columns.h"
 #include "diagnostics/report/output_file.h"
 #include "tools/default_ranks.h"
 #include "tools/runtime_files.h"
@@ -118,7 +119,7 @@ int Publish(const Results& results, std::span<const Output> outputs) {
 }
 
 Results Introduce(const Engine& engine, const Sweep& sweep) {
-  Results results = {Now(), DescribeMachine(engine.settings(), engine.layout()), sweep.rounds};
+  Results results = {UtcNow(), DescribeMachine(engine.settings(), engine.layout()), sweep.rounds};
   Machine& machine = results.machine;
   machine.software = absl::StrSplit(DescribeVersions(), '\n', absl::SkipEmpty());
   if (sweep.mpi != nullptr) machine.mpi = sweep.mpi->Version();

@@ -52,6 +52,10 @@ void CommandLine::AddList(const Spec& spec, std::vector<std::string>& values) {
       ->allow_extra_args(false);
 }
 
+void CommandLine::AddWords(const Spec& spec, std::vector<std::string>& values) {
+  app_->add_option(spec.names, values, spec.help)->type_name(spec.placeholder);
+}
+
 // CLI11's own conversion would take 010 for 8.
 void CommandLine::AddNumber(const Spec& spec, std::optional<int>& value, int least, int most) {
   const auto store = [&value, spec, least, most](const std::string& text) {

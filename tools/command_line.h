@@ -34,7 +34,8 @@ class CommandLine {
   // Each variable keeps its value unless the option is given, and must live until Parse.
   void AddFlag(const char* names, const char* help, bool& value);
   void AddText(const Spec& spec, std::string& value);
-  void AddList(const Spec& spec, std::vector<std::string>& values);  // Separated by commas.
+  void AddList(const Spec& spec, std::vector<std::string>& values);   // Separated by commas.
+  void AddWords(const Spec& spec, std::vector<std::string>& values);  // Positional.
   void AddNumber(const Spec& spec, std::optional<int>& value, int least,
                  int most = std::numeric_limits<int>::max());
   // The first word that is no option, and all words after it, untouched.

@@ -11,11 +11,11 @@
 
 namespace tutti::core {
 
-extern const Subcommand kRun, kExec, kStatus, kBench, kTune, kTopo, kLog, kConfig;
+extern const Subcommand kRun, kExec, kStatus, kBench, kSummary, kTune, kTopo, kLog, kConfig;
 
 namespace {
 
-constexpr const Subcommand* kSubcommands[] = {&kRun,  &kExec, &kStatus, &kBench,
+constexpr const Subcommand* kSubcommands[] = {&kRun,  &kExec, &kStatus, &kBench, &kSummary,
                                               &kTune, &kTopo, &kLog,    &kConfig};
 
 std::string Help() {

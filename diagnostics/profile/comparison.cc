@@ -1,7 +1,6 @@
 #include "diagnostics/profile/comparison.h"
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
 
 #include "base/float_mode.h"
@@ -10,47 +9,61 @@ namespace tutti::core {
 namespace {
 
 constexpr int kMinSamples = 4;
+constexpr int kMaxCallsInSample = 32;
 
-// Short at first, so that rare calls get samples too. Later ones are long enough for a library to
-// find its data in the caches.
-int LengthOfStretch(uint64_t number) { return 1 << std::min<uint64_t>(number / 16, 5); }
-
-// The Thue-Morse order, ABBA BAAB, has no period that a program's loop could fall in step with.
-bool IsNativeTurn(uint64_t number, const CollectiveContext& context) {
-  return (std::popcount(number) + context.id()) % 2 != 0;
+bool HoldsOnAnyRank(Communicator& all, bool own) {
+  int64_t any = own;
+  all.Run({.collective = Collective::kAllreduce,
+           .in_place = true,
+           .receive = {&any, 1, &Datatype::Of(Element::kInt64)},
+           .operation = &Operation::Of(Operator::kMax),
+           .name = "comparison"})
+      .IgnoreError();
+  return any != 0;
 }
 
 }  // namespace
 
-Comparison::Stretch::~Stretch() {
-  Side& side = row_->sides[native_ ? 1 : 0];
-  if (side.stretches++ == 0) return;
+Comparison::Sample::~Sample() {
+  row_->ticks[timing_] += ticks_;
+  Side& side = row_->sides[native() ? 1 : 0];
+  if (side.samples++ == 0) return;
   const double mean = static_cast<double>(ticks_) / calls_;
   side.sum += mean;
   side.sum_of_squares += mean * mean;
 }
 
-Comparison::Comparison(Engine& engine) : engine_(engine), publisher_(engine) {
+Comparison::Comparison(Engine& engine, std::string native_mpi, bool several_threads)
+    : engine_(engine),
+      publisher_(engine, std::move(native_mpi)),
+      turns_(engine.world().size(), HoldsOnAnyRank(publisher_.everybody(), several_threads)) {
   engine.ReportAtEnd([this] { Finish(); });
 }
 
-std::shared_ptr<Comparison::Stretch> Comparison::Assign(CollectiveContext& context,
-                                                        const Call& call, CallForm form) {
+std::shared_ptr<Comparison::Sample> Comparison::Assign(CollectiveContext& context, const Call& call,
+                                                       CallForm form) {
   const CallSize size = Measure(call, context.team().size());
+  // Some ranks may leave out an empty call, so it must not count.
+  if (size.length == 0 && IsSelectedBySize(call.collective)) return nullptr;
   const CallKind kind = CallKind::Of(call.collective, form, size.selected, context.team().shape());
-  if (context.profile == nullptr) context.profile = std::make_shared<Turns>();
-  auto& [number, stretch] = (*static_cast<Turns*>(context.profile.get()))[kind];
-  if (stretch == nullptr || stretch->calls_ == LengthOfStretch(number)) {
-    number += stretch != nullptr ? 1 : 0;
+  if (context.profile == nullptr) context.profile = std::make_shared<Log>();
+  auto& [track, samples] = *static_cast<Log*>(context.profile.get());
+  turns_.Place(track, kind);
+
+  const bool in_turn = track.stretch.native() == turns_.current().native();
+  const Timing timing = !turns_.timing() ? kUntimed : in_turn ? kInTurn : kOutOfTurn;
+  std::shared_ptr<Sample>& sample = samples[kind];
+  if (sample == nullptr || sample->calls_ == kMaxCallsInSample || sample->timing_ != timing ||
+      sample->stretch_.number() != track.stretch.number()) {
     std::shared_ptr<Row>& row = rows_[kind];
     if (row == nullptr) row = std::make_shared<Row>();
-    stretch = std::make_shared<Stretch>(row, IsNativeTurn(number, context));
+    sample = std::make_shared<Sample>(row, track.stretch, timing);
   }
-  ++stretch->calls_;
-  ++stretch->row_->sides[stretch->native() ? 1 : 0].calls;
-  stretch->row_->bytes +=
+  ++sample->calls_;
+  ++sample->row_->sides[sample->native() ? 1 : 0].calls;
+  sample->row_->bytes +=
       static_cast<double>(IsSelectedBySize(call.collective) ? size.selected : size.length);
-  return stretch;
+  return sample;
 }
 
 void Comparison::Finish() {
@@ -60,11 +73,14 @@ void Comparison::Finish() {
   profile.compares = true;
   profile.run_seconds = rate_.seconds();
   const double tick = rate_.seconds_per_tick();
+  profile.stretches = {turns_.reached(), turns_.Pairs(tick)};
   for (const auto& [kind, row] : rows_) {
-    const bool enough = std::ranges::min(row->sides, {}, &Side::stretches).stretches > kMinSamples;
+    profile.stretches.in_turn_seconds += tick * static_cast<double>(row->ticks[kInTurn]);
+    profile.stretches.out_of_turn_seconds += tick * static_cast<double>(row->ticks[kOutOfTurn]);
+    const bool enough = std::ranges::min(row->sides, {}, &Side::samples).samples > kMinSamples;
     const auto summary = [&](const Side& side) -> ComparedSide {
       if (!enough) return {side.calls};
-      const double samples = side.stretches - 1;
+      const double samples = side.samples - 1;
       const double mean = side.sum / samples;
       const double variance = std::max(side.sum_of_squares - mean * side.sum, 0.0) / (samples - 1);
       return {side.calls, tick * mean, tick * std::sqrt(variance / samples)};

@@ -1,5 +1,5 @@
-// TUTTI_COMPARE: gives stretches of each kind of call to Tutti and to the native MPI in turn, and
-// keeps their times. The turns follow from the calls on a communicator, so its ranks agree.
+// TUTTI_COMPARE: gives the collectives to Tutti and to the native MPI in turn. The verdict rests on
+// the elapsed time of those turns. The time inside each kind of call is kept as a diagnosis.
 #pragma once
 
 #include <array>
@@ -8,6 +8,7 @@
 
 #include "base/clock.h"
 #include "diagnostics/profile/publisher.h"
+#include "diagnostics/profile/turns.h"
 
 namespace tutti::core {
 
@@ -16,27 +17,32 @@ class Comparison {
  private:
   struct Side {
     uint64_t calls = 0;
-    int stretches = 0;
-    // Of the stretches' ticks for a call. The first stretch warms up, and is left out.
+    int samples = 0;
+    // Of the samples' ticks for a call. The first sample warms up, and is left out.
     double sum = 0;
     double sum_of_squares = 0;
   };
 
+  // Whether a call ran while the job's stretch was timed, and if so on that stretch's library.
+  enum Timing : uint8_t { kUntimed, kInTurn, kOutOfTurn };
+
   struct Row {
     double bytes = 0;
-    std::array<Side, 2> sides;  // Tutti's, and the native MPI's.
+    std::array<Side, 2> sides;        // Tutti's, and the native MPI's.
+    std::array<Ticks, 3> ticks = {};  // By Timing.
   };
 
  public:
-  // It counts as a sample once nobody holds it.
-  class Stretch {
+  // A few calls in a row, of one kind and on one communicator. It counts once nobody holds it.
+  class Sample {
    public:
-    Stretch(std::shared_ptr<Row> row, bool native) : row_(std::move(row)), native_(native) {}
-    Stretch(const Stretch&) = delete;
-    Stretch& operator=(const Stretch&) = delete;
-    ~Stretch();
+    Sample(std::shared_ptr<Row> row, const Stretch& stretch, Timing timing)
+        : row_(std::move(row)), stretch_(stretch), timing_(timing) {}
+    Sample(const Sample&) = delete;
+    Sample& operator=(const Sample&) = delete;
+    ~Sample();
 
-    bool native() const { return native_; }
+    bool native() const { return stretch_.native(); }
     // Time that the program has spent in one of its calls, or in testing or waiting for one.
     void Charge(Ticks ticks) { ticks_ += ticks; }
 
@@ -44,26 +50,30 @@ class Comparison {
     friend Comparison;
 
     const std::shared_ptr<Row> row_;
-    const bool native_;
+    const Stretch stretch_;
+    const Timing timing_;
     int calls_ = 0;
     Ticks ticks_ = 0;
   };
 
-  explicit Comparison(Engine& engine);
+  // Collective. `several_threads` says whether this rank may make calls from several at once.
+  Comparison(Engine& engine, std::string native_mpi, bool several_threads);
 
-  std::shared_ptr<Stretch> Assign(CollectiveContext& context, const Call& call, CallForm form);
+  // Null if the call is not compared.
+  std::shared_ptr<Sample> Assign(CollectiveContext& context, const Call& call, CallForm form);
 
  private:
-  struct Turn {
-    uint64_t number = 0;
-    std::shared_ptr<Stretch> stretch;
+  // What is kept for a context.
+  struct Log {
+    Turns::Track track;
+    std::map<CallKind, std::shared_ptr<Sample>> samples;
   };
-  using Turns = std::map<CallKind, Turn>;
 
   void Finish();
 
   Engine& engine_;
   ProfilePublisher publisher_;
+  Turns turns_;
   TickRate rate_;
   std::map<CallKind, std::shared_ptr<Row>> rows_;
 };

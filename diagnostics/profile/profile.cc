@@ -43,6 +43,16 @@ void ComparisonTally::Add(const ComparisonTally& other) {
   }
 }
 
+void Stretches::Add(const Stretches& other) {
+  pairs.resize(std::min(pairs.size(), other.pairs.size()));
+  for (size_t i = 0; i < pairs.size(); ++i) {
+    pairs[i].tutti_seconds += other.pairs[i].tutti_seconds;
+    pairs[i].native_seconds += other.pairs[i].native_seconds;
+  }
+  in_turn_seconds += other.in_turn_seconds;
+  out_of_turn_seconds += other.out_of_turn_seconds;
+}
+
 CallTally& Profile::RowFor(ProfileKey key) {
   if (rows.size() >= kMaxRows && !rows.contains(key)) {
     key = {{key.kind.collective, key.kind.form, key.kind.max_bytes, ranks, hosts},
@@ -54,12 +64,14 @@ CallTally& Profile::RowFor(ProfileKey key) {
 
 void Profile::Add(const Profile& other) {
   run_seconds += other.run_seconds;
+  stretches.Add(other.stretches);
   for (const auto& [key, tally] : other.rows) RowFor(key).Add(tally);
   for (const auto& [kind, tally] : other.comparison) comparison[kind].Add(tally);
 }
 
 void Profile::WriteTo(ByteWriter& writer) const {
   writer.Put(run_seconds, rows.size(), comparison.size());
+  writer.Put(stretches.pairs, stretches.in_turn_seconds, stretches.out_of_turn_seconds);
   for (const auto& [key, t] : rows)
     writer.Put(key.kind, key.communicator, key.algorithm, t.members, t.calls, t.bytes, t.seconds,
                t.waiting_seconds, t.hidden_seconds, t.late.entries);
@@ -71,6 +83,8 @@ Profile Profile::ReadFrom(ByteReader& reader) {
   size_t rows = 0;
   size_t compared = 0;
   reader.Get(profile.run_seconds, rows, compared);
+  Stretches& stretches = profile.stretches;
+  reader.Get(stretches.pairs, stretches.in_turn_seconds, stretches.out_of_turn_seconds);
   for (ProfileKey key; rows-- > 0 && reader.Get(key.kind, key.communicator, key.algorithm);) {
     CallTally& t = profile.rows[key];
     reader.Get(t.members, t.calls, t.bytes, t.seconds, t.waiting_seconds, t.hidden_seconds,
@@ -85,6 +99,28 @@ std::optional<Gain> GainOf(const ComparisonTally& tally) {
   const double scale = static_cast<double>(tally.tutti.calls + tally.native.calls) / tally.measured;
   return Gain{scale * (tally.native.mean_seconds - tally.tutti.mean_seconds),
               scale * 2 * std::hypot(tally.native.error_seconds, tally.tutti.error_seconds)};
+}
+
+// Whatever else makes two stretches differ is as likely to favour either library, and shows as
+// noise.
+std::optional<Gain> GainOf(const Stretches& stretches) {
+  constexpr size_t kMinPairs = 5;
+  if (stretches.pairs.size() < kMinPairs) return std::nullopt;
+  double saved = 0;
+  double calls = 0;
+  for (const StretchPair& pair : stretches.pairs) {
+    saved += pair.native_seconds - pair.tutti_seconds;
+    calls += static_cast<double>(pair.calls);
+  }
+  double squares = 0;
+  for (const StretchPair& pair : stretches.pairs) {
+    const double expected = saved * static_cast<double>(pair.calls) / calls;
+    squares += std::pow(pair.native_seconds - pair.tutti_seconds - expected, 2);
+  }
+  const auto degrees = static_cast<double>(stretches.pairs.size() - 1);
+  const double students_t = 2 + 3 / degrees;  // Within 3% of its 97.5th percentile.
+  const double scale = static_cast<double>(stretches.calls) / calls;
+  return Gain{scale * saved, scale * students_t * std::sqrt(squares * (degrees + 1) / degrees)};
 }
 
 }  // namespace tutti::core

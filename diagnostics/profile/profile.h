@@ -86,6 +86,24 @@ struct ComparisonTally {
   ComparedSide native;
 };
 
+// The elapsed time of two equally long stretches of the program, one on each library.
+struct StretchPair {
+  uint64_t calls = 0;  // In either, on communicators of all ranks. This is no sum over ranks.
+  double tutti_seconds = 0;
+  double native_seconds = 0;
+};
+
+struct Stretches {
+  void Add(const Stretches& other);
+
+  uint64_t calls = 0;  // In the whole run, counted likewise.
+  std::vector<StretchPair> pairs;
+  // The time in the collectives of those pairs that ran on their stretch's library, and on the
+  // other.
+  double in_turn_seconds = 0;
+  double out_of_turn_seconds = 0;
+};
+
 struct Profile {
   // Beyond this many rows, further communicators are counted together.
   static constexpr size_t kMaxRows = 1000;
@@ -103,9 +121,14 @@ struct Profile {
   bool compares = false;
   std::map<ProfileKey, CallTally> rows;
   std::map<CallKind, ComparisonTally> comparison;
+  // Files of version 1 lack the rest.
+  Stretches stretches;
+  std::string date;
+  std::string tutti_version;
+  std::string native_mpi;  // As it names itself. Empty for a program without one.
 };
 
-// The time that Tutti saves, which may be negative, and twice its standard error.
+// The time that Tutti saves, which may be negative, and half the width of its 95% interval.
 struct Gain {
   void Add(const Gain& other) { *this = {seconds + other.seconds, std::hypot(noise, other.noise)}; }
 
@@ -113,7 +136,9 @@ struct Gain {
   double noise = 0;
 };
 
-// Over all such calls of all ranks, had Tutti served them. Nothing if there were too few.
+// Inside all such calls of all ranks, had Tutti served them. Nothing if there were too few.
 std::optional<Gain> GainOf(const ComparisonTally& tally);
+// In the elapsed time of all ranks, had Tutti served the whole run. Nothing if it was too short.
+std::optional<Gain> GainOf(const Stretches& stretches);
 
 }  // namespace tutti::core

@@ -8,7 +8,7 @@ namespace tutti::core {
 namespace {
 
 constexpr char kProfileFormat[] = "tutti-profile";
-constexpr int kProfileVersion = 1;
+constexpr int kProfileVersion = 2;
 
 Json ToJson(const CallKind& kind) {
   return {{"collective", NameOf(kind.collective)},
@@ -52,6 +52,29 @@ Json ToJson(const CallKind& kind, const ComparisonTally& tally) {
   return row;
 }
 
+Json ToJson(const Stretches& stretches) {
+  Json pairs = Json::array();
+  for (const auto [calls, tutti, native] : stretches.pairs)
+    pairs.push_back({{"calls", calls}, {"tutti_seconds", tutti}, {"native_seconds", native}});
+  const std::optional<Gain> gain = GainOf(stretches);
+  return {{"gain_seconds", gain ? Json(gain->seconds) : Json()},
+          {"noise_seconds", gain ? Json(gain->noise) : Json()},
+          {"calls", stretches.calls},
+          {"in_turn_seconds", stretches.in_turn_seconds},
+          {"out_of_turn_seconds", stretches.out_of_turn_seconds},
+          {"pairs", pairs}};
+}
+
+StretchPair PairFrom(const Json& pair) {
+  return {NumberAt<uint64_t>(pair, "calls", 1), NumberAt(pair, "tutti_seconds", 0.0),
+          NumberAt(pair, "native_seconds", 0.0)};
+}
+
+Stretches StretchesFrom(const Json& object) {
+  return {NumberAt<uint64_t>(object, "calls", 0), RowsAt(object, "pairs", PairFrom),
+          NumberAt(object, "in_turn_seconds", 0.0), NumberAt(object, "out_of_turn_seconds", 0.0)};
+}
+
 CallKind KindFrom(const Json& row) {
   return {NameAt<Collective>(row, "collective"),
           NameAt<CallForm>(row, "form"),
@@ -87,14 +110,19 @@ std::string FormatProfileJson(const Profile& profile) {
   Json rows = Json::array();
   for (const auto& [key, tally] : profile.rows) rows.push_back(ToJson(key, tally));
   for (const auto& [kind, tally] : profile.comparison) rows.push_back(ToJson(kind, tally));
-  return FormatDocument({{"format", kProfileFormat},
-                         {"version", kProfileVersion},
-                         {"program", profile.program},
-                         {"ranks", profile.ranks},
-                         {"hosts", profile.hosts},
-                         {"network", profile.network},
-                         {"run_seconds", profile.run_seconds},
-                         {profile.compares ? "comparison" : "calls", std::move(rows)}});
+  Json document = {{"format", kProfileFormat},
+                   {"version", kProfileVersion},
+                   {"date", profile.date},
+                   {"tutti_version", profile.tutti_version},
+                   {"native_mpi", profile.native_mpi},
+                   {"program", profile.program},
+                   {"ranks", profile.ranks},
+                   {"hosts", profile.hosts},
+                   {"network", profile.network},
+                   {"run_seconds", profile.run_seconds},
+                   {profile.compares ? "comparison" : "calls", std::move(rows)}};
+  if (profile.compares) document["stretches"] = ToJson(profile.stretches);
+  return FormatDocument(document);
 }
 
 bool IsProfile(const Json& document) {
@@ -117,6 +145,11 @@ Profile ProfileFrom(const Json& document) {
     for (const auto& [key, tally] : RowsAt(document, "calls", CallsFrom))
       profile.rows[key].Add(tally);
   }
+  if (document.at("version") == 1) return profile;
+  profile.date = document.at("date");
+  profile.tutti_version = document.at("tutti_version");
+  profile.native_mpi = document.at("native_mpi");
+  if (profile.compares) profile.stretches = StretchesFrom(document.at("stretches"));
   return profile;
 }
 

@@ -20,15 +20,15 @@ int RankBitsOf(const Team& team) { return std::bit_width(static_cast<unsigned>(t
 
 }  // namespace
 
-void Profiler::Start(Engine& engine) {
+void Profiler::Start(Engine& engine, std::string native_mpi) {
   const EngineGuard guard(engine.scheduler());
-  engine.Keep(std::make_shared<Profiler>(engine));
+  engine.Keep(std::make_shared<Profiler>(engine, std::move(native_mpi)));
 }
 
-Profiler::Profiler(Engine& engine)
+Profiler::Profiler(Engine& engine, std::string native_mpi)
     : CompletionLayer(engine.completion()),
       engine_(engine),
-      publisher_(engine),
+      publisher_(engine, std::move(native_mpi)),
       profile_(publisher_.EmptyProfile()) {
   AgreeOnTheClock();
   engine.collectives().SetSampler(this);
@@ -86,7 +86,6 @@ CallSample* Profiler::OnStart(const Descriptor& descriptor) {
       context.team().world_ranks(), HashCombine(context.id(), HashText("profile")));
   log.exchange->internal = true;
   log.exchange->SetName("the profile of " + context.Name());
-  log.entries.reserve(kWindowCalls);
   context.profile = logs_.back();
 }
 
@@ -105,9 +104,8 @@ CallTally& Profiler::TallyFor(Log& log, const Descriptor& descriptor) {
 
 [[gnu::noinline]] void Profiler::CloseWindow(Log& log) {
   const auto no_traps = ScopedFloatMode::NoTraps();
-  ReapWindows();
+  if (windows_.size() > 2 * windows_after_reaping_) ReapWindows();
   Window window = {log.exchange, std::exchange(log.entries, {})};
-  log.entries.reserve(kWindowCalls);
   window.ticks_at_closing = ReadTicks();
   window.seconds_at_closing = std::chrono::duration<double>(Clock::now() - epoch_).count();
   const double now = window.seconds_at_closing / kClockStepSeconds;
@@ -140,6 +138,7 @@ void Profiler::ReapWindows() {
     window.request->Free();
     return true;
   });
+  windows_after_reaping_ = windows_.size();
 }
 
 // The time for which a call was attended is taken to lie at its end.

@@ -5,6 +5,7 @@
 // latest start of each by one allreduce in the background.
 #pragma once
 
+#include <deque>
 #include <list>
 #include <memory>
 #include <vector>
@@ -18,9 +19,9 @@ namespace tutti::core {
 class Profiler final : private Sampler, private CompletionLayer {
  public:
   // Collective. The engine keeps it, and has it report at the end.
-  static void Start(Engine& engine);
+  static void Start(Engine& engine, std::string native_mpi);
 
-  explicit Profiler(Engine& engine);
+  Profiler(Engine& engine, std::string native_mpi);
   ~Profiler() override;
 
  private:
@@ -39,12 +40,12 @@ class Profiler final : private Sampler, private CompletionLayer {
 
     LocalRef<CollectiveContext> exchange;
     std::vector<Row> rows;
-    std::vector<Entry> entries;
+    std::deque<Entry> entries;  // Running calls point into it.
   };
 
   struct Window {
     LocalRef<CollectiveContext> exchange;
-    std::vector<Entry> entries;
+    std::deque<Entry> entries;
     std::vector<uint64_t> starts;  // A time on the job's clock, and below it a rank.
     Request* request = nullptr;
     Ticks ticks_at_closing = 0;
@@ -80,6 +81,7 @@ class Profiler final : private Sampler, private CompletionLayer {
   std::vector<std::shared_ptr<Log>> logs_;  // A context that lives holds its own too.
   size_t logs_after_sweep_ = 0;
   std::list<Window> windows_;
+  size_t windows_after_reaping_ = 0;
 };
 
 }  // namespace tutti::core

@@ -27,7 +27,8 @@ void WriteOrComplain(const std::string& path, std::string (*format)(const Profil
 
 absl::Status CheckProfileFiles(const Settings& settings) {
   for (const std::string& path : {settings.profile_json, settings.profile_html}) {
-    const absl::Status status = path.empty() ? absl::OkStatus() : CheckWritable(path);
+    const absl::Status status =
+        path.empty() ? absl::OkStatus() : CheckWritable(FillPlaceholders(path));
     if (!status.ok()) return Error(Fault::kSetting, "the profile: " + MessageOf(status));
   }
   if (settings.profile_json.empty() || !IsSameFile(settings.profile_json, settings.profile_html))
@@ -35,11 +36,13 @@ absl::Status CheckProfileFiles(const Settings& settings) {
   return Error(Fault::kSetting, "the profile's JSON and its page cannot be the same file");
 }
 
-ProfilePublisher::ProfilePublisher(Engine& engine)
+ProfilePublisher::ProfilePublisher(Engine& engine, std::string native_mpi)
     : engine_(engine),
       everybody_(engine.Adopt(engine.world().team().world_ranks(), HashText("profile"))),
-      json_path_(AbsolutePath(engine.settings().profile_json)),
-      html_path_(AbsolutePath(engine.settings().profile_html)) {
+      native_mpi_(std::move(native_mpi)),
+      date_(UtcNow()),
+      json_path_(AbsolutePath(FillPlaceholders(engine.settings().profile_json))),
+      html_path_(AbsolutePath(FillPlaceholders(engine.settings().profile_html))) {
   everybody_->context().internal = true;
   everybody_->SetName("the profile's communicator");
 }
@@ -48,7 +51,10 @@ Profile ProfilePublisher::EmptyProfile() const {
   return {.program = program_invocation_short_name,
           .ranks = everybody_->size(),
           .hosts = everybody_->team().shape().hosts,
-          .network = engine_.network() ? NameOf(*engine_.network()) : ""};
+          .network = engine_.network() ? NameOf(*engine_.network()) : "",
+          .date = date_,
+          .tutti_version = RELEASE_VERSION,
+          .native_mpi = native_mpi_};
 }
 
 absl::Status ProfilePublisher::Transfer(const absl::StatusOr<Request*>& request) {

@@ -15,7 +15,7 @@ absl::Status CheckProfileFiles(const Settings& settings);
 // Used under the engine lock.
 class ProfilePublisher {
  public:
-  explicit ProfilePublisher(Engine& engine);
+  ProfilePublisher(Engine& engine, std::string native_mpi);
 
   // All ranks, for messages that the diagnostics do not see.
   Communicator& everybody() const { return *everybody_; }
@@ -28,6 +28,8 @@ class ProfilePublisher {
 
   Engine& engine_;
   std::unique_ptr<Communicator> everybody_;
+  const std::string native_mpi_;
+  const std::string date_;
   // Absolute, since the program may change its working folder.
   const std::string json_path_;
   const std::string html_path_;

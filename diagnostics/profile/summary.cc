@@ -23,8 +23,6 @@ Cell SizeClass(const CallKind& kind) {
   return IsSelectedBySize(kind.collective) ? FormatSize(kind.max_bytes) : "any";
 }
 
-Cell FinePercent(double share) { return absl::StrFormat("%.1f%%", 100 * share); }
-
 // Those with a fifth of the blame or more.
 Cell Latecomers(const LateRanks& late, double waiting_seconds) {
   std::vector<std::string> names;
@@ -103,21 +101,38 @@ std::vector<std::string> ConclusionsOfCalls(const Profile& profile) {
 }
 
 std::string Verdict(const Profile& profile) {
-  Gain total;
-  double native_run = profile.run_seconds;  // Had the native MPI served everything.
-  for (const auto& [kind, tally] : profile.comparison) {
-    const Gain gain = GainOf(tally).value_or(Gain());
-    total.Add(gain);
-    native_run += gain.seconds * static_cast<double>(tally.tutti.calls) /
-                  static_cast<double>(tally.tutti.calls + tally.native.calls);
-  }
-  if (total.noise == 0) return "No verdict: the program made too few collective calls.";
+  constexpr double kNegligible = 0.02;  // Of the run.
+  const std::optional<Gain> gain = GainOf(profile.stretches);
+  if (!gain) return "No verdict: the ranks made too few collective calls together. Run longer.";
+  // Tutti has served half of this run.
+  const double native_run = profile.run_seconds + gain->seconds / 2;
   const std::string amount = absl::StrFormat(
-      "%.3g +- %.2g s, or %.2g%% of the run", std::abs(total.seconds) / profile.ranks,
-      total.noise / profile.ranks, 100 * std::abs(total.seconds) / native_run);
-  if (total.seconds > total.noise) return "Tutti saves an estimated " + amount + ".";
-  if (total.seconds < -total.noise) return "No gain: Tutti costs an estimated " + amount + ".";
-  return "No gain beyond the noise: the difference is " + amount + ".";
+      "%.3g +- %.2g s, or %s +- %s of the run", std::abs(gain->seconds) / profile.ranks,
+      gain->noise / profile.ranks, FinePercent(std::abs(gain->seconds) / native_run),
+      FinePercent(gain->noise / native_run));
+  if (gain->seconds > gain->noise) return "Tutti saves an estimated " + amount + ".";
+  if (gain->seconds < -gain->noise) return "No gain: Tutti costs an estimated " + amount + ".";
+  return absl::StrCat(gain->noise <= kNegligible * native_run ? "No difference" : "Run longer",
+                      ": the ", gain->seconds < 0 ? "loss" : "gain", " of ", amount,
+                      ", is within the noise.");
+}
+
+std::vector<std::string> ConclusionsOfComparison(const Profile& profile) {
+  std::vector<std::string> sentences = {
+      "The two libraries add in different orders, so this run's floating-point sums may have "
+      "rounded either way.",
+      "Times inside calls include waits that may only have moved. The verdict is from elapsed "
+      "time."};
+  const double astray = profile.stretches.out_of_turn_seconds;
+  // Calls that take turns by themselves are on the right library half of the time.
+  const double apart = std::min(2 * astray / (profile.stretches.in_turn_seconds + astray), 1.0);
+  if (apart > 0.1) {
+    sentences.push_back("It leaves out about " + Percent(apart) +
+                        " of the time in collectives, whose communicators could not change "
+                        "libraries with the rest.");
+  }
+  sentences.push_back(Verdict(profile));
+  return sentences;
 }
 
 }  // namespace
@@ -143,6 +158,11 @@ std::string Heading(const Profile& profile) {
                       Rounded(profile.run_seconds / profile.ranks), " s");
 }
 
+std::string Circumstances(const Profile& profile) {
+  return absl::StrCat("Tutti ", profile.tutti_version, profile.native_mpi.empty() ? "" : " on ",
+                      profile.native_mpi, ", ", profile.date);
+}
+
 std::string LabelOf(const CallKind& kind) {
   return CallName(kind) + (IsSelectedBySize(kind.collective) ? ", up to " + SizeClass(kind) : "");
 }
@@ -161,16 +181,13 @@ std::vector<Column> ColumnsOf(const Profile& profile, size_t max_rows) {
 }
 
 std::vector<std::string> Conclusions(const Profile& profile) {
-  if (!profile.compares) return ConclusionsOfCalls(profile);
-  return {
-      "The two libraries add in different orders, so this run's floating-point sums may have "
-      "rounded either way.",
-      Verdict(profile)};
+  return profile.compares ? ConclusionsOfComparison(profile) : ConclusionsOfCalls(profile);
 }
 
 std::string FormatProfileText(const Profile& profile) {
   constexpr size_t kMaxRowsPrinted = 12;
-  std::string text = Heading(profile) + "\n" + TextTable(ColumnsOf(profile, kMaxRowsPrinted));
+  std::string text = Heading(profile) + "\n" + Circumstances(profile) + "\n" +
+                     TextTable(ColumnsOf(profile, kMaxRowsPrinted));
   if (const size_t rows = profile.rows.size() + profile.comparison.size(); rows > kMaxRowsPrinted) {
     absl::StrAppend(&text, "  and ", rows - kMaxRowsPrinted,
                     " more, which --profile-html and --profile-json keep\n");

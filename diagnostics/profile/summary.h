@@ -16,8 +16,9 @@ using ComparedRow = std::pair<CallKind, ComparisonTally>;
 std::vector<CallRow> CallsByTime(const Profile& profile);
 std::vector<ComparedRow> ComparedByGain(const Profile& profile);
 
-std::string Heading(const Profile& profile);  // "profile of lmp: 8 ranks on 2 hosts, 12.1 s"
-std::string LabelOf(const CallKind& kind);    // "iallreduce, up to 8 B"
+std::string Heading(const Profile& profile);        // "profile of lmp: 8 ranks on 2 hosts, 12.1 s"
+std::string Circumstances(const Profile& profile);  // The libraries and the date.
+std::string LabelOf(const CallKind& kind);          // "iallreduce, up to 8 B"
 std::vector<Column> ColumnsOf(const Profile& profile, size_t max_rows);
 // What it all comes to, in a few sentences.
 std::vector<std::string> Conclusions(const Profile& profile);

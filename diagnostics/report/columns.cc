@@ -1,6 +1,7 @@
 #include "diagnostics/report/columns.h"
 
 #include <cmath>
+#include <ctime>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
@@ -47,6 +48,15 @@ std::string Rounded(double value) {
 
 std::string Percent(std::optional<double> share) {
   return share ? absl::StrFormat("%.0f%%", 100 * *share) : "";
+}
+
+std::string FinePercent(double share) { return absl::StrFormat("%.1f%%", 100 * share); }
+
+std::string UtcNow() {
+  const std::time_t now = std::time(nullptr);
+  std::tm parts{};
+  char text[32];
+  return {text, std::strftime(text, sizeof(text), "%FT%TZ", gmtime_r(&now, &parts))};
 }
 
 std::string Counted(int count, const char* noun) {

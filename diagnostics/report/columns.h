@@ -40,6 +40,8 @@ std::string HtmlTable(std::span<const Column> columns);
 
 std::string Rounded(double value);  // Three significant digits, and no exponent.
 std::string Percent(std::optional<double> share);
+std::string FinePercent(double share);  // With one decimal.
+std::string UtcNow();                   // "2026-01-31T12:00:00Z"
 std::string Counted(int count, const char* noun);
 
 }  // namespace tutti::core

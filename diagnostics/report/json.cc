@@ -15,9 +15,10 @@ void CheckFormat(const Json& document, const char* format, int version, const ch
   if (!document.contains("format") || document.at("format") != format) {
     throw std::runtime_error(absl::StrCat("this is no ", kind, "; make one with `", maker, "`"));
   }
-  if (const int found = NumberAt(document, "version", 1); found != version) {
+  if (const int found = NumberAt(document, "version", 1); found > version) {
     throw std::runtime_error(absl::StrCat("the ", kind, " has version ", found,
-                                          ", and this release of Tutti reads only ", version));
+                                          ", and this release of Tutti reads only up to ",
+                                          version));
   }
 }
 

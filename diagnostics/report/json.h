@@ -43,7 +43,8 @@ Number NumberAt(const Json& object, const char* key, Number min) {
                                         min, " to ", kMax));
 }
 
-// `kind` is what people call such a file, and `maker` the command that writes one.
+// Earlier versions pass. `kind` is what people call such a file, and `maker` the command that
+// writes one.
 void CheckFormat(const Json& document, const char* format, int version, const char* kind,
                  const char* maker);
 

@@ -4,9 +4,12 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <climits>
 #include <cstdio>
+#include <cstdlib>
 #include <filesystem>
 
+#include "absl/strings/str_replace.h"
 #include "base/error.h"
 #include "base/file_descriptor.h"
 
@@ -28,8 +31,25 @@ bool IsStream(const std::string& path) {
   return fs::is_other(path, error);
 }
 
+std::string OwnHostName() {
+  char name[HOST_NAME_MAX + 1] = {};
+  gethostname(name, HOST_NAME_MAX);
+  return name;
+}
+
+// The scheduler's name for the job, or else the launcher's.
+std::string JobName() {
+  for (const char* variable :
+       {"SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID", "FLUX_JOB_ID", "JOB_ID", "PMIX_NAMESPACE"}) {
+    const char* name = std::getenv(variable);
+    if (name != nullptr && *name != '\0') return absl::StrReplaceAll(name, {{"/", "_"}});
+  }
+  return "0";
+}
+
+// Jobs on other hosts may write to the same folder.
 fs::path DraftFor(const fs::path& target) {
-  return target.parent_path() / (".tutti-draft-" + std::to_string(getpid()));
+  return target.parent_path() / (".tutti-draft-" + OwnHostName() + "-" + std::to_string(getpid()));
 }
 
 bool WriteAll(const fs::path& path, int flags, std::string_view text) {
@@ -79,6 +99,13 @@ absl::Status WriteFile(const std::string& path, const std::string& text) {
 
 bool IsSameFile(const std::string& one, const std::string& other) {
   return !IsStream(one) && Resolved(one) == Resolved(other);
+}
+
+std::string FillPlaceholders(const std::string& path) {
+  return absl::StrReplaceAll(path, {{"{job}", JobName()},
+                                    {"{program}", program_invocation_short_name},
+                                    {"{host}", OwnHostName()},
+                                    {"{pid}", std::to_string(getpid())}});
 }
 
 std::string AbsolutePath(const std::string& path) {

@@ -14,6 +14,9 @@ absl::Status WriteFile(const std::string& path, const std::string& text);
 
 bool IsSameFile(const std::string& one, const std::string& other);
 
+// Replaces {job}, {program}, {host} and {pid}, so that many jobs can share one setting.
+std::string FillPlaceholders(const std::string& path);
+
 // Empty stays empty.
 std::string AbsolutePath(const std::string& path);
 

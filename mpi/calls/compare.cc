@@ -17,19 +17,22 @@
 namespace tutti::core::mpi {
 namespace {
 
-using StretchPointer = std::shared_ptr<Comparison::Stretch>;
+using SamplePointer = std::shared_ptr<Comparison::Sample>;
 
 struct ComparedCalls {
-  Comparison comparison{session->engine};
+  ComparedCalls(const std::string& native_mpi, bool several_threads)
+      : comparison(session->engine, native_mpi, several_threads) {}
+
+  Comparison comparison;
   const FunctionTable below = *targets;
-  std::unordered_map<MPI_Request, StretchPointer> pending;
+  std::unordered_map<MPI_Request, SamplePointer> pending;
 };
 
 ComparedCalls* compared = nullptr;  // The engine owns it.
 
 struct TimedCall {
   Ticks start = ReadTicks();
-  StretchPointer stretch;  // Null if the call is not compared.
+  SamplePointer sample;  // Null if the call is not compared.
 };
 
 thread_local TimedCall* timed_call = nullptr;
@@ -46,11 +49,11 @@ int PassOn(Entry entry, Arguments... arguments) {
   const absl::Cleanup restore = [outer = std::exchange(timed_call, &timed)] { timed_call = outer; };
   const int code = call();
   const Ticks end = ReadTicks();
-  if (timed.stretch == nullptr) return code;
+  if (timed.sample == nullptr) return code;
   const EngineGuard guard(session->scheduler);
-  const StretchPointer stretch = std::move(timed.stretch);
-  stretch->Charge(end - timed.start);
-  if (handle != nullptr && code == MPI_SUCCESS) compared->pending[*handle] = stretch;
+  const SamplePointer sample = std::move(timed.sample);
+  sample->Charge(end - timed.start);
+  if (handle != nullptr && code == MPI_SUCCESS) compared->pending[*handle] = sample;
   return code;
 }
 
@@ -58,7 +61,7 @@ int PassOn(Entry entry, Arguments... arguments) {
 [[gnu::noinline]] int TimeCompletion(MPI_Request* handles, int count,
                                      absl::FunctionRef<int()> call) {
   // They are taken out, since another thread may get a handle as soon as it is free.
-  std::vector<std::pair<int, StretchPointer>> taken;
+  std::vector<std::pair<int, SamplePointer>> taken;
   if (handles != nullptr) {
     const EngineGuard guard(session->scheduler);
     for (int i = 0; i < count && !compared->pending.empty(); ++i) {
@@ -72,8 +75,8 @@ int PassOn(Entry entry, Arguments... arguments) {
   const Ticks end = ReadTicks();
   const EngineGuard guard(session->scheduler);
   taken.front().second->Charge(end - start);
-  for (const auto& [index, stretch] : std::exchange(taken, {})) {
-    if (handles[index] != MPI_REQUEST_NULL) compared->pending[handles[index]] = stretch;
+  for (const auto& [index, sample] : std::exchange(taken, {})) {
+    if (handles[index] != MPI_REQUEST_NULL) compared->pending[handles[index]] = sample;
   }
   return code;
 }
@@ -118,10 +121,12 @@ struct Timed<kTranslate, Passed> {
 
 }  // namespace
 
-void InterposeComparison() {
+void InterposeComparison(const std::string& native_mpi) {
   if (!session->engine.settings().compare) return;
+  int level = MPI_THREAD_SINGLE;
+  PMPI_Query_thread(&level);
   const EngineGuard guard(session->scheduler);
-  const auto state = std::make_shared<ComparedCalls>();
+  const auto state = std::make_shared<ComparedCalls>(native_mpi, level == MPI_THREAD_MULTIPLE);
   session->engine.Keep(state);
   compared = state.get();
   ForEachCollective<Timed>();
@@ -137,9 +142,9 @@ void InterposeComparison() {
 }
 
 bool IsNativeTurn(CollectiveContext& context, const Call& call, CallForm form) {
-  if (timed_call == nullptr || timed_call->stretch != nullptr) return false;
-  timed_call->stretch = compared->comparison.Assign(context, call, form);
-  if (!timed_call->stretch->native()) return false;
+  if (timed_call == nullptr || timed_call->sample != nullptr) return false;
+  timed_call->sample = compared->comparison.Assign(context, call, form);
+  if (timed_call->sample == nullptr || !timed_call->sample->native()) return false;
   timed_call->start = ReadTicks();  // The native MPI is not charged for Tutti's look at the call.
   return true;
 }

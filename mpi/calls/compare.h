@@ -9,7 +9,7 @@
 namespace tutti::core::mpi {
 
 // Puts its functions in front of those in the table, if the setting asks for it.
-void InterposeComparison();
+void InterposeComparison(const std::string& native_mpi);
 
 // Whether the native MPI gets this call. Under the engine lock.
 bool IsNativeTurn(CollectiveContext& context, const Call& call, CallForm form);

@@ -5,12 +5,15 @@ tutti_test(
     size = "medium",
     srcs = [
         "command_test.cc",
+        "comparison_test.cc",
         "report_test.cc",
+        "reports.h",
         "sweep_test.cc",
         "tuning_test.cc",
     ],
     data = [
         "comparison-v1.json",
+        "comparison-v2.json",
         "profile-v1.json",
         "sweep-v1.json",
         "tuning-v1.toml",

@@ -42,9 +42,10 @@ TEST(Bench, VerifiesEveryCollectiveInEveryForm) {
 }
 
 TEST(Bench, PlacesPartsOfAJobAndForcesChoices) {
-  const Results results = Sweep(Tutti(
-      "bench -n 2,4 --placement each -c bcast -s 64k --data warm --memory shared --algorithm knomial",
-      {"TUTTI_NODE_MAP=0,0,1,1"}));
+  const Results results =
+      Sweep(Tutti("bench -n 2,4 --placement each -c bcast -s 64k --data warm --memory shared "
+                  "--algorithm knomial",
+                  {"TUTTI_NODE_MAP=0,0,1,1"}));
   std::set<std::pair<int, int>> shapes;
   for (const Row& row : results.rows) {
     if (row.is_default()) continue;
@@ -114,6 +115,26 @@ TEST(Tuning, ComesFromAnApplicationsRun) {
   ExpectEnd(Tutti("tune tests/bench/comparison-v1.json"), 0, "# From a comparison for ");
   ExpectEnd(Tutti("tune tests/bench/profile-v1.json"), 2, "--compare");
   EXPECT_EQ(Sweep(Tutti("bench --like tests/bench/profile-v1.json --data warm")).rows.size(), 3);
+}
+
+TEST(Summary, TakesAFolderAndLeavesOutWhatIsNoProfile) {
+  const fs::path folder = testing::TempDir() + "jobs";
+  fs::create_directory(folder);
+  ExpectEnd(Tutti("summary " + folder.string()), 2, "holds no file");
+  for (const char* name :
+       {"profile-v1.json", "comparison-v1.json", "comparison-v2.json", "sweep-v1.json"}) {
+    fs::copy(fs::path("tests/bench") / name, folder);
+  }
+  const std::string again = " " + (folder / "profile-v1.json").string();
+  const std::string page = testing::TempDir() + "summary.html";
+  ExpectEnd(Tutti("summary " + folder.string() + again + " --html " + page), 0,
+            "summary of 3 runs");
+  EXPECT_TRUE(fs::exists(page));
+  EXPECT_NE(
+      RunCommand(Tutti("summary " + folder.string())).err.find("sweep-v1.json: this is no profile"),
+      std::string::npos);
+  ExpectEnd(Tutti("summary " + folder.string() + " --html" + again), 2, "would overwrite");
+  ExpectEnd(Tutti("tune " + folder.string()), 0, "# From the sweep of ");
 }
 
 TEST(Topo, DrawsTheLaunchersJobOnce) {

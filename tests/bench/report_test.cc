@@ -7,20 +7,13 @@
 #include "base/read_file.h"
 #include "bench/html.h"
 #include "bench/json.h"
-#include "bench/plan.h"
 #include "bench/plots.h"
-#include "bench/tune.h"
-#include "coll/ml/tuning/rule_file.h"
-#include "diagnostics/profile/profile_html.h"
-#include "diagnostics/profile/profile_json.h"
-#include "diagnostics/profile/summary.h"
+#include "tests/bench/reports.h"
 
 namespace tutti::core {
 namespace {
 
 constexpr char kFixture[] = "tests/bench/sweep-v1.json";
-
-bool Has(const std::string& text, const std::string& part) { return text.find(part) != text.npos; }
 
 absl::StatusOr<Results> ReadText(const std::string& text) {
   const std::string path = testing::TempDir() + "text.json";
@@ -62,7 +55,7 @@ TEST(Reports, TextStaysText) {
   }
   EXPECT_PRED2(Has, FormatCsv(results), ",\"'=1+1,\"\"<b>&\n\xff\"\n");
   EXPECT_TRUE(ReadText(FormatJson(results)).ok());
-  EXPECT_TRUE(ParseRules(FormatTuningFile(results, {}), "t").ok());
+  EXPECT_TRUE(Tuned(results).ok());
 }
 
 class Tune : public testing::Test {
@@ -85,12 +78,24 @@ TEST_F(Tune, NeighboursWithOneWinnerShareARule) {
   Add(16, {100, 4});
   Add(64, {80, 4});
   Add(256, {50, 4});
-  const std::string file = FormatTuningFile(results_, DeriveRules(results_).value());
-  const std::vector<Rule> rules = ParseRules(file, "t").value();
+  const std::vector<Rule> rules = Tuned(results_).value();
   ASSERT_EQ(rules.size(), 1);
   EXPECT_STREQ(rules[0].algorithm->name, "halving_doubling");
   EXPECT_EQ(std::tuple(rules[0].bytes.min, rules[0].bytes.max), std::tuple(33, 256));
   EXPECT_EQ(std::tuple(rules[0].ranks.max, rules[0].hosts.min), std::tuple(8, 2));
+}
+
+TEST_F(Tune, RulesCoverTheCountsBetweenThoseMeasured) {
+  Add(64, {50, 4});
+  Results larger = results_;
+  for (Row& row : larger.rows) row.what.shape = {128, 8};
+  const std::vector<Rule> rules = Tuned(results_, larger).value();
+  ASSERT_EQ(rules.size(), 2);
+  const auto counts = [](const Rule& rule) {
+    return std::tuple(rule.ranks.min, rule.ranks.max, rule.hosts.min, rule.hosts.max);
+  };
+  EXPECT_EQ(counts(rules[0]), std::tuple(8, 32, 2, 4));
+  EXPECT_EQ(counts(rules[1]), std::tuple(33, 128, 5, 8));
 }
 
 TEST_F(Tune, NoRuleForNoiseAWrongResultOrALossElsewhere) {
@@ -99,16 +104,16 @@ TEST_F(Tune, NoRuleForNoiseAWrongResultOrALossElsewhere) {
   Add(256, {.median_us = 10, .correct = false});
   Add(1024, {10, 1});
   Add(1024, {120, 1}, Data::kFresh);
-  EXPECT_TRUE(DeriveRules(results_).value().empty());
+  EXPECT_TRUE(Tuned(results_).value().empty());
 }
 
 TEST_F(Tune, RefusesASweepThatCannotTell) {
-  EXPECT_PRED2(Has, MessageOf(DeriveRules(results_).status()), "--algorithm");
+  EXPECT_PRED2(Has, MessageOf(Tuned(results_).status()), "--algorithm");
   Add(64, {50, 0});
   results_.machine.settings = {"TUTTI_TUNING=old.toml"};
-  EXPECT_PRED2(Has, MessageOf(DeriveRules(results_).status()), "TUTTI_TUNING");
+  EXPECT_PRED2(Has, MessageOf(Tuned(results_).status()), "TUTTI_TUNING");
   results_.rounds = 1;
-  EXPECT_PRED2(Has, MessageOf(DeriveRules(results_).status()), "--rounds");
+  EXPECT_PRED2(Has, MessageOf(Tuned(results_).status()), "--rounds");
 }
 
 TEST_F(Tune, GivesTheMpiWhatItWinsAgainstTheBestVariant) {
@@ -117,8 +122,7 @@ TEST_F(Tune, GivesTheMpiWhatItWinsAgainstTheBestVariant) {
     Add(bytes, {rival_us, 4});
     for (Row& row : std::span(results_.rows).last(2)) row.mpi = {mpi_us, 4};
   }
-  const std::vector<Rule> rules =
-      ParseRules(FormatTuningFile(results_, DeriveRules(results_).value()), "t").value();
+  const std::vector<Rule> rules = Tuned(results_).value();
   ASSERT_EQ(rules.size(), 2);
   EXPECT_TRUE(rules[0].native && rules[0].bytes.Contains(16));
   EXPECT_TRUE(!rules[1].native && rules[1].bytes.Contains(64));
@@ -134,58 +138,6 @@ TEST_F(Tune, ANoisyRowStaysOutOfTheHeadline) {
   EXPECT_PRED2(Has, FormatHtml(results_),
                ">2.00<td class='number'>2.00<td class='number'>2.00<td class='number'>10%<td>1 "
                "noisy row left out");
-}
-
-TEST(ProfileJson, Version1StaysReadableAndLosesNothing) {
-  for (const char* path : {"tests/bench/profile-v1.json", "tests/bench/comparison-v1.json"}) {
-    Profile profile = ReadProfile(path).value();
-    EXPECT_EQ(FormatProfileJson(profile), ReadSmallFile(path).value());
-    profile.program = "<b>";
-    EXPECT_FALSE(Has(FormatProfileHtml(profile), "<b>"));
-  }
-  EXPECT_PRED2(Has, MessageOf(ReadProfile(kFixture).status()), "no profile");
-}
-
-// Two ranks each make 1,000 calls of each size, half on either library.
-Profile Compared(std::initializer_list<std::tuple<size_t, double, double>> sizes_and_times) {
-  Profile profile = {.ranks = 2, .run_seconds = 2, .compares = true};
-  for (const auto& [bytes, tutti, native] : sizes_and_times) {
-    profile.comparison[CallKind::Of(Collective::kAllreduce, CallForm::kBlocking, bytes, {2})] = {
-        2,
-        2,
-        2000.0 * static_cast<double>(bytes),
-        {1000, 2 * tutti, 2e-6},
-        {1000, 2 * native, 2e-6}};
-  }
-  return profile;
-}
-
-TEST(Comparison, EndsWithTheGainOrSaysThatThereIsNone) {
-  EXPECT_PRED2(Has, Conclusions(Compared({{8, 1e-4, 6e-4}})).back(),
-               "saves an estimated 0.5 +- 0.0028 s, or 40% of the run");
-  EXPECT_PRED2(Has, Conclusions(Compared({{8, 2e-4, 1e-4}})).back(),
-               "No gain: Tutti costs an estimated 0.1 ");
-  EXPECT_PRED2(Has, Conclusions(Compared({{8, 1e-5, 1.2e-5}})).back(), "No gain beyond the noise");
-}
-
-TEST(Comparison, GivesRulesWhereTheNativeMpiWinsBeyondTheNoise) {
-  const Profile profile = Compared({{8, 1e-5, 2e-5}, {100, 2e-5, 1e-5}, {1000, 1.2e-5, 1e-5}});
-  const std::vector<Rule> rules =
-      ParseRules(FormatTuningFile(profile, DeriveRules(profile).value()), "t").value();
-  ASSERT_EQ(rules.size(), 1);
-  EXPECT_EQ(std::tuple(rules[0].native, rules[0].bytes.min, rules[0].bytes.max, rules[0].ranks.max),
-            std::tuple(true, 65, 128, 2));
-}
-
-TEST(Comparison, GivesASweepItsCallsAndSizes) {
-  const Plan plan = PlanLike(Compared({{6, 1, 1}, {100, 1, 1}}), {.data = {"warm"}}).value();
-  std::vector<size_t> sizes;
-  for (const Case& what : CasesOf(plan, {2}, Placement::kPacked)) {
-    EXPECT_TRUE(what.collective == Collective::kAllreduce && what.form == CallForm::kBlocking);
-    sizes.push_back(what.bytes);
-  }
-  EXPECT_EQ(sizes, (std::vector<size_t>{8, 100}));
-  EXPECT_EQ(plan.rank_counts, std::vector{2});
 }
 
 }  // namespace

@@ -63,6 +63,63 @@ void Mixed() {
   }
 }
 
+// The root waits for rank 1 in the broadcast or in the exchange, and no library can shorten that.
+void ShiftedWait() {
+  std::vector<char> data(8192);
+  for (int i = 0; i < 200; ++i) {
+    if (rank == 1) usleep(5000);
+    MPI_Bcast(data.data(), 8192, MPI_CHAR, 0, MPI_COMM_WORLD);
+    MPI_Sendrecv_replace(data.data(), 1, MPI_CHAR, (rank + 1) % ranks, 0,
+                         (rank + ranks - 1) % ranks, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+  }
+}
+
+// Each rank sleeps for 1 s, and both at once only if the sum advances while rank 0 sleeps.
+void Overlap() {
+  std::vector<double> data(16 << 10);
+  for (int i = 0; i < 100; ++i) {
+    MPI_Request request = MPI_REQUEST_NULL;
+    MPI_Iallreduce(MPI_IN_PLACE, data.data(), 16 << 10, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD,
+                   &request);
+    if (rank == 0) usleep(10'000);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    if (rank == 1) usleep(10'000);
+    MPI_Barrier(MPI_COMM_WORLD);
+  }
+}
+
+// The same if the root does not wait for rank 1, as it does under --check. Their communicator has
+// to follow the world's turns.
+void EagerRoot() {
+  MPI_Comm pair = MPI_COMM_NULL;
+  MPI_Comm_split(MPI_COMM_WORLD, rank / 2, 0, &pair);
+  for (int i = 0, value = 0; i < 200; ++i) {
+    MPI_Barrier(pair);
+    if (rank == 1) usleep(5000);
+    MPI_Bcast(&value, 1, MPI_INT, 0, pair);
+    if (rank == 0) usleep(5000);
+    MPI_Barrier(MPI_COMM_WORLD);
+  }
+}
+
+// The ranks take the calls on different communicators in different orders.
+void Straddle() {
+  MPI_Comm comms[2];
+  MPI_Comm_dup(MPI_COMM_WORLD, &comms[0]);
+  MPI_Comm_split(MPI_COMM_WORLD, rank / 2, 0, &comms[1]);
+  for (int i = 0; i < 500; ++i) {
+    const MPI_Comm comm = comms[i % 2];
+    int value = rank % 2 == 0 ? i : -1;
+    MPI_Request request = MPI_REQUEST_NULL;
+    if (rank % 2 == 0) SumOfOnes(MPI_COMM_WORLD, ranks);
+    MPI_Ibcast(&value, 1, MPI_INT, 0, comm, &request);
+    if (rank % 2 == 1) SumOfOnes(MPI_COMM_WORLD, ranks);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    Require(value == i);
+    if (i % 7 < 2) MPI_Barrier(comm);
+  }
+}
+
 [[gnu::noinline]] void AwaitTheNextRank() {
   MPI_Recv(nullptr, 0, MPI_INT, (rank + 1) % ranks, 7, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
   std::puts("unreachable");
@@ -91,9 +148,11 @@ int main(int argc, char** argv) {
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   MPI_Comm_size(MPI_COMM_WORLD, &ranks);
   const std::map<std::string, void (*)()> scenes = {
-      {"late", Late},       {"many", ManyCommunicators},
-      {"mixed", Mixed},     {"cycle", AwaitTheNextRank},
-      {"slow", SlowSender}, {"halves", Halves}};
+      {"late", Late},           {"many", ManyCommunicators},
+      {"mixed", Mixed},         {"cycle", AwaitTheNextRank},
+      {"slow", SlowSender},     {"halves", Halves},
+      {"shifted", ShiftedWait}, {"overlap", Overlap},
+      {"eager", EagerRoot},     {"straddle", Straddle}};
   scenes.at(argv[1])();
   MPI_Finalize();
   if (rank == 0) std::puts("passed");

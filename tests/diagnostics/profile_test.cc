@@ -65,7 +65,7 @@ TEST_P(MpiScenes, AComparisonGivesEachLibraryItsShare) {
       Job({"--compare", "--profile-json", Scratch("both.json")}, "mixed", {"TUTTI_STATS=1"}));
   ASSERT_TRUE(Printed(outcome, 0, "passed"));
   EXPECT_TRUE(Printed(outcome, 0, "may have rounded either way"));
-  EXPECT_TRUE(Printed(outcome, 0, "% of the run.\n"));
+  EXPECT_TRUE(Printed(outcome, 0, "% of the run"));
   const core::Profile profile = core::ReadProfile(Scratch("both.json")).value();
   ASSERT_EQ(profile.comparison.size(), 2);
   for (const auto& [kind, tally] : profile.comparison) {
@@ -79,6 +79,55 @@ TEST_P(MpiScenes, AComparisonGivesEachLibraryItsShare) {
                     " engine=" + std::to_string(tally.tutti.calls / 2) +
                     " host=" + std::to_string(tally.native.calls / 2)));
   }
+}
+
+// These programs' time is sleep. The margins are wide, for a busy machine.
+TEST_P(MpiScenes, AVerdictFindsTheTrueGain) {
+  if (GetParam() != Launcher::kOpenMpi) GTEST_SKIP() << "the gains are known for Open MPI";
+  for (const auto& [scene, ranks, seconds] :
+       {std::tuple("shifted", 2, 0), {"overlap", 2, 1}, {"eager", 3, -1}}) {
+    const Outcome outcome =
+        RunCommand(Job({"--compare", "--profile-json", Scratch("gain.json")}, scene,
+                       {seconds < 0 ? "TUTTI_CHECK=on" : "TUTTI_CHECK=off"}, ranks));
+    ASSERT_TRUE(Printed(outcome, 0, "passed"));
+    const core::Gain gain =
+        GainOf(core::ReadProfile(Scratch("gain.json")).value().stretches).value();
+    // Other load adds to the waits, and so to a gain or a loss.
+    const double margin = 0.3 + 3 * gain.noise / ranks;
+    EXPECT_TRUE(seconds == 0 ? std::abs(gain.seconds) / ranks < margin
+                             : seconds * gain.seconds / ranks > 1 - margin)
+        << outcome;
+  }
+}
+
+TEST_P(MpiScenes, AComparisonKeepsRanksTogetherThatOrderCallsDifferently) {
+  const Outcome outcome = RunCommand(
+      Job({"--compare"}, "straddle", {"TUTTI_STATS=1"}, GetParam() == Launcher::kOpenMpi ? 4 : 2));
+  EXPECT_TRUE(Printed(outcome, 0, "passed"));
+  EXPECT_EQ(Count(outcome.err, " host=0\n"), Count(outcome.err, "tutti: MPI_Comm_")) << outcome;
+}
+
+TEST_P(MpiScenes, ManyJobsCanWriteToOneFolder) {
+  const std::string folder = Scratch("site");
+  std::filesystem::create_directory(folder);
+  for (int run = 0; run < 2; ++run) {
+    const Outcome outcome = RunCommand(
+        Job({}, "mixed",
+            {"SLURM_JOB_ID=77", "TUTTI_PROFILE_JSON=" + folder + "/{job}-{program}-{pid}.json",
+             "TUTTI_TRACE=" + Scratch("timeline-{job}")}));
+    EXPECT_TRUE(
+        Printed(outcome, 0, Family() == "mpich" ? " on MPICH Version: " : " on Open MPI v"));
+  }
+  EXPECT_TRUE(std::filesystem::exists(Scratch("timeline-77/rank-1.json")));
+  int files = 0;
+  for (const auto& entry : std::filesystem::directory_iterator(folder)) {
+    ++files;
+    EXPECT_TRUE(entry.path().filename().string().starts_with("77-mpi_scenes_" + Family() + "-"));
+    const core::Profile profile = core::ReadProfile(entry.path()).value();
+    EXPECT_FALSE(profile.date.empty() || profile.tutti_version.empty() ||
+                 profile.native_mpi.empty());
+  }
+  EXPECT_EQ(files, 2);
 }
 
 TEST_P(MpiScenes, ARuleGivesCallsToTheNativeMpi) {
