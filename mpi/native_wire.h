@@ -2,11 +2,13 @@
 // drive. These are the only calls to the native MPI that are made under the engine lock.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "base/block_pool.h"
 #include "base/lifeline.h"
+#include "coll/sched/scheduler.h"
 #include "mpi/native.h"
 #include "transport/net/wire.h"
 
@@ -68,6 +70,18 @@ class NativeWire final : public Wire {
   std::vector<Packet> outgoing_;  // By index in sends_.
   std::vector<int> ended_;
   IntrusiveList<WireOperation, WireOperation> deferred_;  // Until a thread that may call polls.
+};
+
+// The engine lock for a callback from the native MPI. MPICH destroys a freed handle whenever its
+// last call ends, which may be inside a call of the wire, and that holds the lock already.
+class CallbackGuard {
+ public:
+  explicit CallbackGuard(Scheduler& scheduler) {
+    if (!NativeWire::IsCalling()) guard_.emplace(scheduler);
+  }
+
+ private:
+  std::optional<EngineGuard> guard_;
 };
 
 }  // namespace tutti::core::mpi

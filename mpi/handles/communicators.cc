@@ -7,6 +7,7 @@
 #include "base/hash.h"
 #include "comm/engine.h"
 #include "mpi/handles/topology.h"
+#include "mpi/native_wire.h"
 #include "mpi/session.h"
 
 namespace tutti::core::mpi {
@@ -150,7 +151,7 @@ void Communicators::Forget(MPI_Comm handle) {
 // but deletes a communicator's oldest attribute last.
 int Communicators::OnDestroyed(MPI_Comm handle, int /*key*/, void* /*value*/, void* /*state*/) {
   if (session == nullptr || handle == MPI_COMM_SELF) return MPI_SUCCESS;
-  const EngineGuard guard(session->scheduler);
+  const CallbackGuard guard(session->scheduler);
   session->communicators.Forget(handle);
   return MPI_SUCCESS;
 }

@@ -1,6 +1,7 @@
 #include "mpi/handles/datatypes.h"
 
 #include "mpi/handles/type_decoder.h"
+#include "mpi/native_wire.h"
 
 namespace tutti::core::mpi {
 
@@ -45,7 +46,7 @@ absl::StatusOr<Ref<Datatype>> Datatypes::DecodeAndWatch(MPI_Datatype handle) {
 // The native MPI says so before it reuses the handle, whichever way the type was freed.
 int Datatypes::OnDestroyed(MPI_Datatype handle, int /*key*/, void* /*value*/, void* state) {
   Datatypes& self = *static_cast<Datatypes*>(state);
-  const EngineGuard guard(self.scheduler_);
+  const CallbackGuard guard(self.scheduler_);
   self.by_handle_.Erase(handle);
   self.owned_.erase(handle);
   return MPI_SUCCESS;

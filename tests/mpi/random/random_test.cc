@@ -98,6 +98,7 @@ std::vector<Job> Jobs() {
   jobs.insert(jobs.end(),
               {{"openmpi5_staged", kOpenMpi5, "openmpi", 5, 1, {"TUTTI_SINGLE_COPY=off"}, true},
                {"openmpi5_hosts_rdma", kOpenMpi5, "openmpi", 8, 4, {"TUTTI_RDMA=on"}},
+               {"mpich5_hosts_native", kMpich5, "mpich", 3, 2, {native}, true},
                {"abi_hosts_ucx", kMpich5, "abi", 3, 2, {"TUTTI_NETWORK=ucx"}}});
 #endif
   return jobs;
