@@ -32,6 +32,7 @@ class LocalRef {
   }
 
   T* get() const { return object_; }
+  bool is_only_owner() const { return object_ != nullptr && object_->references_ == 1; }
   T& operator*() const { return *object_; }
   T* operator->() const { return object_; }
 

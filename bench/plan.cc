@@ -62,8 +62,8 @@ Values<const Algorithm*> AlgorithmsNamed(const std::string& word,
   std::vector<std::string> names;
   for (const Algorithm& algorithm : Algorithms()) {
     if (std::ranges::count(collectives, algorithm.collective) == 0) continue;
-    if (Normalized(word) == kEach ||
-        FindAlgorithm(algorithm.collective, Normalized(word)) == &algorithm)
+    const Algorithm* named = FindAlgorithm(algorithm.collective, Normalized(word));
+    if (Normalized(word) == kEach || (named != nullptr && &Current(*named) == &algorithm))
       found.push_back(&algorithm);
     if (std::ranges::count(names, algorithm.name) == 0) names.emplace_back(algorithm.name);
   }

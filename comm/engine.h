@@ -46,7 +46,8 @@ class Engine {
   Communicator& world() { return *world_; }
 
   // A communicator whose members, this rank among them, found each other elsewhere, such as in
-  // the native MPI. They all pass the same `context_id`, which no other communicator of theirs has.
+  // the native MPI. They all pass the same `context_id`, which no other communicator of theirs has
+  // or had.
   std::unique_ptr<Communicator> Adopt(const CompactList& world_ranks, uint64_t context_id);
 
   // Null if this rank shares memory with no other.

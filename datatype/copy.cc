@@ -30,18 +30,10 @@ void CopyInPieces(std::byte* to, const std::byte* from, size_t bytes) {
 void CopyBulk(std::byte* to, const std::byte* from, size_t bytes) {
   // With ordinary stores, so much would push everything else out of the caches.
   constexpr size_t kMinUncachedBytes = 12 << 20;
-  if (bytes >= kMinUncachedBytes) return CopyByStreamingStores(to, from, bytes);
-  (LoopBeatsMemcpy() ? CopyByLoop : CopyInPieces)(to, from, bytes);
-}
-
-void FetchBulk(std::byte* to, const std::byte* from, size_t bytes) {
-  constexpr size_t kMaxInOneStream = 8 << 10;  // Shorter streams end before they pay.
-  if (bytes <= kMaxInOneStream || !LoopBeatsMemcpy()) return CopyBulk(to, from, bytes);
-  CopyByFourStreams(to, from, bytes);
-}
-
-void StreamBulk(std::byte* to, const std::byte* from, size_t bytes) {
-  (LoopBeatsMemcpy() ? CopyByStreamingStores : CopyInPieces)(to, from, bytes);
+  if (bytes < kMinUncachedBytes)
+    return (LoopBeatsMemcpy() ? CopyByLoop : CopyInPieces)(to, from, bytes);
+  StreamBytes(to, from, bytes);
+  FlushStreams();
 }
 
 }  // namespace tutti::core

@@ -13,12 +13,12 @@ inline constexpr size_t kMinBulkBytes = 2048;
 // Streaming stores go past the caches, and spare the fetch of the lines that they overwrite.
 enum class Stores : uint8_t { kCached, kStreaming };
 
-// All take at least kMinBulkBytes.
+// For at least kMinBulkBytes.
 void CopyBulk(std::byte* to, const std::byte* from, size_t bytes);
-// For bytes that a distant core has just written.
-void FetchBulk(std::byte* to, const std::byte* from, size_t bytes);
-// For bytes that a distant core will read. It does not fetch the lines that it overwrites.
-void StreamBulk(std::byte* to, const std::byte* from, size_t bytes);
+
+// With streaming stores. Other cores may see them late, and out of order, until FlushStreams.
+void StreamBytes(std::byte* to, const std::byte* from, size_t bytes);
+void FlushStreams();
 
 inline void CopyBytes(std::byte* to, const std::byte* from, size_t bytes) {
   if (bytes == sizeof(double)) {  // The commonest message, which is not worth a call.

@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "base/processor.h"
+#include "datatype/copy.h"
 #include "datatype/highway_targets.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -36,7 +37,7 @@ HWY_INLINE void StoreVector(Vector vector, std::byte* to) {
 // Returns how many bytes come before the first whole line of `to`.
 HWY_INLINE size_t CopyHead(std::byte* to, const std::byte* from) {
   const size_t bytes = -reinterpret_cast<uintptr_t>(to) % kCacheLine;
-  if (bytes != 0) std::memcpy(to, from, kCacheLine);
+  if (bytes != 0) std::memcpy(to, from, bytes);
   return bytes;
 }
 
@@ -61,33 +62,10 @@ void Copy(std::byte* to, const std::byte* from, size_t bytes) {
   }
 }
 
-// The processor prefetches four streams, which hides more of a distant core's latency than prefetch
-// instructions do. The loads go first: one that follows a store a multiple of 4 KiB away waits.
-void CopyInQuarters(std::byte* to, const std::byte* from, size_t bytes) {
-  if constexpr (kHasVectors) {
-    size_t at = CopyHead(to, from);
-    const size_t quarter = (bytes - at) / (4 * kCacheLine) * kCacheLine;
-    for (const size_t end = at + quarter; at < end; at += hn::Lanes(kVector)) {
-      const auto first = LoadVector(from + at);
-      const auto second = LoadVector(from + at + quarter);
-      const auto third = LoadVector(from + at + 2 * quarter);
-      const auto fourth = LoadVector(from + at + 3 * quarter);
-      StoreVector<false>(first, to + at);
-      StoreVector<false>(second, to + at + quarter);
-      StoreVector<false>(third, to + at + 2 * quarter);
-      StoreVector<false>(fourth, to + at + 3 * quarter);
-    }
-    CopyRest<false>(to, from, at + 3 * quarter, bytes);
-  } else {
-    std::memcpy(to, from, bytes);
-  }
-}
-
 void CopyPastCaches(std::byte* to, const std::byte* from, size_t bytes) {
-  if constexpr (kHasVectors) {
-    CopyRest<true>(to, from, CopyHead(to, from), bytes);
-    hwy::FlushStream();
-  } else {
+  if (kHasVectors && bytes >= 2 * kCacheLine) {
+    CopyRest<kHasVectors>(to, from, CopyHead(to, from), bytes);
+  } else if (bytes != 0) {
     std::memcpy(to, from, bytes);
   }
 }
@@ -99,18 +77,15 @@ HWY_AFTER_NAMESPACE();
 namespace tutti::core {
 
 HWY_EXPORT(Copy);
-HWY_EXPORT(CopyInQuarters);
 HWY_EXPORT(CopyPastCaches);
 
 void CopyByLoop(std::byte* to, const std::byte* from, size_t bytes) {
   HWY_DYNAMIC_DISPATCH(Copy)(to, from, bytes);
 }
 
-void CopyByFourStreams(std::byte* to, const std::byte* from, size_t bytes) {
-  HWY_DYNAMIC_DISPATCH(CopyInQuarters)(to, from, bytes);
-}
+void FlushStreams() { hwy::FlushStream(); }
 
-void CopyByStreamingStores(std::byte* to, const std::byte* from, size_t bytes) {
+void StreamBytes(std::byte* to, const std::byte* from, size_t bytes) {
   HWY_DYNAMIC_DISPATCH(CopyPastCaches)(to, from, bytes);
 }
 

@@ -1,4 +1,4 @@
-// Vector loops that copy at least a cache line. copy.h chooses among them and memcpy.
+// A vector loop that copies at least a cache line. copy.cc chooses between it and memcpy.
 #pragma once
 
 #include <cstddef>
@@ -6,8 +6,5 @@
 namespace tutti::core {
 
 void CopyByLoop(std::byte* to, const std::byte* from, size_t bytes);
-void CopyByFourStreams(std::byte* to, const std::byte* from, size_t bytes);
-// A release store after it covers the bytes.
-void CopyByStreamingStores(std::byte* to, const std::byte* from, size_t bytes);
 
 }  // namespace tutti::core

@@ -97,10 +97,10 @@ template <class V>
 HWY_INLINE V Combine(Sum, V left, V right) {
 #if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
   if constexpr (std::same_as<hn::TFromV<V>, float>) {
-    asm("vaddps %2, %1, %0" : "=v"(left.raw) : "v"(left.raw), "vm"(right.raw));
+    asm("vaddps %2, %1, %0" : "=v"(left.raw) : "v"(left.raw), "v"(right.raw));
     return left;
   } else if constexpr (std::same_as<hn::TFromV<V>, double>) {
-    asm("vaddpd %2, %1, %0" : "=v"(left.raw) : "v"(left.raw), "vm"(right.raw));
+    asm("vaddpd %2, %1, %0" : "=v"(left.raw) : "v"(left.raw), "v"(right.raw));
     return left;
   }
 #endif

@@ -64,7 +64,8 @@ class Operation : public RefCounted {
 
   // out = left op right by a user's operation; `out` may be either. `scratch` is aligned to a cache
   // line.
-  size_t UserScratchBytes(const Datatype& type, size_t bytes) const;
+  size_t UserScratchBytes(const Datatype& type, const std::byte* left, const std::byte* out,
+                          size_t bytes) const;
   void ApplyUser(const Datatype& type, const std::byte* left, const std::byte* right,
                  std::byte* out, size_t bytes, std::byte* scratch) const;
 

@@ -48,18 +48,24 @@ std::string DescribeLevels(const Selection& selection, const Layout& layout) {
   std::map<std::pair<Scope, int>, std::string> lines;
   for (const Tree::Node& group : tree.nodes()) {
     if (group.child_count == 0) continue;
-    std::vector<const Rule*> why;
-    const LevelChoice level = selection.ForLevel(group.scope, group.child_count, &why);
     const Algorithm& algorithm = *selection.choice.algorithm;
-    const bool is_chosen = group.parent < 0 ? algorithm.reach == Reach::kAllLevels
-                                            : algorithm.reach != Reach::kNoLevel;
-    if (!is_chosen) continue;
+    const bool is_network =
+        group.scope == Scope::kNetwork || selection.choice.hierarchy == Hierarchy::kFlat;
+    if (algorithm.in_stages() ? !is_network
+                              : group.parent < 0 || algorithm.reach == Reach::kNoLevel)
+      continue;
+    const Rule* why = nullptr;
+    const int radix = selection.RadixFor(group.scope, group.child_count, &why);
+    const NetworkPlan& network = selection.network;
     lines[{group.scope, group.child_count}] = absl::StrFormat(
         "  %-10s %-19s %s\n", absl::StrCat(NameOf(group.scope), ":", group.child_count),
-        level.algorithm == LevelAlgorithm::kChain
-            ? NameOf(level.algorithm)
-            : absl::StrCat(NameOf(level.algorithm), ", radix ", level.radix),
-        why.empty() ? "default" : why.front()->origin);
+        algorithm.in_stages()
+            ? absl::StrCat(network.splits ? "split" : "whole", ", radix ", network.radix)
+            : absl::StrCat("tree, radix ", radix),
+        why != nullptr ? why->origin
+        : algorithm.in_stages()
+            ? absl::StrFormat("by cost: %d crossings, %.1f us", network.crossings, network.micros)
+            : "default");
   }
   std::string text;
   for (const auto& [kind, line] : lines) text += line;

@@ -18,15 +18,15 @@ tutti_library(
 tutti_library(
     name = "transport",
     srcs = [
+        "board.cc",
         "loopback.cc",
         "messenger.cc",
-        "publication.cc",
     ],
     hdrs = [
+        "board.h",
         "loopback.h",
         "match_queue.h",
         "messenger.h",
-        "publication.h",
         "transfer.h",
         "transport.h",
     ],

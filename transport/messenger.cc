@@ -8,7 +8,7 @@ namespace tutti::core {
 namespace {
 
 bool Takes(const MatchKey& wanted, Match match, const MatchKey& match_key) {
-  if (match == Match::kExact) return wanted == match_key;
+  if (match == Match::kExact) return wanted.WithoutSignature() == match_key.WithoutSignature();
   return wanted.context == match_key.context &&
          (match == Match::kAnySourceOrTag || wanted.fragment_or_tag == match_key.fragment_or_tag);
 }
@@ -24,12 +24,6 @@ Arrival* FirstTaken(Mailbox& mailbox, const MatchKey& wanted, Match match) {
       wanted, [&](const Arrival& arrival) { return Takes(wanted, match, arrival.match_key); });
 }
 
-void Bind(Incoming& receive, int peer, const MatchKey& match_key, size_t bytes) {
-  receive.peer = peer;
-  receive.match_key = match_key;
-  receive.message_bytes = bytes;
-}
-
 }  // namespace
 
 Messenger::Messenger(Scheduler& scheduler, int rank, int ranks)
@@ -38,7 +32,6 @@ Messenger::Messenger(Scheduler& scheduler, int rank, int ranks)
 }
 
 void Messenger::Attach(std::unique_ptr<Transport> transport) {
-  if (PublicationArea* area = transport->publication_area()) area_ = area;
   scheduler_.AddSource(*transports_.emplace_back(std::move(transport)));
 }
 
@@ -106,29 +99,18 @@ void Messenger::KeepEager(int peer, const MatchKey& match_key, std::span<const s
   CopyBytes(arrival.payload.data(), payload.data(), payload.size());
 }
 
-void Messenger::DeliverReference(int peer, const MatchKey& match_key, size_t bytes,
-                                 const Reference& reference) {
-  if (Incoming* receive = TakeReceive(peer, match_key, bytes))
-    return ReadReference(reference, *receive);
-  NewArrival(peer, match_key, bytes, 0).reference = reference;
-}
-
-void Messenger::ReadReference(const Reference& reference, Incoming& receive) {
-  if (receive.in_place != nullptr && receive.message_bytes == receive.data.size()) {
-    *receive.in_place = reference;
-  } else {
-    receive.Deliver(0, {reference.data, receive.message_bytes});
-    Release(receive.peer, reference);
-  }
-  receive.Finish(success_);
-}
-
 void Messenger::DeliverReadyToSend(int peer, const MatchKey& match_key, size_t bytes,
                                    size_t unasked_bytes, Rendezvous& rendezvous) {
   if (Incoming* receive = TakeReceive(peer, match_key, bytes)) {
     return MailboxOf(peer).transport->StartReceive(rendezvous, *receive);
   }
   NewArrival(peer, match_key, bytes, unasked_bytes).rendezvous = &rendezvous;
+}
+
+void Messenger::Bind(Incoming& receive, int peer, const MatchKey& match_key, size_t bytes) {
+  receive.peer = peer;
+  receive.match_key = match_key;
+  SetSize(receive, bytes);
 }
 
 Incoming* Messenger::SearchReceives(int peer, const MatchKey& match_key, size_t bytes) {
@@ -162,7 +144,6 @@ Arrival& Messenger::NewArrival(int peer, const MatchKey& match_key, size_t bytes
   arrival.match_key = match_key;
   arrival.bytes = bytes;
   arrival.rendezvous = nullptr;
-  arrival.reference = {};
   arrival.order = next_order_++;
   arrival.backlog = BacklogOf(unasked_bytes);
   Mailbox& mailbox = MailboxOf(peer);
@@ -177,11 +158,9 @@ void Messenger::Consume(Arrival& arrival, Incoming& receive) {
   mailbox.transport->OnBacklog(arrival.peer, mailbox.backlog -= arrival.backlog);
   Bind(receive, arrival.peer, arrival.match_key, arrival.bytes);
   Rendezvous* rendezvous = arrival.rendezvous;
-  const Reference reference = arrival.reference;
   const PooledBytes payload = std::move(arrival.payload);
   arrivals_.Return(arrival);
   if (rendezvous != nullptr) return mailbox.transport->StartReceive(*rendezvous, receive);
-  if (reference.data != nullptr) return ReadReference(reference, receive);
   receive.Deliver(0, {payload.data(), receive.message_bytes});
   receive.Finish(absl::OkStatus());
 }

@@ -8,6 +8,7 @@
 #include "base/object_pool.h"
 #include "base/sparse_table.h"
 #include "coll/sched/scheduler.h"
+#include "transport/board.h"
 #include "transport/match_queue.h"
 #include "transport/transfer.h"
 #include "transport/transport.h"
@@ -24,7 +25,6 @@ struct Arrival : ListNode<Arrival> {
   HashLink<Arrival> hashed;
   // One of these stands for the message.
   Rendezvous* rendezvous = nullptr;
-  Reference reference;
   PooledBytes payload;
 };
 
@@ -52,16 +52,9 @@ class Messenger {
   }
   void Send(Outgoing& message);
 
-  // Space that the ranks of this host can read. It is empty if none is left, or they share none.
-  Publication Publish(size_t bytes) {
-    return area_ != nullptr ? Publication(*area_, bytes) : Publication();
-  }
-  bool SharesMemoryWith(int peer) {
-    return MailboxOf(peer).transport->publication_area() != nullptr;
-  }
-  void Release(int peer, const Reference& reference) {
-    MailboxOf(peer).transport->Release(peer, reference);
-  }
+  // Null if this rank shares memory with no other.
+  Board* board() const { return board_; }
+  void SetBoard(Board& board) { board_ = &board; }
 
   // Calls `use` with the bytes of a small message, if Transport::Peek finds it. Then nothing need
   // be posted, matched or resumed. No wildcard receive may fit the match key.
@@ -107,8 +100,6 @@ class Messenger {
     receive->Deliver(0, payload);
     receive->Finish(success_);
   }
-  void DeliverReference(int peer, const MatchKey& match_key, size_t bytes,
-                        const Reference& reference);
   // `unasked_bytes` of the message may come before a receive has matched it.
   void DeliverReadyToSend(int peer, const MatchKey& match_key, size_t bytes, size_t unasked_bytes,
                           Rendezvous& rendezvous);
@@ -120,6 +111,10 @@ class Messenger {
 
   // For reports. Null for a peer that this rank has had no contact with.
   const Mailbox* mailbox(int peer) const { return mailboxes_.Find(peer); }
+  template <class Function>
+  void ForEachUnexpected(const Function& function) const {
+    for (const int peer : contacts_) mailboxes_[peer].unexpected.ForEach(function);
+  }
 
  private:
   Mailbox& MailboxOf(int peer) {
@@ -144,16 +139,22 @@ class Messenger {
       return SearchReceives(peer, match_key, bytes);
     }
     receive->Unlink();
-    receive->message_bytes = bytes;
+    SetSize(*receive, bytes);
     return receive;
   }
+  void SetSize(Incoming& receive, size_t bytes) {
+    receive.message_bytes = bytes;
+    if (receive.room == nullptr) return;
+    *receive.room = PooledBytes(scheduler_.blocks(), bytes);
+    receive.data = {receive.room->data(), bytes};
+  }
+  void Bind(Incoming& receive, int peer, const MatchKey& match_key, size_t bytes);
 
   void MatchOrPost(Incoming& receive);
   Incoming* SearchReceives(int peer, const MatchKey& match_key, size_t bytes);
   void KeepEager(int peer, const MatchKey& match_key, std::span<const std::byte> payload);
   Arrival* FindArrival(int peer, const MatchKey& match_key, Match match);
   Arrival& NewArrival(int peer, const MatchKey& match_key, size_t bytes, size_t unasked_bytes);
-  void ReadReference(const Reference& reference, Incoming& receive);
   void Consume(Arrival& arrival, Incoming& receive);
 
   Scheduler& scheduler_;
@@ -164,7 +165,7 @@ class Messenger {
   uint64_t next_order_ = 0;
   const int rank_;
   const int ranks_;
-  PublicationArea* area_ = nullptr;
+  Board* board_ = nullptr;
   std::vector<int> contacts_;
   ObjectPool<Arrival> arrivals_;
   std::vector<std::unique_ptr<Transport>> transports_;

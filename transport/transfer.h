@@ -6,6 +6,7 @@
 #include <span>
 
 #include "absl/status/status.h"
+#include "base/block_pool.h"
 #include "base/intrusive_hash.h"
 #include "base/intrusive_list.h"
 #include "datatype/combiner.h"
@@ -17,15 +18,30 @@ namespace tutti::core {
 struct MatchKey {
   static constexpr uint32_t kTagged = 1U << 31;  // Is set in a tagged message's `call_or_source`.
 
+  static constexpr int kSignatureShift = 16;
+
+  // A collective's sequence number wraps: it need only differ among the calls in flight.
+  static uint32_t CallOf(uint64_t sequence) { return static_cast<uint32_t>(sequence) & ~kTagged; }
+  int32_t CallsAfter(uint64_t sequence) const {
+    return static_cast<int32_t>((call_or_source - CallOf(sequence)) << 1) / 2;
+  }
+
+  // A collective's message says in short which call sent it. That plays no part in matching.
+  uint16_t signature() const { return fragment_or_tag >> kSignatureShift; }
+  MatchKey WithoutSignature() const {
+    if ((call_or_source & kTagged) != 0) return *this;
+    return {context, call_or_source, fragment_or_tag & ((1U << kSignatureShift) - 1)};
+  }
+
   // Equal for a message and any receive that could take it.
   uint64_t Bucket() const {
     if ((call_or_source & kTagged) != 0) return context;
-    return context + (uint64_t{call_or_source} << 32 | fragment_or_tag);
+    return context + (uint64_t{call_or_source} << 32 | WithoutSignature().fragment_or_tag);
   }
 
   uint64_t context = 0;
   uint32_t call_or_source = 0;   // A collective's sequence number, or a tagged message's sender.
-  uint32_t fragment_or_tag = 0;  // Its fragment's index, or the message's tag.
+  uint32_t fragment_or_tag = 0;  // Its signature, piece and step; or the message's tag.
 
   bool operator==(const MatchKey&) const = default;
 };
@@ -38,15 +54,6 @@ inline constexpr int kAnyPeer = -1;
 // A transport cuts a message only at multiples of this, so that no cut splits an element whose
 // size divides it.
 inline constexpr size_t kCutAlignment = 64;
-
-// Packs all of `data` at `to`.
-inline void PackWith(Stores stores, const Convertor& data, std::byte* to) {
-  if (stores == Stores::kStreaming && data.contiguous() && data.size() >= kMinBulkBytes) {
-    StreamBulk(to, data.data(), data.size());
-  } else {
-    data.Pack(0, {to, data.size()});
-  }
-}
 
 // How a large message crosses a host. The sender alone decides, and the bytes are the same.
 enum class Route : uint8_t { kAuto, kStaged, kSingleCopy };
@@ -73,22 +80,12 @@ struct Outgoing : Transfer {
   ~Outgoing() = default;
 };
 
-// A message that lies in its sender's publication area, until Messenger::Release.
-struct Reference {
-  const std::byte* data = nullptr;
-  uint16_t block = 0;
-};
-
 struct Incoming : Transfer {
-  // Delivers a piece of the message, in any order. What lies beyond `data` is dropped. `near`: the
-  // piece was written by a core that shares a cache with this one.
-  void Deliver(size_t position, std::span<const std::byte> piece, bool near = false) const {
+  // Delivers a piece of the message, in any order. What lies beyond `data` is dropped.
+  void Deliver(size_t position, std::span<const std::byte> piece) const {
     if (position >= data.size()) return;
     piece = piece.first(std::min(piece.size(), data.size() - position));
-    if (combiner == nullptr) {
-      if (!data.contiguous() || piece.size() < kMinBulkBytes) return data.Unpack(position, piece);
-      return (near ? CopyBulk : FetchBulk)(data.data() + position, piece.data(), piece.size());
-    }
+    if (combiner == nullptr) return data.Unpack(position, piece);
     const std::byte* mine = operand + position;
     (*combiner)(operand_first ? mine : piece.data(), operand_first ? piece.data() : mine,
                 data.data() + position, piece.size());
@@ -106,9 +103,8 @@ struct Incoming : Transfer {
   const std::byte* operand = nullptr;
   bool operand_first = false;
 
-  // If this is set, a message of the right size that comes as a reference is put here, and not
-  // delivered. The owner then has to release it.
-  Reference* in_place = nullptr;
+  // For a message of any size: the match allocates this, and points `data` at it.
+  PooledBytes* room = nullptr;
 
   // Set by a match, like `peer` and `match_key`. The owner judges a size that it did not expect.
   size_t message_bytes = 0;

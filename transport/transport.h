@@ -3,7 +3,6 @@
 
 #include "absl/status/status.h"
 #include "coll/sched/progress_source.h"
-#include "transport/publication.h"
 #include "transport/transfer.h"
 
 namespace tutti::core {
@@ -18,8 +17,7 @@ constexpr size_t BacklogOf(size_t payload_bytes) { return payload_bytes + 256; }
 // A transport's record of a message that has been announced but has not arrived whole.
 struct Rendezvous {};
 
-// It hands what arrives to Messenger::DeliverEager, DeliverReference or DeliverReadyToSend, in the
-// order sent.
+// It hands what arrives to Messenger::DeliverEager or DeliverReadyToSend, in the order sent.
 class Transport : public ProgressSource {
  public:
   virtual bool Reaches(int peer) const = 0;
@@ -43,10 +41,6 @@ class Transport : public ProgressSource {
 
   // A receive has matched the ready-to-send. Delivers all its bytes, then finishes the transfer.
   virtual void StartReceive(Rendezvous& rendezvous, Incoming& receive) = 0;
-
-  // The area whose bytes this transport sends as references, if it has one.
-  virtual PublicationArea* publication_area() { return nullptr; }
-  virtual void Release(int /*peer*/, const Reference& /*reference*/) {}
 
   // The backlog from `peer` has grown or shrunk.
   virtual void OnBacklog(int /*peer*/, size_t /*bytes*/) {}

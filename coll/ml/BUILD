@@ -22,6 +22,7 @@ tutti_library(
         "algorithms/table.cc",
         "run/descriptor.cc",
         "run/fragment.cc",
+        "run/host_stage.cc",
     ],
     own_batch = ["algorithms"],
     deps = [

@@ -13,7 +13,7 @@ LocalRef<CollectiveContext> Collectives::NewCollectiveContext(const CompactList&
                                                               uint64_t context_id) {
   Team* team = teams_.Find(world_ranks.Hash(),
                            [&](const Team& known) { return known.world_ranks() == world_ranks; });
-  if (team == nullptr) team = new Team(layout_, world_ranks, messenger_.rank(), teams_);
+  if (team == nullptr) team = new Team(layout_, world_ranks, messenger_, teams_);
   return Register(*team, context_id);
 }
 

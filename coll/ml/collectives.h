@@ -12,6 +12,7 @@
 #include "coll/ml/call/validation.h"
 #include "coll/ml/plan/team.h"
 #include "coll/ml/run/descriptor.h"
+#include "coll/ml/run/mismatch_finder.h"
 #include "coll/ml/run/observers.h"
 #include "transport/messenger.h"
 
@@ -20,7 +21,10 @@ namespace tutti::core {
 class Collectives {
  public:
   Collectives(Messenger& messenger, const Layout& layout, const Settings& settings)
-      : messenger_(messenger), layout_(layout), reproducible_(settings.reproducible) {}
+      : messenger_(messenger),
+        layout_(layout),
+        reproducible_(settings.reproducible),
+        host_stages_(messenger) {}
 
   // Every rank must have the same rules whenever it makes a call.
   void SetTuning(std::vector<Rule> rules);
@@ -62,6 +66,7 @@ class Collectives {
  private:
   friend class Descriptor;
   friend class Fragment;
+  friend MismatchFinder;
   friend FragmentSend;
   friend FragmentReceive;
 
@@ -81,11 +86,13 @@ class Collectives {
     descriptor.Prepare(context, call, form);
     return descriptor;
   }
-  const Method& MethodFor(const CollectiveContext& context, const Call& call, size_t bytes) const {
-    const Ordering ordering = call.operation == nullptr       ? Ordering::kAny
-                              : reproducible_                 ? Ordering::kReproducible
-                              : call.operation->commutative() ? Ordering::kAny
-                                                              : Ordering::kRankOrder;
+  Method& MethodFor(const CollectiveContext& context, const Call& call, size_t bytes) const {
+    const Operation* operation = call.operation;
+    const Ordering ordering = operation == nullptr                   ? Ordering::kAny
+                              : reproducible_                        ? Ordering::kReproducible
+                              : operation->kind() != Operator::kUser ? Ordering::kAny
+                              : operation->commutative()             ? Ordering::kInPairs
+                                                                     : Ordering::kRankOrder;
     return context.team().Choose(tuning_, call.collective, bytes, ordering);
   }
   absl::Status AwaitAndRetire(Descriptor& descriptor);
@@ -98,6 +105,8 @@ class Collectives {
   const Layout& layout_;
   const bool reproducible_;
   std::vector<Rule> tuning_;
+  HostStages host_stages_;
+  MismatchFinder mismatch_finder_{*this};
   // The lists come before the pools, whose objects may still refer to their members.
   IntrusiveHash<Team> teams_;
   IntrusiveList<CollectiveContext, CollectiveContext> contexts_;

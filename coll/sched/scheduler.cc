@@ -22,6 +22,8 @@ constexpr Duration kPeriodicTaskInterval = 100ms;
 // They make system calls, which would hold up a wait that is about to end, and all ranks with it.
 constexpr Duration kStallBeforePeriodicTasks = 1ms;
 constexpr Duration kMaxPeriodicTaskDelay = 400ms;
+// A peer between its start call and its wait is back sooner than its thread could be woken.
+constexpr Duration kWakeThreadAfter = 12us;
 constexpr Duration kWakeGrace = 2us;
 // A wake-up costs some 50 us, so a rank with a core of its own spins for long. But not for a whole
 // time slice: two ranks that share their cores with other work could then keep missing each other.
@@ -149,13 +151,17 @@ Duration Scheduler::NoteIdleness(Stall& stall) {
   const Duration stalled = now - stall.idle_since;
   if (stalled >= stall.next_report) {
     stall.next_report = stalled + std::min(stalled, kMaxStallReportInterval);
-    Attempt([&] {
-      for (ProgressSource* source : sources_) source->OnStall(stalled);
-    });
+    ReportStall(stalled);
   }
   if (stalled >= kStallBeforePeriodicTasks || now - kMaxPeriodicTaskDelay >= next_periodic_tasks_)
     RunPeriodicTasksIfDue(now);
   return stalled;
+}
+
+void Scheduler::ReportStall(Duration stalled) {
+  Attempt([&] {
+    for (ProgressSource* source : sources_) source->OnStall(stalled);
+  });
 }
 
 void Scheduler::RunPeriodicTasksIfDue(Instant now) {
@@ -202,6 +208,13 @@ void Scheduler::Wake(Presence& peer) const {
 
 void Scheduler::WakeProgressThreadOf(const Presence& peer) const {
   doorbells_[kCaller].Ring(peer.doorbells[kBackground]);
+}
+
+// A thread that sleeps on the doorbell has done all that it can.
+void Scheduler::WakeProgressThreadIfAway(const Presence& peer, Duration stalled) const {
+  if (stalled >= kWakeThreadAfter && peer.unattended.load(std::memory_order_relaxed) &&
+      peer.asleep.load(std::memory_order_relaxed) == 0)
+    WakeProgressThreadOf(peer);
 }
 
 void Scheduler::WakeProgressThread() {

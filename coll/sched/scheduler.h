@@ -74,7 +74,21 @@ class Scheduler {
   void MakeReady(Resumable& step) { ready_.PushBack(step); }
   void Enqueue(ApplicationJob& job) { application_jobs_.PushBack(job); }
 
-  // One pass on an application thread. Says whether anything moved.
+  // One pass that leaves the user's code alone. Says whether anything moved.
+  bool Poll() {
+    assert(locked());
+    bool moved = false;
+    Attempt([&] {
+      for (ProgressSource* source : sources_) moved |= source->Poll();
+      while (!ready_.empty() && !out_of_memory_) {
+        ready_.PopFront().coroutine.resume();
+        moved = true;
+      }
+    });
+    return moved;
+  }
+
+  // One pass on an application thread.
   bool Advance();
   // The same for the application's test calls, which give up a crowded core if nothing did.
   void Test();
@@ -128,6 +142,13 @@ class Scheduler {
     }
   }
   void WakeProgressThreadOf(const Presence& peer) const;
+  // For a rank that has waited so long for that peer.
+  void WakeProgressThreadIfAway(const Presence& peer, Duration stalled) const;
+
+  // Lets the sources do what is due when nothing has moved for so long.
+  void ReportStall(Duration stalled);
+  void RunPeriodicTasksIfDue(Instant now);
+  Presence& presence() const { return *presence_; }
 
   BlockPool& blocks() { return blocks_; }
   unsigned passes_between_pauses() const { return passes_between_pauses_; }
@@ -150,19 +171,6 @@ class Scheduler {
     Duration next_report{};
   };
 
-  bool Poll() {
-    assert(locked());
-    bool moved = false;
-    Attempt([&] {
-      for (ProgressSource* source : sources_) moved |= source->Poll();
-      while (!ready_.empty() && !out_of_memory_) {
-        ready_.PopFront().coroutine.resume();
-        moved = true;
-      }
-    });
-    return moved;
-  }
-
   bool PollForApplication() {
     const bool moved = Poll();
     if (application_jobs_.empty()) [[likely]] {
@@ -176,7 +184,6 @@ class Scheduler {
   void RunApplicationJob();
   void Pause(Stall& stall);
   Duration NoteIdleness(Stall& stall);
-  void RunPeriodicTasksIfDue(Instant now);
   bool PrepareToSleep(Sleeper sleeper, Descriptors& descriptors);
   void Sleep(Sleeper sleeper, const Descriptors& descriptors, Duration limit);
   void Wake(Presence& peer) const;

@@ -51,8 +51,7 @@ std::string PurposeOf(const MatchKey& match_key, const Collectives& collectives)
       return absl::StrCat("tag ", match_key.fragment_or_tag, " on ", context.Name());
     }
     if (match_key.context != context.id()) continue;
-    // A match key holds only the low bits of the call's number.
-    const auto ahead = static_cast<int32_t>((match_key.call_or_source - context.sequence) << 1) / 2;
+    const int32_t ahead = match_key.CallsAfter(context.sequence);
     return absl::StrCat("for call #", context.sequence + ahead + 1, " on ", context.Name());
   }
   return "for a communicator that this rank does not have";
@@ -76,7 +75,8 @@ Snapshot TakeSnapshot(Engine& engine, const RequestAges& ages, Instant now) {
   for (int peer = 0; peer < messenger.ranks(); ++peer) {
     if (messenger.mailbox(peer) == nullptr) continue;
     messenger.mailbox(peer)->unexpected.ForEach([&](const Arrival& arrival) {
-      if (!Admit(snapshot.unexpected)) return;
+      if (arrival.match_key.context == MismatchFinder::kContext || !Admit(snapshot.unexpected))
+        return;
       snapshot.unexpected.shown.push_back(
           {peer, arrival.bytes, PurposeOf(arrival.match_key, engine.collectives())});
     });

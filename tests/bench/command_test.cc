@@ -44,12 +44,12 @@ TEST(Bench, VerifiesEveryCollectiveInEveryForm) {
 TEST(Bench, PlacesPartsOfAJobAndForcesChoices) {
   const Results results =
       Sweep(Tutti("bench -n 2,4 --placement each -c bcast -s 64k --data warm --memory shared "
-                  "--algorithm knomial",
+                  "--algorithm binomial",
                   {"TUTTI_NODE_MAP=0,0,1,1"}));
   std::set<std::pair<int, int>> shapes;
   for (const Row& row : results.rows) {
     if (row.is_default()) continue;
-    EXPECT_STREQ(row.choice.algorithm->name, "knomial");
+    EXPECT_STREQ(row.choice.algorithm->name, "binomial");
     EXPECT_TRUE(row.tutti.overlap.has_value());
     EXPECT_TRUE(shapes.emplace(row.what.shape.ranks, row.what.shape.hosts).second);
   }

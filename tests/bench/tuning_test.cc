@@ -4,6 +4,7 @@
 #include "absl/strings/str_replace.h"
 #include "base/error.h"
 #include "base/read_file.h"
+#include "coll/ml/tuning/default_rules.h"
 #include "coll/ml/tuning/rule_file.h"
 #include "coll/ml/tuning/shadows.h"
 #include "coll/ml/tuning/spelling.h"
@@ -62,32 +63,35 @@ TEST(TuningFile, ChoosesForALevelByItsScopeAndSize) {
   EXPECT_EQ(Reading("version = 1\n" + Reading(text)), Reading(text));
   const std::vector<Rule> rules = ParseRules(text, "t").value();
   const Selection selection = Select(rules, Collective::kBcast, 8, {.ranks = 64}, Ordering::kAny);
-  const LevelChoice untuned = selection.ForLevel(Scope::kCache, 4);
-  EXPECT_EQ(selection.ForLevel(Scope::kCache, 5), (LevelChoice{LevelAlgorithm::kTree, 3}));
-  EXPECT_EQ(selection.ForLevel(Scope::kPackage, 5), untuned);
-  EXPECT_EQ(selection.ForLevel(Scope::kHost, 2),
-            (LevelChoice{LevelAlgorithm::kChain, untuned.radix}));
+  EXPECT_EQ(selection.RadixFor(Scope::kCache, 5), 3);
+  EXPECT_EQ(selection.RadixFor(Scope::kCache, 4), kDefaultRadix);
+  EXPECT_EQ(selection.RadixFor(Scope::kPackage, 5), kDefaultRadix);
 }
 
-TEST(BuiltInRules, PublishABroadcastThatFitsThePublicationArea) {
-  const auto route_at = [](size_t bytes) {
-    return Select({}, Collective::kBcast, bytes, {.ranks = 64}, Ordering::kAny).choice.route;
+TEST(TuningFile, ReadsWhatIsGoneAsTheNearestChoice) {
+  const auto chosen = [](const std::string& choice) {
+    const std::string text = "version = 1\n[[rule]]\ncollective = 'allreduce'\n" + choice;
+    const std::vector<Rule> rules = ParseRules(text, "t").value();
+    return Select(rules, Collective::kAllreduce, 8, {.ranks = 64}, Ordering::kAny)
+        .choice.algorithm->name;
   };
-  EXPECT_EQ(route_at(1 << 10), Route::kAuto);
-  EXPECT_EQ(route_at(1 << 20), Route::kAuto);
-  EXPECT_EQ(route_at(4 << 20), Route::kSingleCopy);
+  for (const std::string name :
+       {"recursive_multiplying", "circulant", "direct", "wide_tree", "slices"})
+    EXPECT_STREQ(chosen("algorithm = '" + name + "'"), "stages");
+  EXPECT_STREQ(chosen("level_algorithm = 'slices'"), "stages");
+  EXPECT_STREQ(chosen("level_algorithm = 'tree'"), "recursive_doubling");
 }
 
-TEST(BuiltInRules, ForLargerCallsLendNoRadixToSmallerOnes) {
-  const auto radix_of = [](Collective collective, size_t bytes) {
-    const Selection selection =
-        Select({}, collective, bytes, {.ranks = 64, .hosts = 16}, Ordering::kAny);
-    return selection.ForLevel(Scope::kNetwork, 16).radix;
+TEST(BuiltInRules, FollowTheCostsOfTheLink) {
+  const auto plan = [](size_t bytes, const Shape& shape, const Link& link = {}) {
+    return PlanNetwork(Collective::kAllreduce, bytes, shape, link, /*radix=*/0);
   };
-  for (const Collective collective : {Collective::kBcast, Collective::kReduce}) {
-    EXPECT_EQ(radix_of(collective, 32 << 10), radix_of(collective, 8));
-    EXPECT_GT(radix_of(collective, 32 << 10), radix_of(collective, 1 << 20));
-  }
+  const Shape shape = {.ranks = 64, .hosts = 16};
+  EXPECT_EQ(plan(8, shape).crossings, 1);
+  EXPECT_GT(plan(8, shape, {.gap_us = 1}).crossings, 1);
+  EXPECT_GT(plan(8, {.ranks = 16, .hosts = 16, .teams_per_link = 8}).crossings, 1);
+  EXPECT_TRUE(plan(1 << 20, shape).splits);
+  EXPECT_FALSE(plan(32 << 10, shape, {.latency_us = 100}).splits);
 }
 
 TEST(TuningFile, ErrorsNameTheLineAndWhatIsAllowed) {

@@ -31,8 +31,7 @@ void CheckCopy(CopyFunction& copy, size_t bytes, size_t alignments) {
 }
 
 TEST(Copies, MoveTheirBytesAndNoOthers) {
-  for (CopyFunction* copy :
-       {CopyBytes, FetchBulk, StreamBulk, CopyByLoop, CopyByFourStreams, CopyByStreamingStores}) {
+  for (CopyFunction* copy : {CopyBytes, StreamBytes, CopyByLoop}) {
     for (const size_t extra : {0, 1, 63, 64, 127, 129, 30'000}) {
       CheckCopy(*copy, kMinBulkBytes + extra, kCacheLine);
     }

@@ -225,7 +225,7 @@ void CheckUserOperation(const Datatype& type, const std::vector<ptrdiff_t>& offs
 
   const Ref<Operation> operation = Operation::User(function, false);
   BlockPool pool;
-  const PooledBytes scratch(pool, operation->UserScratchBytes(type, left.size()));
+  const PooledBytes scratch(pool, operation->UserScratchBytes(type, buffers[0].data(), buffers[output].data(), left.size()));
   operation->ApplyUser(type, buffers[0].data(), buffers[1].data(), buffers[output].data(),
                        left.size(), scratch.data());
   ASSERT_EQ(buffers, expected);
@@ -247,7 +247,7 @@ TEST_F(RandomTypes, UserOperationsNeedLittleScratchWhateverTheBounds) {
   constexpr size_t kBytes = 80'000;
   const Ref<Datatype> far = Struct({{kFar, 2, &Datatype::Of(kByte)}});
   for (const Ref<Datatype>& type : {far, Resized(*far, 0, -6), Resized(*far, -kFar, kFar)}) {
-    EXPECT_LT(Operation::User({}, true)->UserScratchBytes(*type, size_t{1} << 40), 200'000U);
+    EXPECT_LT(Operation::User({}, true)->UserScratchBytes(*type, nullptr, nullptr, size_t{1} << 40), 200'000U);
     CheckUserOperation(*type, {kFar, kFar + 1}, Noise(kBytes), Noise(kBytes), 0);
   }
 }

@@ -49,9 +49,10 @@ TEST(Watchdog, ShowsBothSidesOfADeadlockAndAborts) {
 }
 
 TEST(Watchdog, ShowsTheArgumentsIfNobodyIsMissing) {
-  const Outcome outcome = RunCommand(Scene(2, {"roots"}, {kImpatient, "TUTTI_WATCHDOG_ABORT=on"}));
-  EXPECT_TRUE(Printed(outcome, 1, "no rank is missing: rank 0 (host "));
-  EXPECT_TRUE(Printed(outcome, 1, ") called Bcast(root 1, 1 int32); rank 1 (host "));
+  const Outcome outcome =
+      RunCommand(Scene(2, {"expectations"}, {kImpatient, "TUTTI_WATCHDOG_ABORT=on"}));
+  EXPECT_TRUE(Printed(outcome, 1, "no rank is missing: rank"));
+  EXPECT_TRUE(Printed(outcome, 1, "called Alltoallv("));
 }
 
 // 32 hosts of 8 ranks, with the default limit, on a clock of the test's own.

@@ -107,7 +107,12 @@ void Play(Communicator& world, const std::string& scene, int chosen) {
   if (scene == "mismatches") return PlayMismatches(world);
   if (scene == "overruns") return PlayOverruns(world);
   if (scene == "limits") return PlayLimits(world);
-  if (scene == "roots") world.Run(Bcast(value, (world.rank() + 1) % world.size()));
+  if (scene == "expectations") {  // Each rank has room for a block that the other does not send.
+    const std::vector<size_t> nothing(2);
+    const std::vector<size_t> from_other = {world.rank() == 0 ? 0U : 1U,
+                                            world.rank() == 0 ? 1U : 0U};
+    world.Run(Alltoallv(std::span<const int>(), {nothing}, value, {from_other}));
+  }
   Exchange(world, 0);
   Introduce(world);
   for (int round = 1; scene == "endless"; ++round) Exchange(world, round);

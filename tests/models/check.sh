@@ -23,9 +23,9 @@ expect 0 ring
 for ordering in WRITER_ACQUIRE WRITER_RELEASE READER_ACQUIRE READER_RELEASE; do
   expect 1 ring "-DNO_$ordering"
 done
-expect 0 publication
-for safeguard in OWNER_ACQUIRE READER_RELEASE ATOMIC_ADD; do
-  expect 1 publication "-DNO_$safeguard"
+expect 0 board
+for safeguard in OWNER_ACQUIRE OWNER_RELEASE READER_ACQUIRE READER_RELEASE FULL_SUM; do
+  expect 1 board "-DNO_$safeguard"
 done
 expect 0 wake -DNO_TIME_LIMIT
 expect 0 wake -DNO_GRACE

@@ -39,6 +39,7 @@ std::vector<Case> ProgressCases();
 std::vector<Case> ResultCases();
 std::vector<Case> ProcessCases();
 std::vector<Case> NeighborCases();
+std::vector<Case> LeniencyCases();
 std::vector<Case> OperationCases();
 std::vector<Case> RefusalCases();
 std::vector<Case> LifetimeCases();

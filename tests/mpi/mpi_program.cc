@@ -98,7 +98,7 @@ std::vector<Case> Select(const std::vector<std::string_view>& wanted) {
   std::vector<Case> selected;
   for (const auto& list : {CommunicatorCases(), CollectiveCases(), ArgumentCases(), RequestCases(),
                            ProgressCases(), ResultCases(), ProcessCases(), NeighborCases(),
-                           OperationCases(), RefusalCases(), LifetimeCases()}) {
+                           LeniencyCases(), OperationCases(), RefusalCases(), LifetimeCases()}) {
     std::ranges::copy_if(list, std::back_inserter(selected), [&](const Case& candidate) {
       const std::string_view name = candidate.name;
       return wanted.empty() ? name.find(':') == name.npos : std::ranges::count(wanted, name) != 0;

@@ -1,8 +1,8 @@
 load("//bazel:rules.bzl", "tutti_test")
 
 tutti_test(
-    name = "match_queue_test",
-    srcs = ["match_queue_test.cc"],
+    name = "transport_test",
+    srcs = glob(["*_test.cc"]),
     tags = ["asan"],
     deps = ["//transport"],
 )

@@ -18,31 +18,24 @@ constexpr size_t kMinBothCopyBytes = 32 << 10;
 constexpr size_t kMinChunks = 4;
 constexpr size_t kMinChunkBytes = 8 << 10;
 
-Route RouteOf(const Outgoing& message, RemoteAddress::Space source, Placement placement) {
+bool IsStaged(const Outgoing& message, RemoteAddress::Space source) {
   const size_t bytes = message.data.size();
-  if (source == RemoteAddress::kUnreachable) return Route::kStaged;
-  if (message.route != Route::kAuto) return message.route;
-  if (source == RemoteAddress::kSharedHeap) {
-    if (bytes <= kMaxStagedFromHeap) return Route::kStaged;
-    // Crowded ranks cannot copy at the same time, so fewer copies always win.
-    return placement.crowded ? Route::kSingleCopy : Route::kAuto;
-  }
+  if (source == RemoteAddress::kUnreachable) return true;
+  if (message.route != Route::kAuto) return message.route == Route::kStaged;
+  if (source == RemoteAddress::kSharedHeap) return bytes <= kMaxStagedFromHeap;
   // CMA cannot combine, so an operand takes two copies either way.
-  const bool staged = message.is_operand || bytes <= kMaxStagedFromProcess;
-  return staged ? Route::kStaged : Route::kAuto;
+  return message.is_operand || bytes <= kMaxStagedFromProcess;
 }
 
 }  // namespace
 
-CopyPlan PlanCopy(const Outgoing& message, RemoteAddress::Space source, Placement placement) {
+CopyPlan PlanCopy(const Outgoing& message, RemoteAddress::Space source) {
   const size_t bytes = message.data.size();
   const size_t chunk_bytes =
       message.one_way ? std::bit_floor(bytes / kMinChunks) : kStagingBufferBytes;
-  return {.route = RouteOf(message, source, placement),
+  return {.staged = IsStaged(message, source),
           .both_copy = message.one_way && bytes >= kMinBothCopyBytes,
-          .chunk_bytes = std::clamp(chunk_bytes, kMinChunkBytes, kStagingBufferBytes),
-          // A distant core reads memory faster than this core's cache.
-          .stores = placement.far ? Stores::kStreaming : Stores::kCached};
+          .chunk_bytes = std::clamp(chunk_bytes, kMinChunkBytes, kStagingBufferBytes)};
 }
 
 }  // namespace tutti::core::shm

@@ -1,6 +1,6 @@
 // What two ranks of a host say to each other.
 //
-// A small message is one eager packet, and a published one a reference. Any other takes the
+// A small message is one eager packet. Any other takes the
 // rendezvous protocol: it starts with a ready-to-send, and then either side may move its bytes. The
 // sender works from the front, through shared buffers (kData) or straight into the receiver's
 // buffer (kPushed). The receiver works from the back, straight out of the sender's buffer
@@ -16,19 +16,8 @@
 
 namespace tutti::core::shm {
 
-enum class PacketKind : uint8_t {
-  kEager,
-  kReference,
-  kReadyToSend,
-  kData,
-  kPushed,
-  kClearToSend,
-  kPulled,
-  kReport
-};
+enum class PacketKind : uint8_t { kEager, kReadyToSend, kData, kPushed, kClearToSend, kPulled };
 
-// Lower numbers are those of the sender's staging buffers.
-inline constexpr uint8_t kFirstPairBuffer = 0x80;
 inline constexpr uint8_t kNoBuffer = 0xff;
 inline constexpr uint16_t kNoTicket = 0xffff;
 
@@ -47,20 +36,12 @@ struct Chunk {
 
 struct PacketHeader {
   PacketKind kind;
-  uint8_t buffer =
-      kNoBuffer;  // The staging buffer or pair buffer with the payload, if not the slot.
+  uint8_t buffer = kNoBuffer;  // The staging buffer with the payload, if not the slot.
   uint16_t payload_bytes = 0;
   union {
-    MatchKey match_key;  // kEager, kReference, kReadyToSend
-    Chunk chunk;         // The others; kClearToSend and kReport set only `id`.
+    MatchKey match_key;  // kEager, kReadyToSend
+    Chunk chunk;         // The others; kClearToSend sets only `id`.
   };
-};
-
-// The payload of kReference: a part of the sender's publication area.
-struct Published {
-  uint32_t offset;
-  uint32_t bytes;
-  uint16_t block;
 };
 
 // A place in a peer's memory.
@@ -86,11 +67,7 @@ struct ReadyToSend {
   bool staged;
   bool synchronous;  // The send ends only once a receive has matched.
   bool both_copy;    // See CopyPlan.
-  bool timed;        // The receiver is to end it with kReport.
-  bool near;         // The sender's view of the Distance.
 };
-
-// The payload of kReport is the Duration of the receiver's copies.
 
 struct ClearToSend {
   RemoteAddress destination;  // Where the sender may put the bytes itself.

@@ -91,7 +91,7 @@ bool PeerMemory::Pull(int peer, const ReadyToSend& rts, const ByteRange& range,
   const RemoteAddress& source = rts.source;
   if (source.space == RemoteAddress::kSharedHeap) {
     const std::byte* bytes = InHeap(peer, source, range);
-    if (bytes != nullptr) receive.Deliver(range.position, {bytes, range.bytes}, rts.near);
+    if (bytes != nullptr) receive.Deliver(range.position, {bytes, range.bytes});
     return bytes != nullptr;
   }
   const auto read_to = [&](std::byte* local) {
@@ -106,12 +106,12 @@ bool PeerMemory::Pull(int peer, const ReadyToSend& rts, const ByteRange& range,
 }
 
 bool PeerMemory::Push(int peer, const RemoteAddress& destination, const ByteRange& range,
-                      const Convertor& data, Stores stores) const {
+                      const Convertor& data) const {
   const Access access(segment_, peer);
   if (!access.granted()) return false;
   if (destination.space == RemoteAddress::kSharedHeap) {
     std::byte* to = InHeap(peer, destination, range);
-    if (to != nullptr) PackWith(stores, data.Slice(range.position, range.bytes), to);
+    if (to != nullptr) data.Pack(range.position, {to, range.bytes});
     return to != nullptr;
   }
   return cma_ && data.contiguous() &&

@@ -9,7 +9,6 @@
 
 #include <memory>
 
-#include "datatype/copy.h"
 #include "transport/shm/claims.h"
 #include "transport/shm/packet.h"
 #include "transport/shm/segment.h"
@@ -37,7 +36,7 @@ class PeerMemory {
   bool Pull(int peer, const ReadyToSend& rts, const ByteRange& range,
             const Incoming& receive) const;
   bool Push(int peer, const RemoteAddress& destination, const ByteRange& range,
-            const Convertor& data, Stores stores) const;
+            const Convertor& data) const;
 
   // Keeps peers out of this rank's buffers from now on.
   void Close() const;

@@ -20,7 +20,6 @@ ReceiveState* Receiver::OnReadyToSend(const ReadyToSend& rts) {
   receiving.rts = rts;
   receiving.receive = nullptr;
   receiving.arrived = 0;
-  receiving.spent = {};
   by_id_.Insert(receiving, rts.id);
   return &receiving;
 }
@@ -29,8 +28,7 @@ bool Receiver::OnData(const Chunk& chunk, std::span<const std::byte> payload) {
   ReceiveState* receiving = Find(chunk, payload.size());
   if (receiving == nullptr) return false;
   if (receiving->receive != nullptr) {
-    const Stopwatch stopwatch(receiving->rts.timed, receiving->spent);
-    receiving->receive->Deliver(chunk.position, payload, receiving->rts.near);
+    receiving->receive->Deliver(chunk.position, payload);
   } else {
     // The last chunk may start just below the limit.
     const size_t capacity = std::min(receiving->rts.bytes, kUnaskedBytes + kStagingBufferBytes);
@@ -38,7 +36,6 @@ bool Receiver::OnData(const Chunk& chunk, std::span<const std::byte> payload) {
       return false;
     }
     if (receiving->early.data() == nullptr) receiving->early = PooledBytes(blocks_, capacity);
-    const Stopwatch stopwatch(receiving->rts.timed, receiving->spent);
     CopyBytes(receiving->early.data() + chunk.position, payload.data(), payload.size());
   }
   receiving->arrived += payload.size();
@@ -120,7 +117,7 @@ bool Receiver::Pull(ReceiveState& receiving) {
     receiving.pulling = false;
     return false;
   }
-  if (!Copy(receiving, range)) {
+  if (!memory_.Pull(peer_, rts, range, *receiving.receive)) {
     // The kernel cannot pin every kind of memory.
     claims.ReturnBack(key, range);
     receiving.pulling = false;
@@ -135,11 +132,6 @@ bool Receiver::Pull(ReceiveState& receiving) {
   return true;
 }
 
-bool Receiver::Copy(ReceiveState& receiving, const ByteRange& range) const {
-  const Stopwatch stopwatch(receiving.rts.timed, receiving.spent);
-  return memory_.Pull(peer_, receiving.rts, range, *receiving.receive);
-}
-
 // The message that `bytes` at the chunk's position belong to, if they fit it.
 ReceiveState* Receiver::Find(const Chunk& chunk, size_t bytes) const {
   return by_id_.Find(chunk.id, [&](const ReceiveState& receiving) {
@@ -151,10 +143,8 @@ ReceiveState* Receiver::Find(const Chunk& chunk, size_t bytes) const {
 bool Receiver::FinishIfDone(ReceiveState& receiving) {
   const ReadyToSend& rts = receiving.rts;
   if (receiving.receive == nullptr || receiving.arrived != rts.bytes) return false;
-  const PacketHeader report = {.kind = PacketKind::kReport, .chunk = {0, 0, rts.id}};
   receiving.Unlink();
-  if ((receiving.owes_cts && rts.synchronous) ||
-      (rts.timed && !send_channel_.Write(report, receiving.spent))) {
+  if (receiving.owes_cts && rts.synchronous) {
     working_.PushBack(receiving);
     return false;
   }

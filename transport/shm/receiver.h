@@ -5,7 +5,6 @@
 
 #include "base/object_pool.h"
 #include "transport/shm/peer_memory.h"
-#include "transport/shm/route_gauge.h"
 #include "transport/shm/send_channel.h"
 #include "transport/transport.h"
 
@@ -17,7 +16,6 @@ struct ReceiveState : Rendezvous, ListNode<ReceiveState> {
   Incoming* receive = nullptr;  // Null until matched.
   size_t arrived = 0;
   PooledBytes early;          // What was staged before the match.
-  Duration spent{};           // Only if the message is timed.
   RemoteAddress destination;  // For the sender.
   bool pulling = false;
   bool owes_cts = false;
@@ -57,7 +55,6 @@ class Receiver {
   bool SendClearToSend(ReceiveState& receiving);
   bool Pull(ReceiveState& receiving);
   ReceiveState* Find(const Chunk& chunk, size_t bytes) const;
-  bool Copy(ReceiveState& receiving, const ByteRange& range) const;
   bool FinishIfDone(ReceiveState& receiving);
 
   // Those that a receive has matched.

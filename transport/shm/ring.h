@@ -13,10 +13,8 @@
 #include <cassert>
 #include <cstddef>
 #include <cstdint>
-#include <optional>
 #include <utility>
 
-#include "base/clock.h"
 #include "base/processor.h"
 #include "transport/shm/packet.h"
 
@@ -93,20 +91,6 @@ class RingWriter {
     assert(!full());
     const uint32_t written = ++written_;
     std::exchange(next_, &ring_.at(written))->stamp.store(written, std::memory_order_release);
-  }
-
-  // How long it takes to load a line that the reader has written. Nothing if it has written none
-  // since the last Recycle.
-  std::optional<Duration> TimeLoadFromReader() const {
-    const ConsumedCount& count = *ring_.consumed;
-    Clock::now();  // The first reading finds its code and data cold.
-    const Instant before = Clock::now();
-    const Instant start = Clock::now();
-    const uint32_t consumed = count.packets.load(std::memory_order_acquire);
-    const Instant end = Clock::now();
-    if (consumed == recycled_) return std::nullopt;
-    // Less what the clock takes. Stores that are still draining can hold up the first readings.
-    return (end - start) - std::min(start - before, Clock::now() - end);
   }
 
   // Calls `recycle(count)` for each packet that the reader has finished with since the last call.

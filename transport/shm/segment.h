@@ -15,24 +15,20 @@
 
 #include "base/file_descriptor.h"
 #include "coll/sched/presence.h"
-#include "transport/publication.h"
+#include "transport/board.h"
 #include "transport/shm/claims.h"
-#include "transport/shm/pair_buffers.h"
 #include "transport/shm/ring.h"
 
 namespace tutti::core::shm {
 
 inline constexpr size_t kMaxArenaBytes = 4 << 20;
-inline constexpr size_t kMaxPublicationBytes = 1792 << 10;
 inline constexpr size_t kStagingBuffers = 32;
 inline constexpr size_t kStagingBufferBytes = 32 << 10;
 inline constexpr size_t kTickets = 256;
-static_assert(kStagingBuffers <= kFirstPairBuffer && kStagingBufferBytes <= kPairBufferBytes);
 
 struct alignas(kCacheLine) Ticket : Claims {};
 
-// The part of an arena whose size is fixed. The rank's publication area and inbound rings follow
-// it.
+// The part of an arena whose size is fixed. The rank's board and inbound rings follow it.
 struct Arena {
   Presence presence;
 
@@ -52,10 +48,7 @@ struct Arena {
   std::atomic<uint32_t> failure_length = 0;
   std::array<char, 1024> failure;
 
-  // First, so that the counts most in use share a page with the presence.
-  std::array<ReleaseCount, kMaxPublicationBytes / PublicationArea::kPageBytes> release_counts;
   std::array<Ticket, kTickets> tickets;
-  PairBufferPool pair_buffers;
   alignas(4096) std::array<std::array<std::byte, kStagingBufferBytes>, kStagingBuffers> staging;
 };
 
@@ -65,8 +58,8 @@ class Segment {
   static std::optional<size_t> FileBytes(int ranks);
 
   // Maps the file, takes this rank's lifeline and commits its arena, so that the pages lie near it
-  // and a shortage shows here and not as SIGBUS. The publication area commits its own pages, as it
-  // needs them. Null on failure.
+  // and a shortage shows here and not as SIGBUS. The board commits its blocks as it needs them.
+  // Null on failure.
   static std::unique_ptr<Segment> Join(FileDescriptor file, int rank, int ranks);
 
   Segment(FileDescriptor file, std::byte* base, int rank, int ranks);
@@ -78,7 +71,8 @@ class Segment {
   Arena& arena(int rank) const { return *reinterpret_cast<Arena*>(base_ + rank * arena_bytes_); }
   Arena& mine() const { return arena(rank_); }
   Ring RingBetween(int writer, int reader) const;
-  std::span<std::byte> PublicationsOf(int rank) const;
+  std::span<std::byte> BoardOf(int rank) const;
+  Board MakeBoard(std::span<const int> world_ranks) const;
 
   // Maps the ring to `reader` in one go. Otherwise every few messages would meet a page fault.
   void MapRingTo(int reader) const;

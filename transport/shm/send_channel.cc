@@ -13,31 +13,12 @@ SendChannel::SendChannel(const Segment& segment, int peer, SendChannels& all,
     : writer_(segment.RingBetween(segment.rank(), peer)),
       scheduler_(scheduler),
       peer_presence_(segment.arena(peer).presence),
-      all_(all),
-      pair_buffers_(segment.mine().pair_buffers, segment.arena(peer).pair_buffers, segment.rank(),
-                    peer) {}
+      all_(all) {}
 
-[[gnu::hot]] void SendChannel::Measure(size_t chunk_bytes) {
-  if (distance_.due()) {
-    const std::optional<Duration> load = writer_.TimeLoadFromReader();
-    load ? distance_.Note(*load) : distance_.Postpone();
-  }
-  distance_.Count(chunk_bytes);
-  PrepareToMeasure();
-}
-
-uint16_t SendChannel::WriteReference(const MatchKey& match_key, const Convertor& data) {
-  const Published published = {static_cast<uint32_t>(all_.publications.OffsetOf(data.data())),
-                               static_cast<uint32_t>(data.size()),
-                               all_.publications.AddReference(data.data())};
-  Write({.kind = PacketKind::kReference, .match_key = match_key}, published);
-  return published.block;
-}
-
-size_t SendChannel::WriteSome(PacketHeader header, const Convertor& chunk, Stores stores) {
+size_t SendChannel::WriteSome(PacketHeader header, const Convertor& chunk) {
   const size_t slot_bytes = writer_.ring().payload_capacity();
   if (chunk.size() > slot_bytes) {
-    if (WriteStaged(header, chunk, stores)) return chunk.size();
+    if (WriteStaged(header, chunk)) return chunk.size();
     // If peers that are not listening hold every buffer, waiting for one could be a deadlock.
     if (buffers_held_ != 0) return 0;
   }
@@ -52,22 +33,16 @@ size_t SendChannel::WriteSome(PacketHeader header, const Convertor& chunk, Store
 
 [[gnu::hot, gnu::noinline]] bool SendChannel::WriteEagerStaged(const MatchKey& match_key,
                                                                const Convertor& data) {
-  if (!WriteStaged({.kind = PacketKind::kEager, .match_key = match_key}, data, Stores::kCached))
-    return false;
+  if (!WriteStaged({.kind = PacketKind::kEager, .match_key = match_key}, data)) return false;
   ClaimNextSlot(0);
   return true;
 }
 
-bool SendChannel::WriteStaged(PacketHeader header, const Convertor& data, Stores stores) {
+bool SendChannel::WriteStaged(PacketHeader header, const Convertor& data) {
   if (!HasRoom()) return false;
-  header.buffer = pair_buffers_.Take();
-  if (header.buffer != kNoBuffer) {
-    data.Pack(0, {pair_buffers_.data(header.buffer), data.size()});
-  } else {
-    header.buffer = HoldStagingBuffer(header.kind);
-    if (header.buffer == kNoBuffer) return false;
-    PackWith(stores, data, all_.staging.data(header.buffer));
-  }
+  header.buffer = HoldStagingBuffer(header.kind);
+  if (header.buffer == kNoBuffer) return false;
+  data.Pack(0, {all_.staging.data(header.buffer), data.size()});
   header.payload_bytes = static_cast<uint16_t>(data.size());
   Publish(header);
   return true;
@@ -89,7 +64,7 @@ uint8_t SendChannel::HoldStagingBuffer(PacketKind kind) {
 [[gnu::hot, gnu::noinline]] void SendChannel::Recycle() {
   writer_.Recycle([this](uint32_t count) {
     const uint8_t buffer = buffer_of_slot_[count % kMaxRingSlots];
-    if (buffer >= kFirstPairBuffer) return;
+    if (buffer == kNoBuffer) return;
     all_.staging.Release(buffer);
     if (--buffers_held_ == 0) Unlink();
   });

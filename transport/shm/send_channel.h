@@ -1,5 +1,4 @@
-// The writing end of the way to one peer: its ring, the pair buffers, and the staging buffers that
-// its packets hold.
+// The writing end of the way to one peer: its ring, and the staging buffers that its packets hold.
 #pragma once
 
 #include <array>
@@ -8,8 +7,6 @@
 #include "base/intrusive_list.h"
 #include "base/processor.h"
 #include "coll/sched/scheduler.h"
-#include "transport/shm/copy_plan.h"
-#include "transport/shm/distance.h"
 #include "transport/shm/ring.h"
 #include "transport/shm/segment.h"
 #include "transport/shm/staging.h"
@@ -20,12 +17,9 @@ class SendChannel;
 
 // What the send channels to all peers share.
 struct SendChannels {
-  explicit SendChannels(const Segment& segment)
-      : staging(segment.mine()),
-        publications(segment.PublicationsOf(segment.rank()), segment.mine().release_counts) {}
+  explicit SendChannels(const Segment& segment) : staging(segment.mine()) {}
 
   StagingBuffers staging;
-  PublicationArea publications;
   IntrusiveList<SendChannel, SendChannel> holding_buffers;
 };
 
@@ -33,18 +27,6 @@ struct SendChannels {
 class SendChannel : public ListNode<SendChannel> {
  public:
   SendChannel(const Segment& segment, int peer, SendChannels& all, const Scheduler& scheduler);
-
-  PairBuffers& pair_buffers() { return pair_buffers_; }
-  Distance& distance() { return distance_; }
-  Placement placement() const { return {distance_.far(), scheduler_.crowded()}; }
-
-  // These keep the distance up to date: one before a large message, one after each chunk of it.
-  // Only a line written since the last of them is timed. An older one may have been pushed out to
-  // memory by the program, and would make any core look far.
-  void PrepareToMeasure() {
-    if (distance_.due()) Recycle();
-  }
-  void Measure(size_t chunk_bytes);
 
   // The peer holds too much that it has no receive for.
   bool IsCongested() {
@@ -85,17 +67,8 @@ class SendChannel : public ListNode<SendChannel> {
     return true;
   }
 
-  // Whether `data` goes as a reference. What fits a slot is quicker to copy there.
-  bool IsPublished(const Convertor& data) const {
-    return data.size() > writer_.ring().payload_capacity() && data.contiguous() &&
-           all_.publications.Contains(data.data());
-  }
-  const PublicationArea& publications() const { return all_.publications; }
-  // There must be room. Returns the block that holds `data`.
-  uint16_t WriteReference(const MatchKey& match_key, const Convertor& data);
-
   // As much of `chunk`, which fits a staging buffer, as one packet can take now.
-  size_t WriteSome(PacketHeader header, const Convertor& chunk, Stores stores);
+  size_t WriteSome(PacketHeader header, const Convertor& chunk);
 
  private:
   // The next message is likely to be like this one, and the reader is not looking for it yet.
@@ -121,7 +94,7 @@ class SendChannel : public ListNode<SendChannel> {
   }
 
   bool WriteEagerStaged(const MatchKey& match_key, const Convertor& data);
-  bool WriteStaged(PacketHeader header, const Convertor& data, Stores stores);
+  bool WriteStaged(PacketHeader header, const Convertor& data);
   uint8_t HoldStagingBuffer(PacketKind kind);
   void Recycle();
 
@@ -129,8 +102,6 @@ class SendChannel : public ListNode<SendChannel> {
   const Scheduler& scheduler_;
   Presence& peer_presence_;
   SendChannels& all_;
-  PairBuffers pair_buffers_;
-  Distance distance_;
   size_t buffers_held_ = 0;
   std::array<uint8_t, kMaxRingSlots> buffer_of_slot_{};
 };

@@ -18,7 +18,6 @@ SenderPools::SenderPools(Arena& mine) : arena(mine), idle_tickets(kTickets) {
 [[gnu::hot]] void Sender::Send(Outgoing& message) {
   SendState& sending = pools_.sendings.Take();
   sending.message = &message;
-  sending.record = nullptr;
   sending.rts.ticket = kNoTicket;
   ++unfinished_;
   unannounced_.PushBack(sending);
@@ -27,7 +26,6 @@ SenderPools::SenderPools(Arena& mine) : arena(mine), idle_tickets(kTickets) {
 
 bool Sender::Advance() {
   bool moved = Announce();
-  moved |= FinishReleased();
   while (!working_.empty()) {
     SendState& sending = working_.front();
     if (Claim(sending)) return Move(sending) || moved;
@@ -37,20 +35,6 @@ bool Sender::Advance() {
   return moved;
 }
 
-[[gnu::noinline]] bool Sender::TrySendReference(const MatchKey& match_key, const Convertor& data) {
-  if (send_channel_.publications().nearly_full() || !send_channel_.HasRoom()) return false;
-  send_channel_.WriteReference(match_key, data);
-  return true;
-}
-
-bool Sender::FinishReleased() {
-  const size_t before = unfinished_;
-  for (SendState& sending : referenced_) {
-    if (send_channel_.publications().IsReleased(sending.block)) Finish(sending, absl::OkStatus());
-  }
-  return unfinished_ != before;
-}
-
 [[gnu::hot]] bool Sender::Announce() {
   bool announced = false;
   while (!unannounced_.empty() && send_channel_.HasRoom()) {
@@ -58,16 +42,6 @@ bool Sender::FinishReleased() {
     SendState& sending = unannounced_.front();
     const Outgoing& message = *sending.message;
     const bool synchronous = send_channel_.IsCongested();
-    if (send_channel_.IsPublished(message.data)) {
-      sending.block = send_channel_.WriteReference(message.match_key, message.data);
-      if (synchronous || send_channel_.publications().nearly_full()) {
-        sending.Unlink();
-        referenced_.PushBack(sending);
-      } else {
-        Finish(sending, absl::OkStatus());
-      }
-      continue;
-    }
     if (!synchronous && message.data.size() <= kEagerBytes &&
         send_channel_.WriteEager(message.match_key, message.data)) {
       Finish(sending, absl::OkStatus());
@@ -88,18 +62,14 @@ bool Sender::FinishReleased() {
   const size_t bytes = message.data.size();
   const bool pullable = bytes != 0 && !pools_.idle_tickets.empty();
   const RemoteAddress source = pullable ? memory_.Locate(message.data) : RemoteAddress{};
-  send_channel_.PrepareToMeasure();
-  sending.plan = PlanCopy(message, source.space, send_channel_.placement());
-  const bool staged = ChooseStaging(sending);
+  sending.plan = PlanCopy(message, source.space);
   sending.rts = {.bytes = bytes,
                  .source = source,
                  .id = pools_.next_id++,
                  .ticket = kNoTicket,
-                 .staged = staged,
+                 .staged = sending.plan.staged,
                  .synchronous = synchronous,
-                 .both_copy = sending.plan.both_copy,
-                 .timed = sending.record != nullptr,
-                 .near = !send_channel_.distance().far()};
+                 .both_copy = sending.plan.both_copy};
   sending.claims = &sending.private_claims;
   if (source.space != RemoteAddress::kUnreachable) {
     sending.rts.ticket = pools_.idle_tickets.back();
@@ -111,15 +81,6 @@ bool Sender::FinishReleased() {
   sending.moved = 0;
   sending.destination = {};
   sending.cleared = false;
-  sending.spent = {};
-}
-
-bool Sender::ChooseStaging(SendState& sending) {
-  if (sending.plan.route != Route::kAuto) return sending.plan.route == Route::kStaged;
-  RouteGauge::Record& record = gauge_.For(*sending.message, send_channel_.distance().far());
-  const RouteGauge::Record::Plan plan = record.Next();
-  if (plan.timed) sending.record = &record;
-  return plan.staged;
 }
 
 // Whether there is something for this side to move.
@@ -139,6 +100,7 @@ bool Sender::Claim(SendState& sending) const {
 
 bool Sender::Move(SendState& sending) {
   if (!send_channel_.HasRoom()) return false;
+  const Convertor& data = sending.message->data;
   ByteRange& claimed = sending.claimed;
   Chunk chunk{claimed.position, static_cast<uint32_t>(claimed.bytes), sending.rts.id};
   size_t bytes = claimed.bytes;
@@ -149,9 +111,11 @@ bool Sender::Move(SendState& sending) {
       waiting_.PushBack(sending);
       return true;
     }
-    bytes = Stage(sending, chunk);
+    bytes = send_channel_.WriteSome(
+        {.kind = PacketKind::kData, .chunk = chunk},
+        data.Slice(claimed.position, std::min(bytes, sending.plan.chunk_bytes)));
     if (bytes == 0) return false;
-  } else if (Push(sending)) {
+  } else if (memory_.Push(peer_, sending.destination, claimed, data)) {
     send_channel_.Write({.kind = PacketKind::kPushed, .chunk = chunk});
   } else {
     sending.destination = {};
@@ -160,26 +124,8 @@ bool Sender::Move(SendState& sending) {
   }
   claimed = {claimed.position + bytes, claimed.bytes - bytes};
   sending.moved += bytes;
-  send_channel_.Measure(bytes);
   FinishIfDone(sending);
   return true;
-}
-
-size_t Sender::Stage(SendState& sending, const Chunk& chunk) {
-  const Outgoing& message = *sending.message;
-  const Convertor data =
-      message.data.Slice(chunk.position, std::min<size_t>(chunk.bytes, sending.plan.chunk_bytes));
-  Stopwatch stopwatch(sending.rts.timed, sending.spent);
-  const size_t bytes = send_channel_.WriteSome({.kind = PacketKind::kData, .chunk = chunk}, data,
-                                               sending.plan.stores);
-  if (bytes == 0) stopwatch.Discard();  // Waiting for room is the receiver's time.
-  return bytes;
-}
-
-bool Sender::Push(SendState& sending) {
-  const Stopwatch stopwatch(sending.rts.timed, sending.spent);
-  return memory_.Push(peer_, sending.destination, sending.claimed, sending.message->data,
-                      sending.plan.stores);
 }
 
 bool Sender::OnClearToSend(uint32_t id, const ClearToSend& cts) {
@@ -199,24 +145,12 @@ bool Sender::OnPulled(const Chunk& chunk) {
   if (sending == nullptr || chunk.bytes > sending->rts.bytes - sending->moved) return false;
   sending->cleared = true;
   sending->moved += chunk.bytes;
-  send_channel_.Measure(chunk.bytes);
-  FinishIfDone(*sending);
-  return true;
-}
-
-bool Sender::OnReport(uint32_t id, Duration spent) {
-  SendState* sending = by_id_.Find(id);
-  if (sending == nullptr || sending->record == nullptr) return false;
-  const ReadyToSend& sent = sending->rts;
-  // The two ranks work at once on a one-way message. In an exchange each has both parts to do.
-  spent = sending->message->one_way ? std::max(spent, sending->spent) : spent + sending->spent;
-  std::exchange(sending->record, nullptr)->Report(sent.staged, spent, sent.bytes);
   FinishIfDone(*sending);
   return true;
 }
 
 void Sender::FinishIfDone(SendState& sending) {
-  if (sending.moved != sending.rts.bytes || sending.record != nullptr) return;
+  if (sending.moved != sending.rts.bytes) return;
   if (!sending.cleared && sending.rts.synchronous) return;
   Finish(sending, absl::OkStatus());
 }
@@ -231,7 +165,7 @@ void Sender::Finish(SendState& sending, const absl::Status& status) {
 }
 
 void Sender::Abandon(const absl::Status& cause) {
-  for (const auto* list : {&unannounced_, &working_, &waiting_, &referenced_}) {
+  for (const auto* list : {&unannounced_, &working_, &waiting_}) {
     for (SendState& sending : *list) Finish(sending, cause);
   }
 }

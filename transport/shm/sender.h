@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "base/object_pool.h"
+#include "transport/shm/copy_plan.h"
 #include "transport/shm/peer_memory.h"
-#include "transport/shm/route_gauge.h"
 #include "transport/shm/send_channel.h"
 
 namespace tutti::core::shm {
@@ -23,9 +23,6 @@ struct SendState : ListNode<SendState> {
   size_t moved = 0;   // By either side.
   RemoteAddress destination;
   bool cleared = false;
-  uint16_t block = 0;                    // Of a message that went as a reference.
-  RouteGauge::Record* record = nullptr;  // Only while the report of a timed message is due.
-  Duration spent{};
 };
 
 // What the senders to all peers share.
@@ -49,7 +46,6 @@ class Sender {
 
   bool TrySend(const MatchKey& match_key, const Convertor& data) {
     if (!unannounced_.empty() || send_channel_.IsCongested()) return false;
-    if (send_channel_.IsPublished(data)) return TrySendReference(match_key, data);
     return data.size() <= kEagerBytes && send_channel_.WriteEager(match_key, data);
   }
   void Send(Outgoing& message);
@@ -60,18 +56,12 @@ class Sender {
   // False if the packet makes no sense.
   bool OnClearToSend(uint32_t id, const ClearToSend& cts);
   bool OnPulled(const Chunk& chunk);
-  bool OnReport(uint32_t id, Duration spent);
 
   void Abandon(const absl::Status& cause);
 
  private:
-  bool TrySendReference(const MatchKey& match_key, const Convertor& data);
-  bool FinishReleased();
   bool Announce();
   void PrepareReadyToSend(SendState& sending, bool synchronous);
-  bool ChooseStaging(SendState& sending);
-  size_t Stage(SendState& sending, const Chunk& chunk);
-  bool Push(SendState& sending);
   bool Claim(SendState& sending) const;
   bool Move(SendState& sending);
   void FinishIfDone(SendState& sending);
@@ -81,13 +71,11 @@ class Sender {
   size_t unfinished_ = 0;
   IntrusiveList<SendState, SendState> unannounced_;  // In the order that they must arrive.
   IntrusiveList<SendState, SendState> working_;
-  IntrusiveList<SendState, SendState> waiting_;     // For the receiver.
-  IntrusiveList<SendState, SendState> referenced_;  // Until their blocks are released.
+  IntrusiveList<SendState, SendState> waiting_;  // For the receiver.
   IntrusiveHash<SendState> by_id_;
   SenderPools& pools_;
   const PeerMemory& memory_;
   int peer_;
-  RouteGauge gauge_;
 };
 
 }  // namespace tutti::core::shm

@@ -6,15 +6,12 @@
 
 #include "absl/strings/str_cat.h"
 #include "base/error.h"
-#include "base/valgrind.h"
 
 namespace tutti::core::shm {
 namespace {
 
 using namespace std::chrono_literals;
 
-// A peer between its start call and its wait is back sooner than its thread could be woken.
-constexpr Duration kWakeThreadAfter = 12us;
 // Lets a sender get rid of messages that nothing here expects yet.
 constexpr Duration kSweepAfter = 200us;
 
@@ -33,7 +30,6 @@ ShmTransport::Channel::Channel(ShmTransport& transport, int local_rank)
       peer(transport.world_ranks_[local_rank]),
       local_peer(local_rank),
       theirs(transport.segment_->arena(local_rank)),
-      their_publications(transport.segment_->PublicationsOf(local_rank)),
       send_channel(*transport.segment_, local_rank, transport.send_channels_,
                    transport.messenger_.scheduler()),
       sender(local_rank, send_channel, transport.sender_pools_, transport.memory_),
@@ -41,7 +37,6 @@ ShmTransport::Channel::Channel(ShmTransport& transport, int local_rank)
                transport.messenger_.scheduler().blocks()) {}
 
 const std::byte* ShmTransport::Channel::Open(const Slot& slot, uint8_t buffer, size_t bytes) {
-  open_buffer = buffer;
   inbound.ExpectNextLike(buffer == kNoBuffer ? bytes : 0);
   if (buffer != kNoBuffer) return OpenBuffer(buffer, bytes);
   return bytes <= inbound.ring().payload_capacity() ? slot.payload(bytes) : nullptr;
@@ -49,16 +44,10 @@ const std::byte* ShmTransport::Channel::Open(const Slot& slot, uint8_t buffer, s
 
 [[gnu::hot, gnu::noinline]] const std::byte* ShmTransport::Channel::OpenBuffer(uint8_t buffer,
                                                                                size_t bytes) {
-  const std::byte* start = nullptr;
-  if (buffer >= kFirstPairBuffer) {
-    if (!send_channel.pair_buffers().IsPeers(buffer, bytes)) return nullptr;
-    start = send_channel.pair_buffers().data(buffer);
-    MarkWrittenByPeer(start, bytes);
-  } else if (buffer < kStagingBuffers && bytes <= kStagingBufferBytes) {
-    start = theirs.staging[buffer].data();
-  }
+  if (buffer >= kStagingBuffers || bytes > kStagingBufferBytes) return nullptr;
+  const std::byte* start = theirs.staging[buffer].data();
   // Too short for the processor to notice a stream in time.
-  if (start != nullptr && bytes <= kEagerBytes) {
+  if (bytes <= kEagerBytes) {
     for (size_t at = 0; at < bytes; at += kCacheLine) __builtin_prefetch(start + at);
   }
   return start;
@@ -71,6 +60,7 @@ ShmTransport::ShmTransport(Messenger& messenger, std::vector<int> world_ranks,
       segment_(std::move(segment)),
       backed_up_(segment_->mine().presence.backed_up),
       memory_(std::move(memory)),
+      board_(segment_->MakeBoard(world_ranks_)),
       send_channels_(*segment_),
       sender_pools_(segment_->mine()),
       channels_(messenger.ranks()) {
@@ -79,6 +69,7 @@ ShmTransport::ShmTransport(Messenger& messenger, std::vector<int> world_ranks,
     all_channels_.push_back(
         &channels_.Put(world_ranks_[local_rank], std::make_unique<Channel>(*this, local_rank)));
   }
+  messenger_.SetBoard(board_);
   messenger_.scheduler().PublishPresenceAt(segment_->mine().presence);
   messenger_.scheduler().AddPeriodicTask(*this);
 }
@@ -123,12 +114,6 @@ void ShmTransport::StartReceive(Rendezvous& rendezvous, Incoming& receive) {
   Channel& channel = ChannelTo(receive.peer);
   KeepPolling(channel);
   channel.receiver.StartReceive(static_cast<ReceiveState&>(rendezvous), receive);
-}
-
-void ShmTransport::Release(int peer, const Reference& reference) {
-  Arena& theirs = ChannelTo(peer).theirs;
-  theirs.release_counts[reference.block].Add();
-  messenger_.scheduler().WakeIfAsleep(theirs.presence);
 }
 
 void ShmTransport::OnBacklog(int peer, size_t bytes) {
@@ -200,9 +185,6 @@ bool ShmTransport::TakePacket(Channel& channel) {
 }
 
 void ShmTransport::Close(Channel& channel) {
-  const uint8_t buffer = channel.open_buffer;
-  if (buffer != kNoBuffer && buffer >= kFirstPairBuffer)
-    channel.send_channel.pair_buffers().Keep(buffer);
   channel.inbound.Pop();
   messenger_.scheduler().WakeIfAsleep(channel.theirs.presence);  // It may be waiting for room.
 }
@@ -216,10 +198,6 @@ void ShmTransport::Close(Channel& channel) {
 [[gnu::noinline]] bool ShmTransport::Dispatch(Channel& channel, const PacketHeader& header,
                                               std::span<const std::byte> payload) {
   switch (header.kind) {
-    case PacketKind::kReference: {
-      const auto published = Decode<Published>(payload);
-      return published && OnReference(channel, header.match_key, *published);
-    }
     case PacketKind::kReadyToSend: {
       const auto rts = Decode<ReadyToSend>(payload);
       ReceiveState* receiving = rts ? channel.receiver.OnReadyToSend(*rts) : nullptr;
@@ -238,24 +216,9 @@ void ShmTransport::Close(Channel& channel) {
     }
     case PacketKind::kPulled:
       return channel.sender.OnPulled(header.chunk);
-    case PacketKind::kReport: {
-      const auto spent = Decode<Duration>(payload);
-      return spent && channel.sender.OnReport(header.chunk.id, *spent);
-    }
     default:
       return false;
   }
-}
-
-bool ShmTransport::OnReference(Channel& channel, const MatchKey& match_key,
-                               const Published& published) {
-  if (size_t{published.offset} + published.bytes > channel.their_publications.size() ||
-      published.block >= channel.theirs.release_counts.size()) {
-    return false;
-  }
-  const std::byte* data = channel.their_publications.data() + published.offset;
-  messenger_.DeliverReference(channel.peer, match_key, published.bytes, {data, published.block});
-  return true;
 }
 
 void ShmTransport::OnStall(Duration stalled) {
@@ -266,10 +229,7 @@ void ShmTransport::OnStall(Duration stalled) {
       messenger_.scheduler().WakeProgressThreadOf(presence);
     if (!presence.unattended.load(std::memory_order_relaxed)) continue;
     channel.receiver.TakeOver();
-    // A thread that sleeps on the doorbell has done all that it can.
-    if (stalled >= kWakeThreadAfter && presence.asleep.load(std::memory_order_relaxed) == 0) {
-      messenger_.scheduler().WakeProgressThreadOf(presence);
-    }
+    messenger_.scheduler().WakeProgressThreadIfAway(presence, stalled);
   }
   if (stalled >= kSweepAfter) Sweep();
 }
@@ -281,7 +241,6 @@ void ShmTransport::RunPeriodicTask(Instant /*now*/) {
   absl::Status failure;
   const bool any_gave_up = segment_->arena(0).any_gave_up.load();
   for (Channel* channel : all_channels_) {
-    channel->send_channel.pair_buffers().ReturnIfIdle();
     const bool has_failed =
         any_gave_up && channel->theirs.failure_length.load(std::memory_order_relaxed) != 0;
     if (has_failed || channel->linked() || channel == all_channels_.front()) {

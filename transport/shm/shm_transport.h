@@ -27,8 +27,6 @@ class ShmTransport final : public Transport, private PeriodicTask {
   void Pop(int peer) override;
   void Send(Outgoing& message) override;
   void StartReceive(Rendezvous& rendezvous, Incoming& receive) override;
-  PublicationArea* publication_area() override { return &send_channels_.publications; }
-  void Release(int peer, const Reference& reference) override;
   void OnBacklog(int peer, size_t bytes) override;
   void Watch(int peer) override;
   void Sweep() override;
@@ -50,9 +48,7 @@ class ShmTransport final : public Transport, private PeriodicTask {
     RingReader inbound;
     int peer;  // In the world.
     int local_peer;
-    uint8_t open_buffer = kNoBuffer;
     Arena& theirs;
-    std::span<const std::byte> their_publications;
     SendChannel send_channel;
     Sender sender;
     Receiver receiver;
@@ -69,7 +65,6 @@ class ShmTransport final : public Transport, private PeriodicTask {
   void Reject(const Channel& channel);
   bool TakePacketFromEach();
   bool Dispatch(Channel& channel, const PacketHeader& header, std::span<const std::byte> payload);
-  bool OnReference(Channel& channel, const MatchKey& match_key, const Published& published);
   void RunPeriodicTask(Instant now) override;
   absl::Status Diagnose(const Channel& channel) const;
 
@@ -79,6 +74,7 @@ class ShmTransport final : public Transport, private PeriodicTask {
   std::unique_ptr<Segment> segment_;
   std::atomic<bool>& backed_up_;
   PeerMemory memory_;
+  Board board_;
   SendChannels send_channels_;
   SenderPools sender_pools_;
   ObjectPool<ReceiveState> receivings_;

@@ -5,6 +5,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <optional>
 #include <random>
 #include <vector>
 
@@ -20,12 +21,18 @@ class SimulatedWire;
 
 class SimulatedNetwork {
  public:
-  SimulatedNetwork(std::vector<Place> places, uint64_t seed, WireTraits traits);
+  // In lockstep each crossing between hosts takes this long, and all else next to no time.
+  static constexpr Duration kLockstep = std::chrono::milliseconds(1);
+
+  // Without a seed it runs in lockstep.
+  SimulatedNetwork(std::vector<Place> places, std::optional<uint64_t> seed, WireTraits traits);
   SimulatedNetwork(const SimulatedNetwork&) = delete;
   SimulatedNetwork& operator=(const SimulatedNetwork&) = delete;
 
   // Every rank joins before the first run. The network must outlive the messengers.
   void Join(Messenger& messenger);
+  // Once all have joined. Without boards, a host's ranks post by messages.
+  void OpenBoards();
 
   // Runs each rank once, at a moment of its own, and again whenever something reaches it. `done` is
   // asked after each. False if nothing is left to happen first. Call it outside any EngineGuard.
@@ -39,16 +46,17 @@ class SimulatedNetwork {
 
   Duration now() const { return now_; }
   const Traffic& traffic() const { return traffic_; }
-  void ResetTraffic();
+  void ResetTraffic() { traffic_ = Traffic(places_); }
 
  private:
   friend class SimulatedWire;
 
   struct Member {
     Messenger* messenger = nullptr;
-    NetTransport* transport = nullptr;
     SimulatedWire* wire = nullptr;  // Null once it is closed or killed.
     bool killed = false;
+    bool asleep = false;
+    std::unique_ptr<Board> board;
   };
 
   struct Event {
@@ -65,9 +73,12 @@ class SimulatedNetwork {
 
   const std::vector<Place> places_;
   const WireTraits traits_;
+  const bool lockstep_;
   std::mt19937_64 random_;
   Traffic traffic_;
   std::vector<Member> members_;
+  std::vector<std::vector<int>> hosts_;  // Their ranks, if there are boards.
+  std::shared_ptr<std::byte> board_memory_;
   Duration now_{};
   std::multimap<Duration, Event> events_;
 };

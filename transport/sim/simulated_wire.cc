@@ -23,48 +23,32 @@ bool SimulatedWire::Start(WireOperation& operation) {
     network_.Schedule(delay, rank_, [&operation](SimulatedWire& wire) { wire.Access(operation); });
     return false;
   }
-  const Traffic::Depth depth = Count(operation);
-  if (network_.random_() % 2 == 0) {
-    Transmit(operation, depth);
+  Count(operation);
+  if (network_.lockstep_ || network_.random_() % 2 == 0) {
+    Transmit(operation);
     return true;
   }
   leaving_.PushBack(operation);
-  network_.Schedule(delay, rank_, [&operation, depth](SimulatedWire& wire) {
+  network_.Schedule(delay, rank_, [&operation](SimulatedWire& wire) {
     operation.Unlink();
-    wire.Transmit(operation, depth);
+    wire.Transmit(operation);
     wire.listener_->OnOperationDone(operation);
   });
   return false;
 }
 
-Traffic::Depth SimulatedWire::Count(const WireOperation& packet) {
+void SimulatedWire::Count(const WireOperation& packet) {
   const PacketKind kind = HeaderOf(packet).kind;
   if (kind == PacketKind::kEager || kind == PacketKind::kReadyToSend || kind == PacketKind::kData) {
     network_.traffic_.CountBytes(rank_, packet.peer, packet.data.size());
   }
-  if (!OpensMessage(kind)) return {};
-  CountReceipts();
-  return network_.traffic_.CountMessage(rank_, packet.peer);
+  if (OpensMessage(kind)) network_.traffic_.CountMessage(rank_, packet.peer);
 }
 
-void SimulatedWire::CountReceipts() {
-  Messenger& messenger = *network_.members_[rank_].messenger;
-  std::erase_if(unreceived_, [&](const Unreceived& message) {
-    if (!network_.traffic_.Deepens(rank_, message.depth)) return true;
-    const Header& header = message.header;
-    if (messenger.Probe(header.sender, header.match_key, Match::kExact) != nullptr) return false;
-    network_.traffic_.CountReceipt(rank_, message.depth);
-    return true;
-  });
-}
-
-void SimulatedWire::Transmit(const WireOperation& packet, const Traffic::Depth& depth) {
-  auto arrive = [header = HeaderOf(packet), depth,
-                 payload =
-                     std::vector(packet.data.begin(), packet.data.end())](SimulatedWire& wire) {
-    if (OpensMessage(header.kind)) wire.unreceived_.push_back({header, depth});
-    wire.listener_->OnPacket(EncodeHeader(header), payload);
-  };
+void SimulatedWire::Transmit(const WireOperation& packet) {
+  auto arrive =
+      [header = HeaderOf(packet), payload = std::vector(packet.data.begin(), packet.data.end())](
+          SimulatedWire& wire) { wire.listener_->OnPacket(EncodeHeader(header), payload); };
   const Duration delay = network_.Delay(rank_, packet.peer, packet.data.size());
   network_.Schedule(delay, packet.peer, std::move(arrive));
 }
@@ -108,7 +92,7 @@ void SimulatedWire::Close(const std::function<bool()>& /*settled*/) {
   if (network_.members_[rank_].wire == nullptr) return;
   while (!leaving_.empty()) {
     const WireOperation& operation = leaving_.PopFront();
-    if (HeaderOf(operation).kind == PacketKind::kFailure) Transmit(operation, {});
+    if (HeaderOf(operation).kind == PacketKind::kFailure) Transmit(operation);
   }
   network_.Unplug(rank_);
 }

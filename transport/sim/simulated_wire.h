@@ -27,7 +27,6 @@ class SimulatedWire final : public Wire {
   WireListener& listener() const { return *listener_; }
   bool connected_to(int peer) const { return connections_.contains(peer); }
   void ReportLoss(int peer);
-  void ForgetArrivals() { unreceived_.clear(); }
 
  private:
   struct Region : MemoryRegion {
@@ -35,22 +34,14 @@ class SimulatedWire final : public Wire {
     Region* self = this;          // Its bytes are the key.
   };
 
-  // A message that has arrived, and lengthens this rank's chains once a receive takes it.
-  struct Unreceived {
-    Header header;
-    Traffic::Depth depth;
-  };
-
-  Traffic::Depth Count(const WireOperation& packet);
-  void CountReceipts();
-  void Transmit(const WireOperation& packet, const Traffic::Depth& depth);
+  void Count(const WireOperation& packet);
+  void Transmit(const WireOperation& packet);
   void Access(WireOperation& operation);
 
   SimulatedNetwork& network_;
   const int rank_;
   WireListener* listener_ = nullptr;
   std::unordered_set<int> connections_;
-  std::vector<Unreceived> unreceived_;
   IntrusiveList<WireOperation, WireOperation> leaving_;
   ObjectPool<Region> regions_;
 };

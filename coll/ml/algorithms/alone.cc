@@ -22,6 +22,6 @@ Task Alone(Fragment& fragment) {
 
 }  // namespace
 
-const Algorithm kAlone = {Collective::kBarrier, "alone", Alone, Cut::kMessage};
+const Algorithm kAlone = {Collective::kBarrier, "alone", Alone, Cut::kNone};
 
 }  // namespace tutti::core

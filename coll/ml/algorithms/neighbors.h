@@ -5,7 +5,7 @@
 
 namespace tutti::core {
 
-// One step, with a message for each edge that carries something.
+// One step, with a message for each edge.
 Task DirectToNeighbors(Fragment& fragment);
 
 }  // namespace tutti::core

@@ -3,7 +3,7 @@
 #include "coll/ml/algorithms/doubling_allreduce.h"
 #include "coll/ml/algorithms/trees.h"
 #include "coll/ml/run/composition.h"
-#include "coll/ml/run/packed_blocks.h"
+#include "coll/ml/run/packed_view.h"
 
 namespace tutti::core {
 namespace {
@@ -40,21 +40,20 @@ Task ReduceEachBlock(Fragment& fragment) {
   const Level level = Level::Innermost(fragment, owner);
   return OnOperands(
       fragment, fragment.Window(ReductionInput(call).Block(owner)), output,
-      [level](const Operands& data) { return ReduceThroughLevels(level, data, TreeReduce<2>); });
+      [level](const Operands& data) { return ReduceThroughLevels(level, data, BinomialReduce); });
 }
 
 Task ReduceScatterByAllreduce(Fragment& fragment) {
   const Descriptor& descriptor = fragment.descriptor();
   const Buffer input = ReductionInput(descriptor.call());
-  const LevelPath& path = descriptor.path();
-  const int ranks = descriptor.team().size();
-  const PackedBlocks blocks(fragment, input);
-  for (int rank = 0; rank < ranks; ++rank) {
-    blocks.At(path.position_of[rank]).CopyFrom(fragment.Window(input.Block(rank)));
-  }
-  const Convertor all = blocks.Run({0, ranks});
-  co_await AllreduceOperands<RecursiveDoubling>(fragment, {all.data(), all.data(), all.size()});
-  fragment.Window(descriptor.ReductionShare()).CopyFrom(blocks.At(path.position));
+  PackedView blocks;
+  blocks.ShowBlocks(fragment, input);
+  const Extent all = {0, blocks.blocks().At(descriptor.team().size())};
+  const PooledBytes sums = fragment.Scratch(all.size());
+  blocks.Pack(all, sums.data(), Stores::kCached);
+  co_await AllreduceOperands<RecursiveDoubling>(fragment, {sums.data(), sums.data(), all.size()});
+  const Extent own = blocks.blocks().Of(descriptor.path().position);
+  fragment.Window(descriptor.ReductionShare()).Unpack(0, {sums.data() + own.first, own.size()});
 }
 
 }  // namespace tutti::core

@@ -6,8 +6,6 @@ namespace tutti::core {
 namespace {
 
 // Over the ranks from `first` on.
-using ScanAlgorithm = Task (*)(Peers peers, Operands data, int first);
-
 Task Doubling(Peers peers, Operands data, int first) {
   const PooledBytes scratch = peers.fragment().Scratch(data.bytes);
   Step step(peers.scheduler());
@@ -26,21 +24,7 @@ Task Doubling(Peers peers, Operands data, int first) {
   if (partial != data.output) CopyBytes(data.output, partial, data.bytes);
 }
 
-Task Chain(Peers peers, Operands data, int first) {
-  Step step(peers.scheduler());
-  if (peers.rank() > first) {
-    peers.ReceiveAndCombine(step, peers.rank() - 1, data);
-  } else if (data.input != data.output) {
-    step.Include(peers.fragment().Copy({data.input, data.bytes}, {data.output, data.bytes}));
-  }
-  co_await step;
-  if (peers.rank() + 1 < peers.size()) {
-    peers.Send(step, peers.rank() + 1, {data.output, data.bytes}, Flow::kOneWay);
-  }
-  co_await step;
-}
-
-Task ShiftThenScan(Peers peers, Operands data, ScanAlgorithm scan) {
+Task ShiftThenScan(Peers peers, Operands data) {
   const PooledBytes shifted = peers.fragment().Scratch(data.bytes);
   Step step(peers.scheduler());
   if (peers.rank() + 1 < peers.size()) {
@@ -48,23 +32,19 @@ Task ShiftThenScan(Peers peers, Operands data, ScanAlgorithm scan) {
   }
   if (peers.rank() > 0) peers.Receive(step, peers.rank() - 1, {shifted.data(), data.bytes});
   co_await step;
-  if (peers.rank() > 0) co_await scan(peers, {shifted.data(), data.output, data.bytes}, 1);
+  if (peers.rank() > 0) co_await Doubling(peers, {shifted.data(), data.output, data.bytes}, 1);
 }
 
-Task Scan(Fragment& fragment, ScanAlgorithm scan) {
+}  // namespace
+
+Task DoublingScan(Fragment& fragment) {
   const Call& call = fragment.descriptor().call();
   const Peers peers(fragment);
   const bool inclusive = call.collective == Collective::kScan;
   return OnOperands(fragment, fragment.Window(ReductionInput(call).Whole()), OutputOfScan(fragment),
                     [=](const Operands& data) {
-                      return inclusive ? scan(peers, data, 0) : ShiftThenScan(peers, data, scan);
+                      return inclusive ? Doubling(peers, data, 0) : ShiftThenScan(peers, data);
                     });
 }
-
-}  // namespace
-
-Task DoublingScan(Fragment& fragment) { return Scan(fragment, Doubling); }
-
-Task ChainScan(Fragment& fragment) { return Scan(fragment, Chain); }
 
 }  // namespace tutti::core

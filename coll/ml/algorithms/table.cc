@@ -1,22 +1,15 @@
 #include "coll/ml/algorithms/table.h"
 
 #include <algorithm>
+#include <vector>
 
-#include "coll/ml/algorithms/allgather.h"
-#include "coll/ml/algorithms/alltoall.h"
-#include "coll/ml/algorithms/circulant.h"
-#include "coll/ml/algorithms/direct_allreduce.h"
 #include "coll/ml/algorithms/doubling_allreduce.h"
 #include "coll/ml/algorithms/gather_scatter.h"
-#include "coll/ml/algorithms/level_scan.h"
-#include "coll/ml/algorithms/multi_tree.h"
-#include "coll/ml/algorithms/multiplying_allreduce.h"
 #include "coll/ml/algorithms/neighbors.h"
+#include "coll/ml/algorithms/pairwise.h"
 #include "coll/ml/algorithms/reduce_scatter.h"
-#include "coll/ml/algorithms/relayed_blocks.h"
 #include "coll/ml/algorithms/scan.h"
-#include "coll/ml/algorithms/sliced_alltoall.h"
-#include "coll/ml/algorithms/slices.h"
+#include "coll/ml/algorithms/stages.h"
 #include "coll/ml/algorithms/trees.h"
 #include "coll/ml/run/composition.h"
 
@@ -28,88 +21,57 @@ using enum Reach;
 
 constexpr bool kReordersRanks = false;
 
-constexpr Algorithm BySlices(Collective collective, Task (*run)(Fragment&), Cut cut) {
-  return {.collective = collective,
-          .name = "slices",
-          .run = run,
-          .cut = cut,
-          .reach = kAllLevels,
-          .by_slices = true};
+constexpr Algorithm InStages(Collective collective, Task (*run)(Fragment&), Cut cut) {
+  return {collective, "stages", run, cut, kStages, kReordersRanks};
 }
 
-constexpr Algorithm ByLevels(Collective collective) {
-  return {.collective = collective,
-          .name = "levels",
-          .run = ScanByLevels,
-          .cut = Cut::kMessage,
-          .reach = kAllLevels,
-          .scans_levels = true};
-}
-
+// A collective's first algorithm also stands in for those that are gone.
 constexpr Algorithm kAlgorithms[] = {
-    {kBarrier, "recursive_doubling", Barrier<RecursiveDoubling>, Cut::kNone},
-    {kBarrier, "recursive_multiplying", Barrier<RecursiveMultiplying>, Cut::kNone, kAllLevels},
-    {kBarrier, "direct", Barrier<DirectAllreduce>, Cut::kNone},
-    {kBarrier, "wide_tree", Barrier<TreeAllreduce<kWideRadix>>, Cut::kNone},
+    InStages(kBarrier, RunPasses, Cut::kNone),
 
-    {kBcast, "binomial", Bcast<TreeBcast<2>>, Cut::kMessage},
-    {kBcast, "knomial", Bcast<TreeBcast<4>>, Cut::kMessage},
-    {kBcast, "wide_tree", Bcast<TreeBcast<kWideRadix>>, Cut::kMessage},
-    {kBcast, "multi_tree", Bcast<MultiTreeBcast>, Cut::kMessage, kAllLevels},
+    InStages(kBcast, RunPasses, Cut::kMessage),
+    {kBcast, "binomial", Bcast<BinomialBcast>, Cut::kMessage},
 
-    {kReduce, "binomial", Reduce<TreeReduce<2>>, Cut::kMessage},
-    {kReduce, "knomial", Reduce<TreeReduce<4>>, Cut::kMessage},
-    {kReduce, "wide_tree", Reduce<TreeReduce<kWideRadix>>, Cut::kMessage},
-    {kReduce, "multi_tree", Reduce<MultiTreeReduce>, Cut::kMessage, kAllLevels, kReordersRanks},
-    BySlices(kReduce, SlicedReduce, Cut::kMessage),
+    InStages(kReduce, RunPasses, Cut::kMessage),
+    {kReduce, "binomial", Reduce<BinomialReduce>, Cut::kMessage},
 
+    InStages(kAllreduce, RunPasses, Cut::kMessage),
     {kAllreduce, "recursive_doubling", Allreduce<RecursiveDoubling>, Cut::kMessage},
-    {kAllreduce, "recursive_multiplying", Allreduce<RecursiveMultiplying>, Cut::kMessage,
-     kAllLevels},
     {kAllreduce, "halving_doubling", Allreduce<HalvingDoubling>, Cut::kMessage},
-    {kAllreduce, "circulant", Allreduce<CirculantAllreduce>, Cut::kMessage, kLowerLevels,
-     kReordersRanks},
-    {kAllreduce, "direct", Allreduce<DirectAllreduce>, Cut::kMessage},
-    {kAllreduce, "wide_tree", Allreduce<TreeAllreduce<kWideRadix>>, Cut::kMessage},
-    BySlices(kAllreduce, SlicedAllreduce, Cut::kMessage),
 
+    InStages(kScan, ScanInStages, Cut::kMessage),
     {kScan, "doubling", DoublingScan, Cut::kMessage, kNoLevel},
-    {kScan, "chain", ChainScan, Cut::kMessage, kNoLevel},
-    ByLevels(kScan),
+    InStages(kExscan, ScanInStages, Cut::kMessage),
     {kExscan, "doubling", DoublingScan, Cut::kMessage, kNoLevel},
-    {kExscan, "chain", ChainScan, Cut::kMessage, kNoLevel},
-    ByLevels(kExscan),
 
+    InStages(kReduceScatterBlock, RunPasses, Cut::kAllBlocks),
     {kReduceScatterBlock, "pairwise", PairwiseReduceScatter, Cut::kMessage, kNoLevel,
      kReordersRanks},
     {kReduceScatterBlock, "reduces", ReduceEachBlock, Cut::kBlocks},
     {kReduceScatterBlock, "allreduce", ReduceScatterByAllreduce, Cut::kMessage},
-    BySlices(kReduceScatterBlock, SlicedReduceScatter, Cut::kAllBlocks),
+    InStages(kReduceScatter, RunPasses, Cut::kAllBlocks),
     {kReduceScatter, "pairwise", PairwiseReduceScatter, Cut::kMessage, kNoLevel, kReordersRanks},
     {kReduceScatter, "reduces", ReduceEachBlock, Cut::kBlocks},
     {kReduceScatter, "allreduce", ReduceScatterByAllreduce, Cut::kMessage},
-    BySlices(kReduceScatter, SlicedReduceScatter, Cut::kAllBlocks),
 
+    InStages(kGather, RunPasses, Cut::kAllBlocks),
     {kGather, "linear", LinearGather, Cut::kMessage, kNoLevel},
-    {kGather, "aggregate", AggregateGather, Cut::kMessage, kAllLevels},
-    {kGatherv, "linear", LinearGather, Cut::kMessage, kNoLevel},
-    {kGatherv, "aggregate", RelayedGatherv, Cut::kNone, kNoLevel},
+    InStages(kGatherv, UnequalBlocksInStages, Cut::kNone),
+    {kGatherv, "linear", LinearGather, Cut::kNone, kNoLevel},
+    InStages(kScatter, RunPasses, Cut::kAllBlocks),
     {kScatter, "linear", LinearScatter, Cut::kMessage, kNoLevel},
-    {kScatter, "aggregate", AggregateScatter, Cut::kMessage, kAllLevels},
-    {kScatterv, "linear", LinearScatter, Cut::kMessage, kNoLevel},
-    {kScatterv, "aggregate", RelayedScatterv, Cut::kNone, kNoLevel},
+    InStages(kScatterv, UnequalBlocksInStages, Cut::kNone),
+    {kScatterv, "linear", LinearScatter, Cut::kNone, kNoLevel},
 
-    {kAllgather, "pairwise", PairwiseAllgather, Cut::kMessage, kNoLevel},
-    {kAllgather, "aggregate", AggregateAllgather, Cut::kMessage},
-    BySlices(kAllgather, SlicedAllgather, Cut::kAllBlocks),
-    {kAllgatherv, "pairwise", PairwiseAllgather, Cut::kMessage, kNoLevel},
-    {kAllgatherv, "aggregate", AggregateAllgather, Cut::kMessage},
-    BySlices(kAllgatherv, SlicedAllgather, Cut::kAllBlocks),
+    InStages(kAllgather, RunPasses, Cut::kAllBlocks),
+    {kAllgather, "pairwise", PairwiseExchange, Cut::kMessage, kNoLevel},
+    InStages(kAllgatherv, RunPasses, Cut::kAllBlocks),
+    {kAllgatherv, "pairwise", PairwiseExchange, Cut::kMessage, kNoLevel},
 
-    {kAlltoall, "pairwise", PairwiseAlltoall, Cut::kMessage, kNoLevel},
-    {kAlltoall, "direct", DirectAlltoall, Cut::kAllBlocks, kNoLevel},
-    BySlices(kAlltoall, SlicedAlltoall, Cut::kAllBlocks),
-    {kAlltoallv, "pairwise", PairwiseAlltoall, Cut::kMessage, kNoLevel},
+    InStages(kAlltoall, RunPasses, Cut::kAllBlocks),
+    {kAlltoall, "pairwise", PairwiseExchange, Cut::kMessage, kNoLevel},
+    InStages(kAlltoallv, UnequalBlocksInStages, Cut::kNone),
+    {kAlltoallv, "pairwise", PairwiseExchange, Cut::kNone, kNoLevel},
 
     {kNeighborAllgather, "direct", DirectToNeighbors, Cut::kNone, kNoLevel},
     {kNeighborAllgatherv, "direct", DirectToNeighbors, Cut::kNone, kNoLevel},
@@ -117,22 +79,39 @@ constexpr Algorithm kAlgorithms[] = {
     {kNeighborAlltoallv, "direct", DirectToNeighbors, Cut::kNone, kNoLevel},
 };
 
-// Stored files may name an algorithm that is gone. Such a name means the nearest one that remains.
-struct FormerName {
-  const char* name;
-  const char* nearest;
+struct FormerNames {
+  std::vector<Collective> collectives;
+  std::vector<const char*> names;
 };
 
-constexpr FormerName kFormerNames[] = {
-    {"chain", "binomial"},   {"circulant", "slices"}, {"bcasts", "slices"},
-    {"aggregate", "slices"}, {"aggregate", "direct"},
-};
+const Algorithm& FirstOf(Collective collective) {
+  return *std::ranges::find(kAlgorithms, collective, &Algorithm::collective);
+}
 
-const Algorithm* FindCurrent(Collective collective, std::string_view name) {
-  const Algorithm* found = std::ranges::find_if(kAlgorithms, [&](const Algorithm& algorithm) {
-    return algorithm.collective == collective && algorithm.name == name;
-  });
-  return found == std::end(kAlgorithms) ? nullptr : found;
+std::span<const Algorithm> FormerAlgorithms() {
+  // Never destroyed: MPI_Finalize may run from an exit handler.
+  static const std::vector<Algorithm>* const all = [] {
+    auto* former = new std::vector<Algorithm>;
+    for (const auto& [collectives, names] : std::vector<FormerNames>{
+             {{kBarrier}, {"recursive_doubling"}},
+             {{kBarrier, kAllreduce}, {"recursive_multiplying", "direct", "wide_tree"}},
+             {{kBcast, kReduce}, {"knomial", "wide_tree", "multi_tree"}},
+             {{kBcast, kScan, kExscan}, {"chain"}},
+             {{kReduce, kAllreduce}, {"circulant", "slices"}},
+             {{kScan, kExscan}, {"levels"}},
+             {{kReduceScatterBlock, kReduceScatter}, {"slices"}},
+             {{kAllgather, kAllgatherv}, {"aggregate", "bcasts", "slices"}},
+             {{kAlltoall}, {"aggregate", "direct", "slices"}},
+             {{kGather, kGatherv, kScatter, kScatterv, kNeighborAllgather, kNeighborAllgatherv,
+               kNeighborAlltoall, kNeighborAlltoallv},
+              {"aggregate"}}}) {
+      for (const Collective collective : collectives) {
+        for (const char* name : names) former->emplace_back(FirstOf(collective)).name = name;
+      }
+    }
+    return former;
+  }();
+  return *all;
 }
 
 }  // namespace
@@ -140,11 +119,17 @@ const Algorithm* FindCurrent(Collective collective, std::string_view name) {
 std::span<const Algorithm> Algorithms() { return kAlgorithms; }
 
 const Algorithm* FindAlgorithm(Collective collective, std::string_view name) {
-  const Algorithm* found = FindCurrent(collective, name);
-  for (const FormerName& former : kFormerNames) {
-    if (found == nullptr && name == former.name) found = FindCurrent(collective, former.nearest);
+  for (const std::span<const Algorithm> algorithms : {Algorithms(), FormerAlgorithms()}) {
+    for (const Algorithm& algorithm : algorithms) {
+      if (algorithm.collective == collective && algorithm.name == name) return &algorithm;
+    }
   }
-  return found;
+  return nullptr;
+}
+
+const Algorithm& Current(const Algorithm& algorithm) {
+  return algorithm.run == FirstOf(algorithm.collective).run ? FirstOf(algorithm.collective)
+                                                            : algorithm;
 }
 
 }  // namespace tutti::core

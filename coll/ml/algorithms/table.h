@@ -20,27 +20,29 @@ enum class Cut : uint8_t {
   kBlocks,     // Pieces of one rank's block after another.
 };
 
-// The levels of the hierarchy at which an algorithm follows a LevelChoice.
+// How an algorithm uses the hierarchy, and so where a rule's radix applies.
 enum class Reach : uint8_t {
-  kLowerLevels,  // The algorithm itself runs at the top.
-  kAllLevels,
-  kNoLevel,  // Ranks talk to each other directly.
+  kLowerLevels,  // Trees take the data to the top level, where the algorithm itself runs.
+  kStages,       // A host stage and a network stage. It takes only predefined operations.
+  kNoLevel,      // Ranks talk to each other directly.
 };
 
 struct Algorithm {
+  bool in_stages() const { return reach == Reach::kStages; }
+
   Collective collective;
   const char* name;
   Task (*run)(Fragment& fragment);
   Cut cut;
   Reach reach = Reach::kLowerLevels;
   bool keeps_rank_order = true;  // So it can serve an operation that is not commutative.
-  bool scans_levels = false;     // It needs a hierarchy whose groups are runs of consecutive ranks.
-  bool by_slices = false;  // It follows a SlicePlan, so its bits depend on where the ranks are.
 };
 
 std::span<const Algorithm> Algorithms();
 
-// Null if there is none.
+// Null if there is none. Stored files may name an algorithm that is gone: that gives an entry with
+// the old name, and Current gives the nearest one that remains.
 const Algorithm* FindAlgorithm(Collective collective, std::string_view name);
+const Algorithm& Current(const Algorithm& algorithm);
 
 }  // namespace tutti::core

@@ -6,30 +6,12 @@
 
 namespace tutti::core {
 
-// Wide enough to be flat among a few ranks, without putting one rank in front of a hundred.
-inline constexpr int kWideRadix = 16;
-
 Task TreeBcast(Level level, Convertor data, int radix);
 
 // Only the root's output is the result. Other members may use theirs as scratch.
 Task TreeReduce(Level level, Operands data, int radix);
 
-// Both in a row: the least copying in all, which is what counts when ranks share cores.
-Task TreeAllreduce(Level level, Operands data, int radix);
-
-template <int kRadix>
-Task TreeBcast(Level level, Convertor data) {
-  return TreeBcast(level, data, kRadix);
-}
-
-template <int kRadix>
-Task TreeReduce(Level level, Operands data) {
-  return TreeReduce(level, data, kRadix);
-}
-
-template <int kRadix>
-Task TreeAllreduce(Level level, Operands data) {
-  return TreeAllreduce(level, data, kRadix);
-}
+inline Task BinomialBcast(Level level, Convertor data) { return TreeBcast(level, data, 2); }
+inline Task BinomialReduce(Level level, Operands data) { return TreeReduce(level, data, 2); }
 
 }  // namespace tutti::core

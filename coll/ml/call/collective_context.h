@@ -11,8 +11,15 @@
 #include "base/local_ref.h"
 #include "coll/ml/call/neighborhood.h"
 #include "coll/ml/plan/team.h"
+#include "coll/ml/run/gate.h"
 
 namespace tutti::core {
+
+// How a piece's posts are found on a board.
+struct PieceId {
+  uint64_t tag;
+  size_t index;
+};
 
 class CollectiveContext : public LocallyCounted, public ListNode<CollectiveContext> {
  public:
@@ -30,6 +37,14 @@ class CollectiveContext : public LocallyCounted, public ListNode<CollectiveConte
     return HashCombine(id_, sequence++);
   }
 
+  // Calls take all indices in turn. Each context has a stride of its own, so that two of them do
+  // not keep meeting; it leaves room for the pieces that a call has under way.
+  PieceId IdOf(uint64_t call, uint64_t piece) const {
+    constexpr uint64_t kFarApart = 0x9e3779b97f4a7c15;
+    const uint64_t stride = 33 + 2 * (id_ >> 59);
+    return {id_ + call * kFarApart + piece, (id_ + call * stride + piece) % Board::kIndices};
+  }
+
   // For reports.
   std::string Name() const { return inherited_name_ ? "a descendant of " + name_ : name_; }
   void SetName(std::string name) {
@@ -43,6 +58,7 @@ class CollectiveContext : public LocallyCounted, public ListNode<CollectiveConte
   }
 
   uint64_t sequence = 0;  // The number of calls so far.
+  Gate gate;
   const char* last_call = nullptr;
   std::shared_ptr<const Neighborhood> neighbors;  // Null without a topology.
   // Numbers the neighbourhood calls apart from the others, since a rank without edges may leave

@@ -5,7 +5,7 @@
 
 namespace tutti::core {
 
-// Slices, members or positions in the tree, from `first` up to but not including `end`.
+// Members, hosts or positions in the tree, from `first` up to but not including `end`.
 struct Interval {
   int size() const { return end - first; }
   bool Contains(int index) const { return first <= index && index < end; }
@@ -27,6 +27,9 @@ class Partition {
 
   int size() const { return size_; }
   Interval operator[](int part) const { return {StartOf(part), StartOf(part + 1)}; }
+  int PartHolding(int index) const {
+    return static_cast<int>(((index - whole_.first + int64_t{1}) * size_ - 1) / whole_.size());
+  }
 
  private:
   int StartOf(int64_t part) const {

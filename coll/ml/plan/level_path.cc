@@ -33,7 +33,10 @@ int LevelInfo::MemberHolding(int position) const {
 }
 
 LevelPath::LevelPath(const Tree& tree, const CompactList& world_ranks, int rank)
-    : position(tree.position(rank)), in_rank_order(tree.in_rank_order()), rank_at(tree.order()) {
+    : scope(tree.nodes().front().scope),
+      position(tree.position(rank)),
+      in_rank_order(tree.in_rank_order()),
+      rank_at(tree.order()) {
   std::vector<int> values(world_ranks.size());
   for (int i = 0; i < world_ranks.size(); ++i) values[i] = world_ranks[tree.order()[i]];
   world_rank_at = CompactList(values);
@@ -42,9 +45,6 @@ LevelPath::LevelPath(const Tree& tree, const CompactList& world_ranks, int rank)
   for (int node = tree.leaf(rank); tree.nodes()[node].parent >= 0;
        node = tree.nodes()[node].parent) {
     levels.push_back(LevelAbove(tree, node));
-  }
-  for (const Tree::Node& node : tree.nodes()) {
-    if (node.child_count != 0) group_kinds.emplace(node.scope, node.child_count);
   }
 }
 

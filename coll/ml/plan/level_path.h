@@ -1,8 +1,6 @@
 // One rank's way up through a tree of subgroups. It keeps no more of the tree than that rank needs.
 #pragma once
 
-#include <set>
-#include <utility>
 #include <vector>
 
 #include "base/compact_list.h"
@@ -29,12 +27,12 @@ struct LevelPath {
   LevelPath(const Tree& tree, const CompactList& world_ranks, int rank);
 
   std::vector<LevelInfo> levels;  // From the innermost group to the root.
+  Scope scope;                    // The narrowest that all the ranks share.
   int position;                   // This rank's, in the tree's order.
   bool in_rank_order;
   CompactList rank_at;  // By position.
   CompactList world_rank_at;
-  CompactList position_of;                      // By rank.
-  std::set<std::pair<Scope, int>> group_kinds;  // The scope and size of every group in the tree.
+  CompactList position_of;  // By rank.
 };
 
 }  // namespace tutti::core

@@ -1,5 +1,5 @@
 // Turns an algorithm of one level into one of the whole hierarchy. The algorithm runs among the top
-// level's leaders; the lower levels' own algorithms take the data up to them and down from them.
+// level's leaders; trees take the data up to them and down from them.
 #pragma once
 
 #include <optional>
@@ -10,9 +10,6 @@ namespace tutti::core {
 
 using BcastAlgorithm = Task (*)(Level level, Convertor data);
 using ReductionAlgorithm = Task (*)(Level level, Operands data);
-
-// Takes the data from the leader of a level below the top to its members.
-Task BcastWithin(Level level, Convertor data);
 
 Task BcastThroughLevels(Level level, Convertor data, BcastAlgorithm top);
 Task ReduceThroughLevels(Level level, Operands data, ReductionAlgorithm top);
@@ -95,12 +92,6 @@ template <ReductionAlgorithm kTop>
                     fragment.Window(call.receive.Whole()), [&fragment](const Operands& data) {
                       return AllreduceOperands<kTop>(fragment, data);
                     });
-}
-
-// A barrier is an allreduce of nothing.
-template <ReductionAlgorithm kTop>
-[[gnu::hot, gnu::flatten]] Task Barrier(Fragment& fragment) {
-  return AllreduceOperands<kTop>(fragment, {});
 }
 
 }  // namespace tutti::core

@@ -21,21 +21,28 @@ Descriptor::Descriptor(Collectives& collectives)
   Open(form == CallForm::kPersistent ? Persistence::kPersistent : Persistence::kOnce);
   context_ = LocalRef<CollectiveContext>(&context);
   first_.polls_ = form == CallForm::kBlocking ? scheduler().passes_between_pauses() : 1;
-  const Method& method = collectives_.MethodFor(context, call_, size_.selected);
-  choice_ = method.choice;
-  path_ = method.path;
-  levels_ = method.levels;
-  depth_ = method.depth;
+  method_ = LocalRef<Method>(&collectives_.MethodFor(context, call_, size_.selected));
+  signature_ = Sign();
   combiner_.kernel = call_.operation == nullptr
                          ? nullptr
                          : call_.operation->KernelFor(call_.receive.type->element());
-  const Cut cut = choice_.algorithm->cut;
+  const Cut cut = choice().algorithm->cut;
   in_one_piece_ = cut == Cut::kNone || (cut != Cut::kBlocks && size_.length != 0 &&
-                                        size_.length <= MaxPieceBytes(choice_, team().size()));
+                                        size_.length <= method_->piece_bytes);
   if (form != CallForm::kPersistent) {
     Activate();
     Launch();
   }
+}
+
+uint16_t Descriptor::Sign() const {
+  constexpr uint64_t kMixer = 0x9e3779b97f4a7c15;
+  uint64_t hash = static_cast<uint64_t>(call_.collective) << 8 |
+                  uint64_t{IsRooted(call_.collective) ? unsigned(call_.root) : 0} << 16;
+  if (call_.operation != nullptr) hash |= static_cast<uint64_t>(call_.operation->kind());
+  hash *= kMixer;
+  if (!has_private_sizes()) hash = ((hash ^ size_.length) * kMixer + size_.selected) * kMixer;
+  return hash >> 48;
 }
 
 [[gnu::hot, gnu::flatten]] void Descriptor::Launch() {
@@ -48,6 +55,7 @@ Descriptor::Descriptor(Collectives& collectives)
   sequence_ = context_->sequence++;
   context_->last_call = call_.name;
   combiner_.mode.reset();
+  if (choice().algorithm->in_stages()) context_->gate.line.PushBack(turn_);
   scheduler().Attempt([this] {
     if (collectives_.sampler_ != nullptr) sample_ = collectives_.sampler_->OnStart(*this);
     if (call_.in_place && scatters())
@@ -84,19 +92,19 @@ void Descriptor::StartFragments() {
 [[gnu::noinline]] void Descriptor::StartPipeline() {
   next_ = {};
   std::array<Fragment*, kMaxPipelineDepth> fragments = {&first_};
-  for (size_t i = 1; i < depth_; ++i) {
+  for (size_t i = 1; i < method_->depth; ++i) {
     fragments[i] = &collectives_.fragments_.Take(collectives_, *this);
     fragments[i]->descriptor_ = this;
     running_.PushBack(*fragments[i]);
   }
-  for (Fragment* fragment : std::span(fragments).first(depth_)) Feed(*fragment);
+  for (Fragment* fragment : std::span(fragments).first(method_->depth)) Feed(*fragment);
 }
 
 // Pieces follow from the call alone, and start in the same order on every rank. So the earliest
 // unfinished one is running everywhere, and can finish.
 bool Descriptor::CutNextPiece(Piece& piece) {
   size_t length = size_.length;
-  if (choice_.algorithm->cut == Cut::kBlocks) {
+  if (choice().algorithm->cut == Cut::kBlocks) {
     for (; next_.block < team().size(); ++next_.block, next_.offset = 0) {
       length = call_.receive.Block(next_.block).size();
       if (next_.offset < length) break;
@@ -105,11 +113,12 @@ bool Descriptor::CutNextPiece(Piece& piece) {
   }
   if (next_.offset >= length || !collectives_.messenger_.failure().ok()) return false;
   const size_t unit = unit_bytes();
-  const size_t limit = MaxPieceBytes(choice_, team().size());
+  const size_t limit = method_->piece_bytes;
   piece = next_;
   piece.bytes = length - next_.offset;
   if (piece.bytes > limit) piece.bytes = std::max<size_t>(limit / unit, 1) * unit;
   next_.offset += piece.bytes;
+  piece.is_last = next_.offset >= length;
   ++next_.index;
   return true;
 }
@@ -117,12 +126,15 @@ bool Descriptor::CutNextPiece(Piece& piece) {
 // True if the piece is done already. Otherwise Fragment::OnDone follows.
 bool Descriptor::Run(Fragment& fragment, const Piece& piece) {
   fragment.piece_ = piece;
-  // Both numbers may wrap: they need only differ among what is in flight.
-  fragment.match_key_ = {context_->id(), static_cast<uint32_t>(sequence_) & ~MatchKey::kTagged,
-                         static_cast<uint32_t>(piece.index)};
+  // The key's last word holds the signature, the low bits of the piece's index, and a step.
+  constexpr int kStepBits = std::bit_width(Board::kSteps);
+  constexpr int kIndexBits = MatchKey::kSignatureShift - kStepBits;
+  fragment.match_key_ = {context_->id() + (piece.index >> kIndexBits), MatchKey::CallOf(sequence_),
+                         uint32_t{signature_} << MatchKey::kSignatureShift |
+                             static_cast<uint16_t>(piece.index << kStepBits)};
   fragment.scope_ = Scope::kRank;
   fragment.transfers_started_ = 0;
-  Task task = choice_.algorithm->run(fragment);
+  Task task = choice().algorithm->run(fragment);
   if (task.done()) {
     EndPiece(fragment);
     return true;
@@ -147,7 +159,7 @@ bool Descriptor::Run(Fragment& fragment, const Piece& piece) {
 
 void Descriptor::EndPiece(Fragment& fragment) {
   if (fragment.spare_.data() != nullptr) fragment.spare_ = {};
-  fragment.EndFanOut();
+  if (choice().algorithm->in_stages()) fragment.stage_.Leave();
   if (collectives_.tracer_ != nullptr) collectives_.tracer_->OnEnd(fragment);
 }
 
@@ -159,6 +171,7 @@ void Descriptor::Dismiss(Fragment& fragment) {
 }
 
 void Descriptor::Conclude() {
+  if (turn_.linked()) turn_.Unlink();
   RecordError(collectives_.messenger_.failure());
   if (share_.data() != nullptr) MoveShareToFront();
   if (collectives_.tracer_ != nullptr) collectives_.tracer_->OnEnd(*this);
@@ -184,6 +197,7 @@ Convertor Descriptor::ReductionShare() const {
 [[gnu::hot]] void Descriptor::Recycle() {
   collectives_.descriptors_.Return(*this);
   kept_.Drop();
+  method_ = {};
   context_ = {};
 }
 

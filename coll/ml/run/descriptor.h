@@ -36,9 +36,22 @@ class Descriptor final : public ScheduledRequest {
   CallForm form() const { return form_; }
   CallSize size() const { return size_; }
   CallSample* sample() const { return sample_; }  // Null unless it is pending, under a profile.
-  const Choice& choice() const { return choice_; }
-  const LevelPath& path() const { return *path_; }
-  const LevelPlan& levels() const { return *levels_; }
+  const Choice& choice() const { return method_->choice; }
+  const LevelPath& path() const { return *method_->path; }
+  int RadixAt(size_t level) const { return method_->radices[level]; }
+  // A hash of the arguments that all ranks must share.
+  uint16_t signature() const { return signature_; }
+  // Only a block's two ends know its size. There may then be room for more than is sent.
+  bool has_private_sizes() const {
+    return HasUnequalBlocks(call_.collective) && !IsSelectedBySize(call_.collective);
+  }
+
+  // For the algorithms in stages.
+  const HostGrid& grid() const { return *method_->grid; }
+  const NetworkPlan& network() const { return method_->network; }
+  PlanCache& plans() const { return method_->plans; }
+  Turn& turn() const { return turn_; }
+  PieceId IdOf(uint64_t piece) const { return context_->IdOf(sequence_, piece); }
 
   // Null for a user's operation.
   const Combiner* combiner() const { return combiner_.kernel != nullptr ? &combiner_ : nullptr; }
@@ -73,6 +86,7 @@ class Descriptor final : public ScheduledRequest {
     return call_.collective == Collective::kReduceScatter ||
            call_.collective == Collective::kReduceScatterBlock;
   }
+  uint16_t Sign() const;
   void LaunchObserved();
   Task InspectFirst();
   void StartFragments();
@@ -88,13 +102,11 @@ class Descriptor final : public ScheduledRequest {
   Collectives& collectives_;
   Call call_;
   LocalRef<CollectiveContext> context_;
-  Choice choice_;
-  const LevelPath* path_ = nullptr;
-  const LevelPlan* levels_ = nullptr;
-  size_t depth_ = 0;
+  LocalRef<Method> method_;
   CallSize size_{};
   CallForm form_ = CallForm::kBlocking;
   bool in_one_piece_ = false;
+  uint16_t signature_ = 0;
 
   Combiner combiner_;
   // In place, the front of a reduce-scatter's buffer is input until all fragments are through.
@@ -103,6 +115,7 @@ class Descriptor final : public ScheduledRequest {
   CallSample* sample_ = nullptr;
   Piece next_;
   IntrusiveList<Fragment, Fragment> running_;
+  mutable Turn turn_;
   Fragment first_;
   KeptArguments kept_;
 };

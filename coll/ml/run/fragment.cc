@@ -13,8 +13,9 @@ void FragmentSend::Finish(const absl::Status& status) {
 }
 
 [[gnu::hot, gnu::flatten]] void FragmentReceive::Finish(const absl::Status& status) {
-  if (message_bytes != data.size() && status.ok()) [[unlikely]] {
-    fragment->ReportSizes(peer, message_bytes, data.size());
+  if ((message_bytes != data.size() || match_key.signature() != fragment->match_key_.signature()) &&
+      status.ok()) [[unlikely]] {
+    fragment->Judge(*this);
   }
   fragment->collectives_.receives_.Return(*this);
   fragment->Detach(*this, status);
@@ -25,25 +26,14 @@ Fragment::Fragment(Collectives& collectives, Descriptor& descriptor)
       messenger_(collectives.messenger_),
       scheduler_(messenger_.scheduler()),
       tracer_(collectives.tracer_),
-      descriptor_(&descriptor) {}
+      descriptor_(&descriptor),
+      stage_(*this, collectives.host_stages_) {}
 
-// The first message to a rank of this host publishes the bytes, and the others refer to them too.
-[[gnu::noinline]] void Fragment::FanOut(Step& step, int peer, const Convertor& data) {
-  Convertor source = data;
-  if (descriptor_->choice().route != Route::kSingleCopy && messenger_.SharesMemoryWith(peer)) {
-    if (fan_out_.data() == nullptr) {
-      fan_out_ = Publish(data.size());
-      if (fan_out_.data() != nullptr) data.Pack(0, {fan_out_.data(), data.size()});
-    }
-    if (fan_out_.data() != nullptr) source = {fan_out_.data(), data.size()};
-  }
-  if (!messenger_.TrySend(peer, match_key_, source)) StartSend(step, peer, source, Flow::kFanOut);
-}
-
-[[gnu::hot]] void Fragment::StartSend(Step& step, int peer, const Convertor& data, Flow flow) {
+[[gnu::hot]] void Fragment::StartSend(Step& step, int peer, const Convertor& data, Flow flow,
+                                      const MatchKey& match_key) {
   FragmentSend& send = collectives_.sends_.Take();
   send.peer = peer;
-  send.match_key = match_key_;
+  send.match_key = match_key;
   send.data = data;
   send.one_way = flow == Flow::kOneWay;
   send.is_operand = flow != Flow::kResults && descriptor_->combiner() != nullptr;
@@ -64,7 +54,7 @@ inline FragmentReceive& Fragment::NewReceive(Step& step, int peer, const Convert
   receive.peer = peer;
   receive.match_key = match_key_;
   receive.data = data;
-  receive.in_place = nullptr;
+  receive.room = nullptr;
   Attach(receive, step);
   return receive;
 }
@@ -82,15 +72,21 @@ inline FragmentReceive& Fragment::NewReceive(Step& step, int peer, const Convert
   messenger_.Receive(receive);
 }
 
-void Fragment::ReceiveInPlace(Step& step, int peer, size_t bytes, ReceivedBytes& message) {
+void Fragment::ReceiveAnySize(Step& step, int peer, PooledBytes& message) {
   ++transfers_started_;
-  message.messenger_ = &messenger_;
-  message.peer_ = peer;
-  message.copy_ = Scratch(bytes);
-  FragmentReceive& receive = NewReceive(step, peer, {message.copy_.data(), bytes});
+  FragmentReceive& receive = NewReceive(step, peer, {});
   receive.combiner = nullptr;
-  receive.in_place = &message.reference_;
+  receive.room = &message;
   messenger_.Receive(receive);
+}
+
+void Fragment::PostCover(Cover& cover, int peer, unsigned step) {
+  ++transfers_started_;
+  cover.peer = peer;
+  cover.match_key = KeyOfStep(step);
+  cover.room = &cover.bytes;
+  dependencies_.PushBack(cover);
+  messenger_.Receive(cover);
 }
 
 [[gnu::hot, gnu::flatten]] void Fragment::ReceiveAndCombine(Step& step, int peer,
@@ -145,7 +141,7 @@ Task Fragment::Combine(const std::byte* left, const std::byte* right, std::byte*
                                                std::byte* out, size_t bytes) {
   const Operation& operation = *descriptor_->call().operation;
   const Datatype& type = *descriptor_->call().receive.type;
-  const PooledBytes scratch = Scratch(operation.UserScratchBytes(type, bytes));
+  const PooledBytes scratch = Scratch(operation.UserScratchBytes(type, left, out, bytes));
   auto apply = [&] { operation.ApplyUser(type, left, right, out, bytes, scratch.data()); };
   co_await OnApplicationThread(apply);
 }
@@ -168,13 +164,42 @@ inline void Fragment::Detach(Dependency& dependency, const absl::Status& status)
   descriptor_->RecordError(status);
 }
 
-[[gnu::cold, gnu::noinline]] void Fragment::ReportSizes(int peer, size_t sent, size_t expected) {
-  descriptor_->RecordError(Error(
+absl::Status MismatchError(const char* call_name, int peer, size_t sent, size_t expected) {
+  const std::string sign =
+      sent == expected ? " has made another call"
+                       : absl::StrCat(" sent ", sent, " bytes where ", expected, " were expected");
+  return Error(
       Fault::kTruncated,
-      absl::StrCat(descriptor_->call().name, ": rank ", peer, " sent ", sent, " bytes where ",
-                   expected,
-                   " were expected; the ranks differ in their counts or types, or in their calls, "
-                   "as when one skips a call (--check or TUTTI_CHECK=on says which)")));
+      absl::StrCat(call_name, ": rank ", peer, sign,
+                   "; the ranks differ in their counts or types, or in their calls, as when "
+                   "one skips a call (--check or TUTTI_CHECK=on says which)"));
+}
+
+[[gnu::cold]] bool Fragment::FitsLoosely(int peer, size_t sent, size_t room) {
+  if (sent < room && descriptor_->has_private_sizes()) return true;
+  descriptor_->RecordError(MismatchError(descriptor_->call().name, peer, sent, room));
+  return false;
+}
+
+[[gnu::cold]] void Fragment::FailMismatched(int peer, size_t sent, size_t expected) {
+  if (messenger_.failure().ok())
+    messenger_.Fail(MismatchError(descriptor_->call().name, peer, sent, expected));
+}
+
+// A transport is in the middle of its work, so the step waits for the failure instead.
+[[gnu::cold, gnu::noinline]] void Fragment::Judge(FragmentReceive& receive) {
+  const size_t sent = receive.message_bytes;
+  if (receive.match_key.signature() == match_key_.signature() && descriptor_->has_private_sizes()) {
+    Fits(receive.peer, sent, receive.data.size());
+  } else {
+    receive.step->Include(FailLater(
+        MismatchError(descriptor_->call().name, receive.peer, sent, receive.data.size())));
+  }
+}
+
+Task Fragment::FailLater(absl::Status cause) {
+  co_await Defer();
+  messenger_.Fail(cause);
 }
 
 }  // namespace tutti::core

@@ -7,6 +7,8 @@
 
 #include "base/intrusive_list.h"
 #include "coll/ml/call/call.h"
+#include "coll/ml/run/dependency.h"
+#include "coll/ml/run/host_stage.h"
 #include "coll/ml/run/observers.h"
 #include "coll/sched/task.h"
 #include "topo/tree.h"
@@ -23,6 +25,7 @@ struct Piece {
   int block = 0;  // For Cut::kBlocks.
   size_t offset = 0;
   size_t bytes = 0;
+  bool is_last = true;
 };
 
 // What else the sender does meanwhile, which decides who had best do the copying.
@@ -30,23 +33,10 @@ enum class Flow : uint8_t {
   kBothWays,  // It has copying of its own to do.
   kResults,   // The same, and it sends a reduction's results, which nobody combines.
   kOneWay,    // It only waits.
-  kFanOut,    // It sends the same to others. All fan-outs up to EndFanOut carry the same bytes.
 };
 
 // Which operand of `left op right` a rank's own data is.
 enum class Side : bool { kLeft, kRight };
-
-// A transfer that a fragment waits for.
-struct Dependency : ListNode<Dependency> {
-  virtual const Transfer& transfer() const = 0;
-  virtual bool is_send() const = 0;
-
-  Fragment* fragment = nullptr;
-  Step* step = nullptr;
-
- protected:
-  ~Dependency() = default;
-};
 
 struct FragmentSend final : Outgoing, Dependency {
   void Finish(const absl::Status& status) override;
@@ -60,28 +50,8 @@ struct FragmentReceive final : Incoming, Dependency {
   bool is_send() const override { return false; }
 };
 
-// A received message: in its sender's publication area, or else in scratch memory.
-class ReceivedBytes {
- public:
-  ReceivedBytes() = default;
-  ReceivedBytes(const ReceivedBytes&) = delete;
-  ReceivedBytes& operator=(const ReceivedBytes&) = delete;
-  ~ReceivedBytes() {
-    if (reference_.data != nullptr) messenger_->Release(peer_, reference_);
-  }
-
-  const std::byte* data() const {
-    return reference_.data != nullptr ? reference_.data : copy_.data();
-  }
-
- private:
-  friend Fragment;
-
-  Messenger* messenger_ = nullptr;
-  int peer_ = 0;
-  Reference reference_;
-  PooledBytes copy_;
-};
+// Ranks have made different calls. A size is that of what `peer` sent, and of what was expected.
+absl::Status MismatchError(const char* call_name, int peer, size_t sent = 0, size_t expected = 0);
 
 class Fragment final : public ListNode<Fragment>, private Listener {
  public:
@@ -90,6 +60,7 @@ class Fragment final : public ListNode<Fragment>, private Listener {
   Scheduler& scheduler() const { return scheduler_; }
   const Descriptor& descriptor() const { return *descriptor_; }
   const Piece& piece() const { return piece_; }
+  HostStage& stage() { return stage_; }
 
   // The part of a message or block that belongs to this piece. It may be short or empty.
   Convertor Window(const Convertor& whole) const {
@@ -100,18 +71,11 @@ class Fragment final : public ListNode<Fragment>, private Listener {
   // `peer` is a rank of the world. Between two ranks, a piece's messages match in order.
   [[gnu::always_inline]] void Send(Step& step, int peer, const Convertor& data, Flow flow) {
     ++transfers_started_;
-    if (flow == Flow::kFanOut && data.size() >= kMinPublishedBytes) return FanOut(step, peer, data);
-    if (messenger_.TrySend(peer, match_key_, data)) return;
-    StartSend(step, peer, data, flow);
-  }
-  // Once its sends have ended, and before a fan-out of other bytes. The end of a piece implies it.
-  void EndFanOut() {
-    if (fan_out_.data() != nullptr) fan_out_ = {};
+    if (!messenger_.TrySend(peer, match_key_, data)) StartSend(step, peer, data, flow, match_key_);
   }
   // In a blocking call these two may wait a moment, so an algorithm sends first.
   void Receive(Step& step, int peer, const Convertor& data);
-  // Receives a message that will only be read, so a published one is not copied.
-  void ReceiveInPlace(Step& step, int peer, size_t bytes, ReceivedBytes& message);
+  void ReceiveAnySize(Step& step, int peer, PooledBytes& message);
   // out = mine op theirs, or theirs op mine, straight from the transport where it can be.
   void ReceiveAndCombine(Step& step, int peer, const std::byte* mine, Side side, std::byte* out,
                          size_t bytes);
@@ -120,23 +84,17 @@ class Fragment final : public ListNode<Fragment>, private Listener {
   Task Combine(const std::byte* left, const std::byte* right, std::byte* out, size_t bytes);
   // A rank's own block. A large copy waits for the first pass of progress.
   [[gnu::always_inline]] Task Copy(const Convertor& source, const Convertor& destination) {
-    if (source.size() != destination.size()) {
-      ReportSizes(messenger_.rank(), source.size(), destination.size());
-    } else if (source.size() > kMaxCopyInStartCall) {
-      return CopyLater(source, destination);
-    } else {
-      destination.CopyFrom(source);
-    }
+    if (!Fits(messenger_.rank(), source.size(), destination.size())) return {};
+    if (source.size() > kMaxCopyInStartCall) return CopyLater(source, destination);
+    destination.CopyFrom(source);
     return {};
   }
-
-  // Await this before work on so many bytes, to keep bulk copies out of the start call.
-  static Defer LeaveStartCall(size_t bytes) { return Defer(bytes > kMaxCopyInStartCall); }
-
-  // Null if there is no room. See publication.h.
-  Publication Publish(size_t bytes) const {
-    return bytes >= kMinPublishedBytes ? messenger_.Publish(bytes) : Publication();
+  // Whether a block suits the room that the call has for it. If not, the call fails.
+  bool Fits(int peer, size_t sent, size_t room) {
+    return sent == room || FitsLoosely(peer, sent, room);
   }
+  // Ranks that are out of step cannot go on safely, so this fails the job.
+  void FailMismatched(int peer, size_t sent, size_t expected);
 
   PooledBytes Scratch(size_t bytes) const { return {scheduler_.blocks(), bytes}; }
   // One scratch buffer that lasts until the piece is done.
@@ -153,15 +111,19 @@ class Fragment final : public ListNode<Fragment>, private Listener {
 
  private:
   static constexpr size_t kMaxCopyInStartCall = 8 << 10;
-  static constexpr size_t kMinPublishedBytes = 256;  // Less travels well enough in a ring.
 
   friend Descriptor;
+  friend HostStage;
   friend FragmentSend;
   friend FragmentReceive;
 
   void OnDone() override;
-  void FanOut(Step& step, int peer, const Convertor& data);
-  void StartSend(Step& step, int peer, const Convertor& data, Flow flow);
+  void StartSend(Step& step, int peer, const Convertor& data, Flow flow, const MatchKey& match_key);
+  // A post that goes as a message has a key for each step, since not all of them may come that way.
+  MatchKey KeyOfStep(unsigned step) const {
+    return {match_key_.context, match_key_.call_or_source, match_key_.fragment_or_tag + 1 + step};
+  }
+  void PostCover(Cover& cover, int peer, unsigned step);
   template <class Use>
   bool TryReceive(const Step& step, int peer, size_t bytes, const Use& use);
   void StartReceive(Step& step, int peer, const Convertor& data);
@@ -170,7 +132,9 @@ class Fragment final : public ListNode<Fragment>, private Listener {
   FragmentReceive& NewReceive(Step& step, int peer, const Convertor& data);
   void Attach(Dependency& dependency, Step& step);
   void Detach(Dependency& dependency, const absl::Status& status);
-  void ReportSizes(int peer, size_t sent, size_t expected);
+  bool FitsLoosely(int peer, size_t sent, size_t room);
+  void Judge(FragmentReceive& receive);
+  Task FailLater(absl::Status cause);
   Task ReceiveThenCombine(int peer, const std::byte* mine, Side side, std::byte* out, size_t bytes);
   Task CombineByUser(const std::byte* left, const std::byte* right, std::byte* out, size_t bytes);
   Task CopyLater(Convertor source, Convertor destination);
@@ -185,9 +149,9 @@ class Fragment final : public ListNode<Fragment>, private Listener {
   Scope scope_ = Scope::kRank;
   uint32_t transfers_started_ = 0;
   unsigned polls_ = 1;  // For a small message, before a receive is posted.
-  Publication fan_out_;
   IntrusiveList<Dependency, Dependency> dependencies_;
   PooledBytes spare_;
+  HostStage stage_;
 };
 
 }  // namespace tutti::core

@@ -40,9 +40,9 @@ class Level {
 
   Fragment& fragment() const { return *fragment_; }
   Scheduler& scheduler() const { return fragment_->scheduler(); }
-  const LevelChoice& choice() const {
+  int radix() const {
     const Descriptor& descriptor = fragment_->descriptor();
-    return descriptor.levels().choices[info_ - descriptor.path().levels.data()];
+    return descriptor.RadixAt(info_ - descriptor.path().levels.data());
   }
   int size() const { return size_; }
   int rank() const { return rank_; }
@@ -63,13 +63,6 @@ class Level {
     folded.rank_ = rank_ < 2 * pairs ? rank_ / 2 : rank_ - pairs;
     return folded;
   }
-
-  // The ranks under `count` members from `first` on.
-  Interval Under(int first, int count) const {
-    return {info_->starts[first], info_->starts[first + count]};
-  }
-  // The position of the rank that speaks for a member.
-  int LeaderOf(int member) const;
 
   [[gnu::always_inline]] void Send(Step& step, int member, const Convertor& data, Flow flow) const {
     fragment_->Send(step, Contact(member), data, flow);
@@ -103,6 +96,8 @@ class Level {
     return fragment_->descriptor().path().world_rank_at[position];
   }
 
+  // The position of the rank that speaks for a member.
+  int LeaderOf(int member) const;
   int LeaderWithin(const LevelInfo& level, int member, int outer_leader) const;
   int GroupLeader() const;
 
@@ -119,7 +114,7 @@ class Level {
 class Peers {
  public:
   explicit Peers(Fragment& fragment) : fragment_(&fragment), team_(&fragment.descriptor().team()) {
-    fragment.EnterLevel(fragment.descriptor().path().levels.back().scope);
+    fragment.EnterLevel(fragment.descriptor().path().scope);
   }
 
   Fragment& fragment() const { return *fragment_; }
@@ -151,7 +146,5 @@ class Peers {
 
 // How many transfers a fragment keeps under way, where it has business with many peers.
 inline constexpr int kTransfersAtOnce = 64;
-// How many pairwise exchanges it starts together, their sends first.
-inline constexpr int kRoundsAtOnce = 8;
 
 }  // namespace tutti::core

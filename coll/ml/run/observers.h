@@ -10,6 +10,7 @@ namespace tutti::core {
 
 class Descriptor;
 class Fragment;
+struct Pass;
 
 class Inspector {
  public:
@@ -26,6 +27,7 @@ class Tracer {
   virtual void OnEnd(const Descriptor& descriptor) = 0;
   // The fragment is about to send or receive at Fragment::scope(), and was not there before.
   virtual void OnLevel(const Fragment& fragment) = 0;
+  virtual void OnPass(const Fragment& /*fragment*/, const Pass& /*pass*/) {}
   virtual void OnEnd(const Fragment& fragment) = 0;
 
  protected:

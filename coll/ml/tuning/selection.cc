@@ -1,7 +1,7 @@
 #include "coll/ml/tuning/selection.h"
 
 #include <array>
-#include <utility>
+#include <bit>
 
 #include "coll/ml/tuning/default_rules.h"
 
@@ -14,12 +14,19 @@ bool FitsShape(const Rule& rule, const Shape& shape) {
          rule.crowded.value_or(shape.crowded) == shape.crowded;
 }
 
-bool Keeps(const Rule& rule, Ordering ordering) {
-  if (ordering == Ordering::kAny) return true;
-  if (rule.level.algorithm == LevelAlgorithm::kSlices) return false;
-  if (rule.algorithm == nullptr) return true;
-  return rule.algorithm->keeps_rank_order &&
-         !(rule.algorithm->by_slices && ordering == Ordering::kReproducible);
+bool Keeps(const Algorithm* algorithm, Ordering ordering) {
+  if (ordering == Ordering::kAny || algorithm == nullptr) return true;
+  return ordering == Ordering::kInPairs ? !algorithm->in_stages() : algorithm->keeps_rank_order;
+}
+
+const Algorithm* AlgorithmOf(const Rule& rule) {
+  if (rule.algorithm != nullptr) return &Current(*rule.algorithm);
+  if (!rule.level.algorithm) return nullptr;
+  const char* name = rule.level.algorithm != LevelAlgorithm::kTree ? "stages"
+                     : rule.collective == Collective::kAllreduce   ? "recursive_doubling"
+                     : IsRooted(rule.collective)                   ? "binomial"
+                                                                   : "stages";
+  return FindAlgorithm(rule.collective, name);
 }
 
 // Narrows `range` around `bytes` until it lies wholly inside or outside `rule`.
@@ -49,49 +56,67 @@ Selection Select(std::span<const Rule> tuning, Collective collective, size_t byt
   const bool reproducible = ordering == Ordering::kReproducible;
   const Shape seen = reproducible ? Shape{.ranks = shape.ranks} : shape;
   Selection selection;
+  selection.class_bytes = std::bit_floor(bytes);
+  selection.holds_for = {selection.class_bytes, bytes == 0 ? 0 : 2 * selection.class_bytes - 1};
   Rule parts;
-  bool has_built_in_parts = false;
-  if (reproducible) {
-    tuning = {};
-    parts.hierarchy = Hierarchy::kFlat;
+  const auto apply = [&](const Rule& rule) {
+    if (rule.native && parts.algorithm == nullptr) Fill(selection.native, &rule);
+    bool used = Fill(parts.algorithm, AlgorithmOf(rule));
+    used |= Fill(parts.hierarchy, rule.hierarchy);
+    used |= Fill(parts.route, rule.route);
+    used |= Fill(parts.fragment_bytes, rule.fragment_bytes);
+    Fill(parts.link, rule.link);
+    if (rule.level.radix) selection.level_rules.push_back(&rule);
+    if (used) selection.reasons.push_back(&rule);
+  };
+  if (reproducible) parts.hierarchy = Hierarchy::kFlat;
+  for (const Rule& rule : reproducible ? std::span<const Rule>() : tuning) {
+    if (rule.collective != collective || !FitsShape(rule, seen) ||
+        !Keeps(AlgorithmOf(rule), ordering))
+      continue;
+    Narrow(selection.holds_for, bytes, rule.bytes);
+    if (rule.bytes.Contains(bytes)) apply(rule);
   }
-  for (const std::span<const Rule> rules : {tuning, DefaultRules()}) {
-    for (const Rule& rule : rules) {
-      if (rule.collective != collective || !FitsShape(rule, seen)) continue;
-      if (!Keeps(rule, ordering)) continue;
-      Narrow(selection.holds_for, bytes, rule.bytes);
-      if (!rule.bytes.Contains(bytes)) continue;
-      // What a built-in rule chooses beside its algorithm suits only that algorithm, and the first
-      // such rule has the last word.
-      if (rule.algorithm != nullptr && rules.data() == DefaultRules().data()) {
-        const bool is_overruled = parts.algorithm != nullptr && rule.algorithm != parts.algorithm;
-        if (is_overruled || std::exchange(has_built_in_parts, true)) continue;
-      }
-      if (rule.native && parts.algorithm == nullptr) Fill(selection.native, &rule);
-      bool used = Fill(parts.algorithm, rule.algorithm);
-      used |= Fill(parts.hierarchy, rule.hierarchy);
-      used |= Fill(parts.route, rule.route);
-      used |= Fill(parts.fragment_bytes, rule.fragment_bytes);
-      if (rule.level.chooses()) selection.level_rules.push_back(&rule);
-      if (used) selection.reasons.push_back(&rule);
-    }
-  }
+  selection.link = parts.link.value_or(Link());
+  selection.built_in = std::make_shared<const Rule>(
+      BuiltInRule(collective, selection.class_bytes, seen, ordering, selection.link));
+  // What it chooses beside its algorithm suits only that algorithm.
+  if (parts.algorithm == nullptr || parts.algorithm == selection.built_in->algorithm)
+    apply(*selection.built_in);
+  selection.tuned_fragment_bytes = parts.fragment_bytes;
   selection.choice = {parts.algorithm, parts.hierarchy.value_or(Hierarchy::kAll),
                       parts.route.value_or(Route::kAuto),
                       parts.fragment_bytes.value_or(kDefaultFragmentBytes)};
+  selection.PlanStages(shape);
   return selection;
 }
 
-LevelChoice Selection::ForLevel(Scope scope, int members, std::vector<const Rule*>* why) const {
-  LevelRule parts;
+void Selection::PlanStages(const Shape& shape) {
+  if (!choice.algorithm->in_stages()) return;
+  Shape seen = shape;
+  if (choice.hierarchy == Hierarchy::kFlat)
+    seen = {.ranks = shape.ranks,
+            .hosts = shape.ranks,
+            .teams_per_link = shape.teams_per_link * shape.ranks_per_host()};
+  const Rule* why = nullptr;
+  const int radix = RadixFor(Scope::kNetwork, seen.hosts, &why);
+  network = PlanNetwork(choice.algorithm->collective, class_bytes, seen, link,
+                        why != nullptr ? radix : 0);
+  choice.fragment_bytes = tuned_fragment_bytes.value_or(network.piece_bytes);
+}
+
+void Selection::Flatten(const Shape& shape) {
+  choice.hierarchy = Hierarchy::kFlat;
+  PlanStages(shape);
+}
+
+int Selection::RadixFor(Scope scope, int members, const Rule** why) const {
   for (const Rule* rule : level_rules) {
     if (!rule->level.Fits(scope, members)) continue;
-    bool used = Fill(parts.algorithm, rule->level.algorithm);
-    used |= Fill(parts.radix, rule->level.radix);
-    if (used && why != nullptr) why->push_back(rule);
+    if (why != nullptr) *why = rule;
+    return rule->level.radix.value_or(kDefaultRadix);
   }
-  const auto usual = choice.algorithm->by_slices ? LevelAlgorithm::kSlices : LevelAlgorithm::kTree;
-  return {parts.algorithm.value_or(usual), parts.radix.value_or(kDefaultRadix)};
+  return kDefaultRadix;
 }
 
 bool IsOpenTo(Collective collective, LevelAlgorithm algorithm) {

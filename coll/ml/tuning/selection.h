@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <limits>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -11,18 +12,11 @@
 
 #include "coll/ml/algorithms/table.h"
 #include "coll/ml/call/call.h"
+#include "coll/ml/plan/network_plan.h"
 #include "topo/tree.h"
 #include "transport/transfer.h"
 
 namespace tutti::core {
-
-struct Shape {
-  int ranks_per_host() const { return (ranks + hosts - 1) / hosts; }
-
-  int ranks = 1;
-  int hosts = 1;
-  bool crowded = false;  // Some rank's machine has more ranks than cores.
-};
 
 template <class T>
 struct Range {
@@ -33,19 +27,8 @@ struct Range {
   bool operator==(const Range&) const = default;
 };
 
-// How the data crosses one level of the hierarchy.
-enum class LevelAlgorithm : uint8_t {
-  kTree,    // Through one leader.
-  kChain,   // A broadcast or scan, from member to member.
-  kSlices,  // A reduction in which each member takes a part.
-};
-
-struct LevelChoice {
-  LevelAlgorithm algorithm = LevelAlgorithm::kTree;
-  int radix = 2;  // The most members that meet in one step.
-
-  auto operator<=>(const LevelChoice&) const = default;
-};
+// How the data is to cross the levels. A rule that names no algorithm gets the nearest to this.
+enum class LevelAlgorithm : uint8_t { kTree, kChain, kSlices };
 
 // The part of a rule that speaks about levels.
 struct LevelRule {
@@ -58,7 +41,7 @@ struct LevelRule {
   std::optional<Scope> scope;
   Range<int> members;
   std::optional<LevelAlgorithm> algorithm;
-  std::optional<int> radix;
+  std::optional<int> radix;  // The most members that meet in one step.
 };
 
 // Whether a rule for `collective` may name `algorithm`.
@@ -80,6 +63,7 @@ struct Rule {
   std::optional<Route> route;
   std::optional<size_t> fragment_bytes;  // At least kMinFragmentBytes.
   LevelRule level;
+  std::optional<Link> link;
 
   // In place of an algorithm: the native MPI serves the call. Without one, the rule is passed over.
   bool native = false;
@@ -105,19 +89,28 @@ inline size_t MaxPieceBytes(const Choice& choice, int ranks) {
 // How free a reduction is to rearrange its operands.
 enum class Ordering : uint8_t {
   kAny,
+  kInPairs,       // A user's operation, which takes two operands at a time.
   kRankOrder,     // The operation is not commutative.
   kReproducible,  // Neither placement nor tuning may change a bit.
 };
 
 struct Selection {
-  // With the rules that gave its algorithm and its radix, if `why` is not null.
-  LevelChoice ForLevel(Scope scope, int members, std::vector<const Rule*>* why = nullptr) const;
+  // `why` gets the rule that gave it, if any did.
+  int RadixFor(Scope scope, int members, const Rule** why = nullptr) const;
+  // For a call that must keep the order of ranks which the hierarchy would change.
+  void Flatten(const Shape& shape);
+  void PlanStages(const Shape& shape);
 
   Choice choice;
+  Link link;
+  NetworkPlan network;                   // For an algorithm in stages.
   const Rule* native = nullptr;          // The rule that leaves the call to a native MPI.
   Range<size_t> holds_for;               // Other sizes that get the same choice.
   std::vector<const Rule*> reasons;      // The rules that gave its parts.
   std::vector<const Rule*> level_rules;  // Those that fit the call and choose for levels.
+  std::shared_ptr<const Rule> built_in;
+  size_t class_bytes = 0;  // The least size of its power of two, which stands for them all.
+  std::optional<size_t> tuned_fragment_bytes;
 };
 
 // `tuning` comes before the built-in rules.

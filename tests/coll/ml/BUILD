@@ -31,6 +31,7 @@ tutti_test(
     name = "simulated_test",
     srcs = [
         "determinism_test.cc",
+        "mismatch_test.cc",
         "simulated_test.cc",
         "simulation.cc",
         "simulation.h",

@@ -23,18 +23,14 @@ constexpr std::array kHierarchies = {Hierarchy::kFlat, Hierarchy::kHosts, Hierar
 constexpr std::array kRoutes = {Route::kAuto, Route::kStaged, Route::kSingleCopy};
 constexpr std::array kRadices = {2, 3, 4, 16};
 constexpr std::array kScopes = {core::Scope::kCache, core::Scope::kHost, core::Scope::kNetwork};
-constexpr std::array kLevelAlgorithms = {core::LevelAlgorithm::kTree, core::LevelAlgorithm::kChain,
-                                         core::LevelAlgorithm::kSlices};
 constexpr std::array<size_t, 4> kTinyFragments = {64, 100, 192, 512};
 constexpr std::array<size_t, 3> kLargeFragments = {4096, 65536, 1 << 20};
 
 std::string Describe(const core::Rule& rule) {
-  return absl::StrCat(
-      rule.algorithm->name, " hierarchy=", core::NameOf(*rule.hierarchy),
-      " route=", core::NameOf(rule.route.value_or(Route::kAuto)),
-      " fragment=", rule.fragment_bytes ? absl::StrCat(*rule.fragment_bytes) : "default",
-      " radix=", rule.level.radix.value_or(0),
-      " level_algorithm=", rule.level.algorithm ? core::NameOf(*rule.level.algorithm) : "default");
+  return absl::StrCat(rule.algorithm->name, " hierarchy=", core::NameOf(*rule.hierarchy),
+                      " route=", core::NameOf(rule.route.value_or(Route::kAuto)), " fragment=",
+                      rule.fragment_bytes ? absl::StrCat(*rule.fragment_bytes) : "default",
+                      " radix=", rule.level.radix.value_or(0), rule.link ? " on a slow link" : "");
 }
 
 // Runs numbered cases, each of which follows from its number and the job's size alone.
@@ -56,12 +52,10 @@ class Runner {
       core::Rule rule = {.collective = algorithm.collective,
                          .algorithm = &algorithm,
                          .hierarchy = dice.Pick(kHierarchies)};
-      rule.level.radix = dice.Pick(kRadices);
+      if (!dice.OneIn(3)) rule.level.radix = dice.Pick(kRadices);
+      // With so slow a link, a few bytes already take several lanes, and split among the hosts.
+      if (dice.OneIn(2)) rule.link = {.latency_us = 0, .bytes_per_us = 100};
       if (dice.OneIn(3)) rule.level.scope = dice.Pick(kScopes);
-      if (const auto level = dice.Pick(kLevelAlgorithms);
-          core::IsOpenTo(algorithm.collective, level)) {
-        rule.level.algorithm = level;
-      }
       shape(dice, test_case, rule);
       const auto form = static_cast<Form>(dice.Below(job_.can_block() ? 3 : 2));
       job_.Announce(absl::StrCat("case ", number, " on ", job_.ranks(),

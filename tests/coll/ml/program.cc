@@ -48,7 +48,10 @@ class Performer {
     for (core::Request* creation : creations_) job_.Finish(engine_, *creation);
     const core::EngineGuard guard(engine_.scheduler());
     for (const auto& communicator : communicators_) {
-      if (communicator) communicator->context().sequence = (uint64_t{1} << 32) - calls / 8;
+      if (!communicator) continue;
+      // To just below where a message's key wraps. A number is never used twice.
+      uint64_t& sequence = communicator->context().sequence;
+      sequence = (((sequence >> 31) + 2) << 31) - calls / 8;
     }
   }
 

@@ -36,7 +36,7 @@ std::vector<core::Place> PlacesOf(int ranks, Placement placement) {
 
 Simulation::Simulation(int ranks, Placement placement, uint64_t seed,
                        const core::Settings& settings)
-    : job_(PlacesOf(ranks, placement), settings, seed) {
+    : job_(PlacesOf(ranks, placement), settings, seed, /*boards=*/seed % 4 != 3) {
   for (int rank = 0; rank < ranks; ++rank) engines_.push_back(&job_.engine(rank));
 }
 

@@ -30,7 +30,7 @@ class Note {
 };
 
 // Lies in memory that all the processes share.
-struct Board {
+struct Outcomes {
   std::atomic<int> arrivals = 0;
   std::array<Note, kMaxRanks> gathered;
   std::array<Note, kMaxRanks> endings;
@@ -38,28 +38,29 @@ struct Board {
 
 class BoardExchange final : public OutOfBand {
  public:
-  BoardExchange(Board& board, int rank, int size) : board_(board), rank_(rank), size_(size) {}
+  BoardExchange(Outcomes& outcomes, int rank, int size)
+      : outcomes_(outcomes), rank_(rank), size_(size) {}
 
   int rank() const override { return rank_; }
   int size() const override { return size_; }
 
   absl::StatusOr<std::string> Exchange(const std::string& mine, Summarize summarize,
                                        bool /*reads*/) override {
-    board_.gathered[rank_].Write(mine);
+    outcomes_.gathered[rank_].Write(mine);
     Meet();
     std::vector<std::string> all(size_);
-    for (int r = 0; r < size_; ++r) all[r] = board_.gathered[r].Read();
+    for (int r = 0; r < size_; ++r) all[r] = outcomes_.gathered[r].Read();
     Meet();
     return summarize(all);
   }
 
  private:
   void Meet() {
-    const int all_here = (board_.arrivals++ / size_ + 1) * size_;
-    while (board_.arrivals < all_here) usleep(200);
+    const int all_here = (outcomes_.arrivals++ / size_ + 1) * size_;
+    while (outcomes_.arrivals < all_here) usleep(200);
   }
 
-  Board& board_;
+  Outcomes& outcomes_;
   const int rank_;
   const int size_;
 };
@@ -118,17 +119,17 @@ absl::Status ForkedRank::Barrier() const {
 std::vector<std::string> RunForked(const ForkedJob& job,
                                    const std::function<absl::Status(const ForkedRank&)>& body) {
   void* memory =
-      mmap(nullptr, sizeof(Board), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-  Board& board = *new (memory) Board;
+      mmap(nullptr, sizeof(Outcomes), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  Outcomes& outcomes = *new (memory) Outcomes;
   std::vector<pid_t> children(job.ranks);
   for (int rank = 0; rank < job.ranks; ++rank) {
     children[rank] = fork();
     if (children[rank] != 0) continue;
     alarm(kLimitSeconds);
     setenv("UCX_NET_DEVICES", "lo", /*overwrite=*/1);
-    BoardExchange out_of_band(board, rank, job.ranks);
+    BoardExchange out_of_band(outcomes, rank, job.ranks);
     const absl::Status status = RunRank(job, out_of_band, body);
-    board.endings[rank].Write(status.ok() ? "ok" : MessageOf(status));
+    outcomes.endings[rank].Write(status.ok() ? "ok" : MessageOf(status));
     _exit(EXIT_SUCCESS);
   }
   std::vector<std::string> endings(job.ranks);
@@ -136,9 +137,9 @@ std::vector<std::string> RunForked(const ForkedJob& job,
     int status = 0;
     waitpid(children[rank], &status, 0);
     endings[rank] = WIFSIGNALED(status) ? "signal " + std::to_string(WTERMSIG(status))
-                                        : board.endings[rank].Read();
+                                        : outcomes.endings[rank].Read();
   }
-  munmap(memory, sizeof(Board));
+  munmap(memory, sizeof(Outcomes));
   return endings;
 }
 

@@ -4,7 +4,6 @@ tutti_test(
     name = "shm_test",
     srcs = [
         "parts_test.cc",
-        "route_test.cc",
         "transport_test.cc",
     ],
     tags = ["asan"],

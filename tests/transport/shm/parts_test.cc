@@ -67,58 +67,6 @@ TEST(StagingBuffers, HandsOutEveryBufferOnceBeforeItRunsOut) {
 }
 
 // Readers hold their references for a while, so blocks come free out of order.
-TEST(PublicationArea, NeverReusesWhatIsOwnedOrStillRead) {
-  constexpr size_t kPages = 64;
-  std::vector<std::byte> memory(kPages * PublicationArea::kPageBytes);
-  std::vector<ReleaseCount> counts(kPages);
-  PublicationArea area(memory, counts);
-  struct Reader {
-    uint16_t block;
-    std::span<std::byte> bytes;
-    std::byte value;
-  };
-  std::vector<Reader> readers;
-  std::mt19937 random(1);
-  size_t refusals = 0;
-  for (int round = 0; round < 2000 || !readers.empty(); ++round) {
-    const size_t bytes = 1 + random() % (memory.size() / 4);
-    const Publication publication(area, bytes);
-    refusals += publication.data() == nullptr ? 1 : 0;
-    if (publication.data() != nullptr) std::fill_n(publication.data(), bytes, std::byte(round));
-    for (int i = 0; round < 2000 && publication.data() != nullptr && i < 2; ++i) {
-      const auto part = std::span(publication.data(), bytes).subspan(random() % bytes);
-      readers.push_back({area.AddReference(part.data()), part, std::byte(round)});
-    }
-    if (readers.empty()) continue;
-    std::swap(readers[random() % readers.size()], readers.back());
-    const Reader& reader = readers.back();
-    ASSERT_TRUE(reader.bytes.front() == reader.value && reader.bytes.back() == reader.value);
-    counts[reader.block].Add();
-    readers.pop_back();
-  }
-  EXPECT_GT(refusals, 0);
-  EXPECT_EQ(Publication(area, memory.size()).data(), memory.data());
-}
-
-TEST(PairBuffers, GoToTheActivePairsAndComeBackFromQuietOnes) {
-  const auto pools = std::make_unique<std::array<PairBufferPool, 2>>();
-  std::vector<PairBuffers> mine;
-  std::vector<PairBuffers> theirs;
-  std::set<const std::byte*> lent;
-  for (int peer = 1; peer <= 4; ++peer) {
-    mine.emplace_back((*pools)[0], (*pools)[1], 0, peer);
-    theirs.emplace_back((*pools)[1], (*pools)[0], peer, 0);
-    for (uint8_t buffer = 0; (buffer = mine.back().Take()) != kNoBuffer;) {
-      lent.insert(theirs.back().data(buffer));
-      theirs.back().Keep(buffer);
-    }
-  }
-  EXPECT_EQ(lent.size(), kPairBuffers);
-  EXPECT_EQ(mine.back().Take(), kNoBuffer);
-  theirs.front().ReturnIfIdle();
-  EXPECT_TRUE(lent.contains(mine.back().data(mine.back().Take())));
-}
-
 size_t ResidentBytes(const FileDescriptor& file) {
   struct stat status{};
   fstat(file.get(), &status);
@@ -186,7 +134,7 @@ TEST(Segment, GivesEveryRingAndAreaAPlaceOfItsOwn) {
     const auto* arena = reinterpret_cast<std::byte*>(&segment.mine());
     std::vector<std::pair<const std::byte*, size_t>> parts = {
         {arena, sizeof(Arena)},
-        {segment.PublicationsOf(rank).data(), segment.PublicationsOf(rank).size()}};
+        {segment.BoardOf(rank).data(), segment.BoardOf(rank).size()}};
     for (int peer = 0; peer < ranks; ++peer) {
       if (peer == rank) continue;
       const Ring ring = segment.RingBetween(peer, rank);

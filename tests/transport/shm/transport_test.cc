@@ -97,19 +97,6 @@ class ShmTransportTest : public testing::Test {
     return send;
   }
 
-  // Returns the last of the sends, whose `words` are a private copy.
-  Message<Outgoing>& SendPublished(int from, std::initializer_list<int> readers, size_t bytes) {
-    const Publication publication = ranks_[from].messenger.Publish(bytes);
-    const std::span words = Allocate(from, bytes);
-    std::iota(words.begin(), words.end(), sends_.size());
-    std::memcpy(publication.data(), words.data(), bytes);
-    for (const int reader : readers) {
-      sends_.emplace_back(reader, words).data = {publication.data(), bytes};
-      ranks_[from].messenger.Send(sends_.back());
-    }
-    return sends_.back();
-  }
-
   Message<Incoming>& NewReceive(int at, size_t bytes) {
     return receives_.emplace_back(at == 0 ? 1 : 0, Allocate(at, bytes));
   }
@@ -139,9 +126,8 @@ class ShmTransportTest : public testing::Test {
     }
   }
 
-  void Forge(uint8_t buffer, int earlier_packets = 0) {
+  void Forge(uint8_t buffer) {
     RingWriter writer(ranks_[0].segment->RingBetween(0, 1));
-    for (int i = 0; i < earlier_packets; ++i) writer.Publish();
     writer.next().SetHeader(PacketKind::kEager, buffer, 8, {});
     writer.Publish();
   }
@@ -201,51 +187,7 @@ TEST_F(ShmTransportTest, ReachesOnePeerWhileOthersHoldEveryBuffer) {
   ExpectDelivered(send, receive);
 }
 
-TEST_F(ShmTransportTest, APublicationOutlastsItsSendsUntilTheLastReaderHasIt) {
-  Connect(3);
-  constexpr size_t kBytes = 100'000;
-  const auto& send = SendPublished(0, {1, 2}, kBytes);
-  EXPECT_TRUE(send.finished);
-  ranks_[2].messenger.Sweep();  // It holds the reference, and has no receive for it.
-  for (const int reader : {1, 2}) {
-    EXPECT_EQ(ranks_[0].messenger.Publish(kMaxPublicationBytes).data(), nullptr);
-    std::fill_n(ranks_[0].messenger.Publish(kBytes).data(), kBytes, std::byte{0});
-    const auto& receive = Receive(reader, kBytes);
-    Drive({reader});
-    ExpectDelivered(send, receive);
-  }
-  EXPECT_NE(ranks_[0].messenger.Publish(kMaxPublicationBytes).data(), nullptr);
-}
-
-TEST_F(ShmTransportTest, ASendFromANearlyFullAreaWaitsForItsReaderOrAFailure) {
-  Connect(2);
-  for (const bool fails : {false, true}) {
-    const auto& send = SendPublished(0, {1}, kMaxPublicationBytes);
-    Drive({0, 1});
-    EXPECT_FALSE(send.finished);
-    if (fails) {
-      ranks_[0].messenger.Fail(Error(Fault::kPeerFailed, "gone"));
-    } else {
-      Receive(1, kMaxPublicationBytes);
-      Drive({0, 1});
-    }
-    EXPECT_TRUE(send.finished && send.status.ok() != fails);
-  }
-}
-
-TEST_F(ShmTransportTest, RefusesAReferenceBeyondThePublicationArea) {
-  Connect(2);
-  RingWriter writer(ranks_[0].segment->RingBetween(0, 1));
-  const Published beyond = {.offset = kMaxPublicationBytes - 4, .bytes = 8};
-  std::memcpy(writer.next().payload(sizeof beyond), &beyond, sizeof beyond);
-  writer.next().SetHeader(PacketKind::kReference, kNoBuffer, sizeof beyond, {});
-  writer.Publish();
-  const auto& receive = Receive(1, 8);
-  Drive({1});
-  EXPECT_EQ(MessageOf(receive.status), "rank 0 sent a damaged shared-memory packet");
-}
-
-TEST_F(ShmTransportTest, KeepsMessagesApartWhilePairBuffersChangeHands) {
+TEST_F(ShmTransportTest, KeepsMessagesApartWhileBuffersAreReused) {
   Connect(2);
   std::mt19937 random(1);
   for (int round = 0; round < 40; ++round) {
@@ -267,7 +209,7 @@ TEST_F(ShmTransportTest, KeepsMessagesApartWhilePairBuffersChangeHands) {
   }
 }
 
-TEST_F(ShmTransportTest, AnExchangeEndsWhoeverHoldsThePairBuffers) {
+TEST_F(ShmTransportTest, AnExchangeEndsWhoeverIsAhead) {
   Connect(2);
   for (const size_t bytes_to_0 : {kUnaskedBytes, kLarge, 3 * kLarge}) {
     for (const size_t bytes_to_1 : {3 * kLarge, kUnaskedBytes, kLarge}) {
@@ -316,43 +258,6 @@ TEST_F(ShmTransportTest, EitherRankAloneMakesASingleCopyOfEitherKindOfBuffer) {
       EXPECT_TRUE(send.finished && receive.finished);
     }
   }
-}
-
-TEST_F(ShmTransportTest, DeliversWhatIsStreamedToADistantCore) {
-  std::vector<uint32_t> words(kLarge / sizeof(uint32_t));
-  std::iota(words.begin(), words.end(), 1);
-  std::vector<uint32_t> staged(words.size());
-  PackWith(Stores::kStreaming, {words.data(), kLarge}, reinterpret_cast<std::byte*>(staged.data()));
-  Message<Incoming>& receive =
-      receives_.emplace_back(0, private_buffers_.emplace_back(words.size()));
-  receive.Deliver(0, std::as_bytes(std::span(staged)), /*near=*/false);
-  EXPECT_TRUE(std::ranges::equal(receive.words, words));
-}
-
-TEST_F(ShmTransportTest, DeliversSharedBuffersWhileTheGaugeTriesBothRoutes) {
-  Connect(2, Buffers::kShared);
-  for (const size_t bytes : {kUnaskedBytes / 2, kUnaskedBytes + 4}) {
-    for (int message = 0; message < 16; ++message) {
-      const auto& send = Send(1, bytes, Route::kAuto);
-      if (message % 2 == 0) Drive({0, 1});
-      const auto& receive = Receive(1, bytes);
-      Drive({0, 1});
-      EXPECT_TRUE(send.finished);
-      ExpectDelivered(send, receive);
-    }
-  }
-}
-
-TEST_F(ShmTransportTest, RefusesAPacketOnAPairBufferThatItHolds) {
-  Connect(2);
-  const auto& send = Send(1, kEagerBytes, Route::kAuto);
-  const auto& first = Receive(1, kEagerBytes);
-  Drive({1});
-  ExpectDelivered(send, first);
-  Forge(kFirstPairBuffer, 1);
-  const auto& receive = Receive(1, 8);
-  Drive({1});
-  EXPECT_EQ(MessageOf(receive.status), "rank 0 sent a damaged shared-memory packet");
 }
 
 TEST_F(ShmTransportTest, RefusesAPacketThatPointsOutsideItsBuffer) {

@@ -15,8 +15,14 @@ tutti_library(
 tutti_library(
     name = "counted_call",
     testonly = True,
-    srcs = ["counted_call.cc"],
-    hdrs = ["counted_call.h"],
+    srcs = [
+        "cost.cc",
+        "counted_call.cc",
+    ],
+    hdrs = [
+        "cost.h",
+        "counted_call.h",
+    ],
     deps = [
         ":simulated_job",
         "@gtest",
@@ -26,10 +32,23 @@ tutti_library(
 tutti_test(
     name = "cost_test",
     size = "medium",
-    srcs = [
-        "full_host_test.cc",
-        "many_hosts_test.cc",
-    ],
+    srcs = ["cost_test.cc"],
+    args = ["--gtest_filter=-AtScale.*"],
+    deps = [":counted_call"],
+)
+
+# 4,096 ranks, which take some GiB of memory.
+sh_test(
+    name = "scale_test",
+    size = "large",
+    srcs = [":cost_test"],
+    args = ["--gtest_filter=AtScale.*"],
+)
+
+tutti_test(
+    name = "plan_test",
+    size = "medium",
+    srcs = ["plan_test.cc"],
     deps = [":counted_call"],
 )
 
@@ -37,22 +56,5 @@ tutti_test(
     name = "neighbors_test",
     srcs = ["neighbors_test.cc"],
     tags = ["asan"],
-    deps = [":simulated_job"],
-)
-
-tutti_test(
-    name = "scale_test",
-    srcs = ["scale_test.cc"],
-    local_defines = ["CORES_PER_PACKAGE=2"],
-    deps = [":simulated_job"],
-)
-
-# 4,096 ranks: bazel run //tests/transport/sim:full_scale
-tutti_test(
-    name = "full_scale",
-    size = "large",
-    srcs = ["scale_test.cc"],
-    local_defines = ["CORES_PER_PACKAGE=32"],
-    tags = ["manual"],
     deps = [":simulated_job"],
 )

@@ -5,8 +5,6 @@
 #include <algorithm>
 #include <deque>
 
-#include "tests/transport/sim/simulated_job.h"
-
 namespace tutti::core {
 namespace {
 
@@ -106,45 +104,30 @@ class Participant {
 
 }  // namespace
 
-size_t Cost::steps() const {
-  size_t sum = 0;
-  for (const Traffic::Tally& tally : scopes) sum += tally.steps;
-  return sum;
+CountedJob::CountedJob(const std::vector<Place>& places)
+    : job_(places, DefaultSettings(), std::nullopt) {
+  for (int rank = 0; rank < job_.size(); ++rank) job_.engine(rank).collectives().SetTracer(this);
 }
 
-std::ostream& operator<<(std::ostream& stream, const Cost& cost) {
-  return stream << cost.steps() << " steps, " << cost.in(Scope::kNetwork).steps
-                << " on the network, " << cost.link_bytes << " B on a link, "
-                << cost.in(Scope::kHost).bytes << " B between packages, " << cost.rank_bytes
-                << " B for a rank, " << cost.peers << " peers, " << cost.scratch_bytes
-                << " B of scratch";
+void CountedJob::OnPass(const Fragment& fragment, const Pass& pass) {
+  work_[fragment.descriptor().team().rank()] += WorkOf(pass);
 }
 
-Cost CountCall(const std::vector<Place>& places, Collective collective, size_t bytes) {
-  SimulatedJob job(places, DefaultSettings(), /*seed=*/bytes);
+Cost CountedJob::Count(Collective collective, size_t bytes) {
+  job_.network().ResetTraffic();
+  work_.assign(job_.size(), 0);
+  const Duration start = job_.network().now();
   std::deque<Participant> participants;
   std::vector<Request*> requests;
-  for (int rank = 0; rank < job.size(); ++rank) {
-    participants.emplace_back(collective, bytes / sizeof(uint32_t), rank, job.size());
-    const EngineGuard guard(job.engine(rank).scheduler());
-    requests.push_back(job.engine(rank).world().Start(participants.back().call()).value());
+  for (int rank = 0; rank < job_.size(); ++rank) {
+    participants.emplace_back(collective, bytes / sizeof(uint32_t), rank, job_.size());
+    const EngineGuard guard(job_.engine(rank).scheduler());
+    requests.push_back(job_.engine(rank).world().Start(participants.back().call()).value());
   }
-  EXPECT_EQ(job.Finish(requests), absl::OkStatus());
+  EXPECT_EQ(job_.Finish(requests), absl::OkStatus());
   EXPECT_TRUE(std::ranges::all_of(participants, &Participant::HasResult)) << NameOf(collective);
-
-  const Traffic& traffic = job.network().traffic();
-  Cost cost = {
-      .link_bytes = std::max(traffic.busiest_host().bytes_in, traffic.busiest_host().bytes_out),
-      .rank_bytes = traffic.max_rank_bytes(),
-      .peers = traffic.max_peers(),
-      .far_from_device = traffic.far_from_device()};
-  for (size_t scope = 0; scope < kScopeCount; ++scope)
-    cost.scopes[scope] = traffic.in(static_cast<Scope>(scope));
-  for (int rank = 0; rank < job.size(); ++rank) {
-    cost.scratch_bytes =
-        std::max(cost.scratch_bytes, job.engine(rank).scheduler().blocks().allocated_bytes());
-  }
-  return cost;
+  return {static_cast<size_t>((job_.network().now() - start) / SimulatedNetwork::kLockstep),
+          traffic().link_bytes(), traffic().link_messages(), std::ranges::max(work_)};
 }
 
 }  // namespace tutti::core

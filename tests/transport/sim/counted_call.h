@@ -1,32 +1,33 @@
-// Runs one collective with the built-in rules on a fresh simulated job, checks every rank's result,
-// and counts what it cost.
+// Runs collectives with the built-in rules on a simulated job in lockstep, checks every rank's
+// result, and counts what each cost.
 #pragma once
 
-#include <array>
-#include <cstddef>
-#include <ostream>
 #include <vector>
 
-#include "coll/ml/call/call.h"
-#include "transport/sim/traffic.h"
+#include "tests/transport/sim/cost.h"
+#include "tests/transport/sim/simulated_job.h"
 
 namespace tutti::core {
 
-struct Cost {
-  const Traffic::Tally& in(Scope scope) const { return scopes[static_cast<size_t>(scope)]; }
-  size_t steps() const;  // In all scopes together.
+class CountedJob final : private Tracer {
+ public:
+  explicit CountedJob(const std::vector<Place>& places);
 
-  std::array<Traffic::Tally, kScopeCount> scopes;
-  size_t link_bytes;     // The most into or out of one host.
-  size_t rank_bytes;     // The most into or out of one rank.
-  size_t peers;          // The most of one rank.
-  size_t scratch_bytes;  // The most of one rank.
-  size_t far_from_device;
+  // `bytes` are those of the message, or of one block.
+  Cost Count(Collective collective, size_t bytes);
+  // Of the last call.
+  const Traffic& traffic() { return job_.network().traffic(); }
+  SimulatedJob& job() { return job_; }
+
+ private:
+  void OnStart(const Descriptor&) override {}
+  void OnEnd(const Descriptor&) override {}
+  void OnLevel(const Fragment&) override {}
+  void OnEnd(const Fragment&) override {}
+  void OnPass(const Fragment& fragment, const Pass& pass) override;
+
+  SimulatedJob job_;
+  std::vector<size_t> work_;  // By rank.
 };
-
-std::ostream& operator<<(std::ostream& stream, const Cost& cost);
-
-// `bytes` are those of the message, or of one block.
-Cost CountCall(const std::vector<Place>& places, Collective collective, size_t bytes);
 
 }  // namespace tutti::core

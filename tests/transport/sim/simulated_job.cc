@@ -9,6 +9,7 @@ namespace {
 
 // Small, so that modest messages take every way through the protocol.
 constexpr size_t kPacketBytes = 8 << 10;
+constexpr size_t kLockstepPacketBytes = 1 << 20;
 
 std::shared_ptr<const Layout> LayoutOf(const std::vector<Place>& places) {
   std::vector<Layout::Host> hosts;
@@ -41,13 +42,16 @@ std::vector<Place> Cluster(const ClusterShape& shape) {
 }
 
 SimulatedJob::SimulatedJob(const std::vector<Place>& places, const Settings& settings,
-                           uint64_t seed)
-    : network_(places, seed, {.packet_bytes = kPacketBytes, .rdma = settings.rdma == Toggle::kOn}) {
+                           std::optional<uint64_t> seed, bool boards)
+    : network_(places, seed,
+               {.packet_bytes = seed ? kPacketBytes : kLockstepPacketBytes,
+                .rdma = settings.rdma == Toggle::kOn}) {
   const std::shared_ptr<const Layout> layout = LayoutOf(places);
   for (int rank = 0; std::cmp_less(rank, places.size()); ++rank) {
     engines_.push_back(std::make_unique<Engine>(settings, rank, layout, Threading::kSerialized));
     network_.Join(engines_.back()->messenger());
   }
+  if (boards) network_.OpenBoards();
 }
 
 absl::Status SimulatedJob::Run(std::span<Request* const> requests) {

@@ -29,7 +29,10 @@ std::vector<Place> Cluster(const ClusterShape& shape);
 class SimulatedJob {
  public:
   // Hosts count from 0 in order of lowest rank. The network has RDMA if `settings.rdma` is on.
-  SimulatedJob(const std::vector<Place>& places, const Settings& settings, uint64_t seed);
+  // Without a seed it runs in lockstep, and its packets are large, so that crossings can be
+  // counted.
+  SimulatedJob(const std::vector<Place>& places, const Settings& settings,
+               std::optional<uint64_t> seed, bool boards = true);
 
   int size() const { return static_cast<int>(engines_.size()); }
   Engine& engine(int rank) { return *engines_[rank]; }
