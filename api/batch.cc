@@ -5,14 +5,23 @@
 
 #include "api/access.h"
 #include "api/errors.h"
+#include "api/pooled_array.h"
 
 namespace tutti::detail {
 namespace {
 
-PooledArray<RequestState*> StatesOf(std::span<Request> requests, core::BlockPool& pool) {
-  PooledArray<RequestState*> states(pool, requests.size());
-  std::ranges::transform(requests, states.span().begin(), Access::StateOf<Request>);
-  return states;
+// Null if none of the requests has ever been started or planned.
+Runtime* RuntimeOf(std::span<Request> requests) {
+  Runtime* runtime = nullptr;
+  for (const Request& request : requests) {
+    const RequestState* state = Access::StateOf(request);
+    if (state == nullptr) continue;
+    if (runtime != nullptr && runtime != &state->runtime) {
+      Refuse("Request", "one call got the requests of two sessions; give those of one");
+    }
+    runtime = &state->runtime;
+  }
+  return runtime;
 }
 
 bool HasFailed(const RequestState& state) {
@@ -55,41 +64,33 @@ void Report(RequestState& state) {
   Check(outcome);
 }
 
-Runtime* Batch::RuntimeOf(std::span<Request> requests) {
-  Runtime* runtime = nullptr;
-  for (const Request& request : requests) {
-    const RequestState* state = Access::StateOf(request);
-    if (state == nullptr) continue;
-    if (runtime != nullptr && runtime != &state->runtime) {
-      Refuse("Request", "one call got the requests of two sessions; give those of one");
-    }
-    runtime = &state->runtime;
+int CompleteBatch(core::CompletionCall call, std::span<Request> requests,
+                  std::span<size_t> completed) {
+  Runtime* runtime = RuntimeOf(requests);
+  if (runtime == nullptr) return core::kNoneStarted;
+  core::Engine& engine = runtime->engine();
+  const core::EngineGuard guard(engine.scheduler());
+  const PooledArray<RequestState*> states(engine.scheduler().blocks(), requests.size());
+  const PooledArray<core::Request*> running(engine.scheduler().blocks(), requests.size());
+  const PooledArray<int> indices(engine.scheduler().blocks(), requests.size());
+  for (size_t i = 0; i < requests.size(); ++i) {
+    RequestState* state = states.span()[i] = Access::StateOf(requests[i]);
+    running.span()[i] = state != nullptr ? state->request : &engine.plain_requests().null();
   }
-  return runtime;
-}
+  const Claim claim(states.span());
 
-Batch::Batch(Runtime& runtime, std::span<Request> requests)
-    : guard_(runtime.scheduler()),
-      runtime_(runtime),
-      states_(StatesOf(requests, runtime.scheduler().blocks())),
-      claim_(states_.span()),
-      requests_(runtime.scheduler().blocks(), requests.size()),
-      indices_(runtime.scheduler().blocks(), requests.size()) {
-  std::ranges::transform(states_.span(), requests_.span().begin(), [&](const RequestState* state) {
-    return state != nullptr ? state->request : &runtime.engine().plain_requests().null();
-  });
-}
-
-std::span<const int> Batch::Listed(int count) const { return indices().first(std::max(count, 0)); }
-
-void Batch::ReportSome(std::span<const int> completed) const {
-  for (const int index : completed) {
-    RequestState& state = *states_.span()[index];
-    if (HasFailed(state)) return Report(state);
+  const int found = engine.completion()->Complete(call, running.span(), indices.span());
+  if (found < 0) return found;
+  const int count = call.picks() ? found
+                                 : FindComplete({core::CompletionCall::kSome, false},
+                                                running.span(), indices.span());
+  const std::span<const int> listed = indices.span().first(std::max(count, 0));
+  if (call.picks()) std::ranges::copy(listed, completed.begin());
+  for (const int index : listed) {
+    if (HasFailed(*states.span()[index])) Report(*states.span()[index]);  // Throws.
   }
-  for (const int index : completed) Report(*states_.span()[index]);
+  for (const int index : listed) Report(*states.span()[index]);
+  return found;
 }
-
-void Batch::ReportAll() const { ReportSome(Listed(core::ListComplete(requests(), indices()))); }
 
 }  // namespace tutti::detail

@@ -3,7 +3,6 @@
 
 #include <span>
 
-#include "api/pooled_array.h"
 #include "api/runtime.h"
 #include "request/completion.h"
 
@@ -42,31 +41,9 @@ Ending Conclude(RequestState& state);
 // operation failed. Every completion that the program sees goes through here.
 void Report(RequestState& state);
 
-// Holds the engine lock too.
-class Batch {
- public:
-  // Null if none of the requests has ever been started or planned.
-  static Runtime* RuntimeOf(std::span<Request> requests);
-
-  Batch(Runtime& runtime, std::span<Request> requests);
-
-  core::CompletionTable& table() const { return *runtime_.engine().completion().operator->(); }
-  core::Requests requests() const { return requests_.span(); }
-  std::span<int> indices() const { return indices_.span(); }
-  // The front of indices(), by what a call that fills them returned.
-  std::span<const int> Listed(int count) const;
-
-  // Reports the requests at `completed`, or only the first of them that failed.
-  void ReportSome(std::span<const int> completed) const;
-  void ReportAll() const;
-
- private:
-  core::EngineGuard guard_;
-  Runtime& runtime_;
-  PooledArray<RequestState*> states_;
-  Claim claim_;
-  PooledArray<core::Request*> requests_;
-  PooledArray<int> indices_;
-};
+// Makes the call and reports what it completes, or only the first of those that failed. Returns
+// what the completion table does, and fills `completed` if the call picks.
+int CompleteBatch(core::CompletionCall call, std::span<Request> requests,
+                  std::span<size_t> completed = {});
 
 }  // namespace tutti::detail

@@ -12,39 +12,26 @@
 namespace tutti {
 namespace {
 
-using detail::Batch;
 using detail::Claim;
+using detail::CompleteBatch;
 using detail::Refuse;
 using detail::RequestState;
 using detail::Runtime;
 
-std::optional<size_t> CompleteAny(std::span<Request> requests,
-                                  int (core::CompletionTable::*entry)(core::Requests)) {
-  Runtime* runtime = Batch::RuntimeOf(requests);
-  if (runtime == nullptr) return std::nullopt;
-  const Batch batch(*runtime, requests);
-  const int index = (batch.table().*entry)(batch.requests());
-  if (index < 0) return std::nullopt;
-  batch.ReportSome({&index, 1});
+std::optional<size_t> CompleteAny(bool waits, std::span<Request> requests) {
+  size_t index = 0;
+  if (CompleteBatch({core::CompletionCall::kAny, waits}, requests, {&index, 1}) != 1) return {};
   return index;
 }
 
-std::span<size_t> CompleteSome(const char* name, std::span<Request> requests,
-                               std::span<size_t> indices,
-                               int (core::CompletionTable::*entry)(core::Requests,
-                                                                   std::span<int>)) {
+std::span<size_t> CompleteSome(bool waits, std::span<Request> requests, std::span<size_t> indices) {
   if (indices.size() < requests.size()) {
-    Refuse(name, absl::StrCat("indices has room for ", indices.size(), ", but must have room for ",
-                              requests.size(), " requests"));
+    Refuse(waits ? "WaitSome" : "TestSome",
+           absl::StrCat("indices has room for ", indices.size(), ", but must have room for ",
+                        requests.size(), " requests"));
   }
-  Runtime* runtime = Batch::RuntimeOf(requests);
-  if (runtime == nullptr) return {};
-  const Batch batch(*runtime, requests);
-  const std::span<const int> completed =
-      batch.Listed((batch.table().*entry)(batch.requests(), batch.indices()));
-  std::ranges::copy(completed, indices.begin());
-  batch.ReportSome(completed);
-  return indices.first(completed.size());
+  const int found = CompleteBatch({core::CompletionCall::kSome, waits}, requests, indices);
+  return indices.first(std::max(found, 0));
 }
 
 void CancelRun(RequestState& state) {
@@ -175,36 +162,22 @@ void Request::OnCompletion(Callback callback) {
 }
 
 bool TestAll(std::span<Request> requests) {
-  Runtime* runtime = Batch::RuntimeOf(requests);
-  if (runtime == nullptr) return true;
-  const Batch batch(*runtime, requests);
-  if (!batch.table().TestAll(batch.requests())) return false;
-  batch.ReportAll();
-  return true;
+  return CompleteBatch({core::CompletionCall::kAll, false}, requests) != core::kNoneComplete;
 }
 
 void WaitAll(std::span<Request> requests) {
-  Runtime* runtime = Batch::RuntimeOf(requests);
-  if (runtime == nullptr) return;
-  const Batch batch(*runtime, requests);
-  batch.table().WaitAll(batch.requests());
-  batch.ReportAll();
+  CompleteBatch({core::CompletionCall::kAll, true}, requests);
 }
 
-std::optional<size_t> TestAny(std::span<Request> requests) {
-  return CompleteAny(requests, &core::CompletionTable::TestAny);
-}
-
-std::optional<size_t> WaitAny(std::span<Request> requests) {
-  return CompleteAny(requests, &core::CompletionTable::WaitAny);
-}
+std::optional<size_t> TestAny(std::span<Request> requests) { return CompleteAny(false, requests); }
+std::optional<size_t> WaitAny(std::span<Request> requests) { return CompleteAny(true, requests); }
 
 std::span<size_t> TestSome(std::span<Request> requests, std::span<size_t> indices) {
-  return CompleteSome("TestSome", requests, indices, &core::CompletionTable::TestSome);
+  return CompleteSome(false, requests, indices);
 }
 
 std::span<size_t> WaitSome(std::span<Request> requests, std::span<size_t> indices) {
-  return CompleteSome("WaitSome", requests, indices, &core::CompletionTable::WaitSome);
+  return CompleteSome(true, requests, indices);
 }
 
 }  // namespace tutti

@@ -1,7 +1,6 @@
 #include "api/translation.h"
 
 #include <algorithm>
-#include <array>
 #include <cstdint>
 #include <string>
 
@@ -13,41 +12,11 @@
 namespace tutti::detail {
 namespace {
 
-using core::Collective;
+using core::Holds;
 
 // The public enumerations are frozen, and the engine's follow their order.
 static_assert(static_cast<size_t>(Verb::kSend) == core::kGlobalCollectiveCount);
 static_assert(static_cast<int>(Operator::kMaxLoc) == static_cast<int>(core::Operator::kMaxLoc));
-
-constexpr std::array kVerbNames = {"Barrier",
-                                   "Bcast",
-                                   "Reduce",
-                                   "Allreduce",
-                                   "Scan",
-                                   "Exscan",
-                                   "ReduceScatterBlock",
-                                   "ReduceScatter",
-                                   "Gather",
-                                   "Gatherv",
-                                   "Scatter",
-                                   "Scatterv",
-                                   "Allgather",
-                                   "Allgatherv",
-                                   "Alltoall",
-                                   "Alltoallv",
-                                   "Send",
-                                   "Receive",
-                                   "NeighborAllgather",
-                                   "NeighborAllgatherv",
-                                   "NeighborAlltoall",
-                                   "NeighborAlltoallv"};
-
-const char* NameOf(Verb verb) { return kVerbNames[static_cast<size_t>(verb)]; }
-
-// Only the two messages lie between the global collectives and the others.
-Collective CollectiveOf(Verb verb) {
-  return static_cast<Collective>(static_cast<int>(verb) - (verb > Verb::kReceive ? 2 : 0));
-}
 
 template <class... Pieces>
 [[noreturn, gnu::cold, gnu::noinline]] void RefuseWith(const char* call, Pieces... pieces) {
@@ -89,8 +58,8 @@ const core::Operation* OperationOf(const Arguments& arguments) {
 }  // namespace
 
 core::Buffer TranslateMessage(const Arguments& arguments) {
-  return WholeOf(NameOf(arguments.verb), arguments.verb == Verb::kSend ? "in" : "out",
-                 arguments.in);
+  return arguments.verb == Verb::kSend ? WholeOf("Send", "in", arguments.in)
+                                       : WholeOf("Receive", "out", arguments.in);
 }
 
 CollectiveTranslation::CollectiveTranslation(const Arguments& arguments, int rank, int ranks,
@@ -101,40 +70,25 @@ CollectiveTranslation::CollectiveTranslation(const Arguments& arguments, int ran
       pool_(pool),
       call_{.collective = CollectiveOf(arguments.verb),
             .root = arguments.rank,
-            .name = NameOf(arguments.verb)} {
+            .name = TraitsOf(CollectiveOf(arguments.verb)).api_name} {
   const Side in = {"in", arguments.in, arguments.in_blocks, call_.send, send_blocks_, ranks_};
   const Side out = {"out",         arguments.out,   arguments.out_blocks,
                     call_.receive, receive_blocks_, ranks_};
-  switch (call_.collective) {
-    case Collective::kBarrier:
-      return;
-    case Collective::kBcast:
-      call_.receive = WholeOf(call_.name, "data", arguments.out);
-      return;
-    case Collective::kGather:
-    case Collective::kGatherv:
-      TranslateExchange(in, out, rank == call_.root);
-      break;
-    case Collective::kScatter:
-    case Collective::kScatterv:
-      TranslateExchange(out, in, rank == call_.root);
-      break;
-    case Collective::kAllgather:
-    case Collective::kAllgatherv:
-      TranslateExchange(in, out, true);
-      break;
-    case Collective::kAlltoall:
-    case Collective::kAlltoallv:
-      TranslateAlltoall(in, out);
-      break;
-    case Collective::kNeighborAllgather:
-    case Collective::kNeighborAllgatherv:
-    case Collective::kNeighborAlltoall:
-    case Collective::kNeighborAlltoallv:
-      TranslateOnEdges(in, out, neighbors);
-      break;
-    default:
-      TranslateReduction(arguments, in, out);
+  const core::CollectiveTraits& traits = TraitsOf(call_.collective);
+  if (traits.input == Holds::kNothing) {
+    if (traits.output != Holds::kNothing) call_.receive = WholeOf(call_.name, "data", out.memory);
+    return;
+  }
+  if (traits.reduces) {
+    TranslateReduction(arguments, in, out);
+  } else if (IsNeighborhood(call_.collective)) {
+    TranslateOnEdges(in, out, neighbors);
+  } else if (traits.input == Holds::kOneBlock) {
+    TranslateExchange(in, out, GetsResult(call_.collective, rank, call_.root));
+  } else if (traits.output == Holds::kOneBlock) {
+    TranslateExchange(out, in, Contributes(call_.collective, rank, call_.root));
+  } else {
+    TranslateAlltoall(in, out);
   }
   if (!core::IsRooted(call_.collective) || rank == call_.root) CheckApart(in, out);
 }
@@ -142,14 +96,15 @@ CollectiveTranslation::CollectiveTranslation(const Arguments& arguments, int ran
 void CollectiveTranslation::TranslateReduction(const Arguments& arguments, const Side& in,
                                                const Side& out) {
   const bool in_place = IsInPlace(in.memory);
-  const bool gets_result = call_.collective != Collective::kReduce || rank_ == call_.root;
+  const bool gets_result = !IsRooted(call_.collective) || rank_ == call_.root;
   const Side& input = in_place ? out : in;
   call_.operation = OperationOf(arguments);
   call_.in_place = in_place && gets_result;
   call_.receive = WholeOf(call_.name, input.name, input.memory);
   if (!call_.in_place) call_.send.base = input.memory.base;
-  if (call_.collective == Collective::kReduceScatterBlock) call_.receive.count = EqualShare(input);
-  if (call_.collective == Collective::kReduceScatter) TakeShares(input, *arguments.shares);
+  const Holds shares = TraitsOf(call_.collective).input;
+  if (shares == Holds::kEqualBlocks) call_.receive.count = EqualShare(input);
+  if (shares == Holds::kUnequalBlocks) TakeShares(input, *arguments.shares);
   if (!gets_result) call_.receive.base = nullptr;
   if (!gets_result || in_place) return;
 

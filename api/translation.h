@@ -10,6 +10,11 @@ namespace tutti::detail {
 
 constexpr bool IsMessage(Verb verb) { return verb == Verb::kSend || verb == Verb::kReceive; }
 
+// Only the two messages lie among the collectives.
+constexpr core::Collective CollectiveOf(Verb verb) {
+  return static_cast<core::Collective>(static_cast<int>(verb) - (verb > Verb::kReceive ? 2 : 0));
+}
+
 // The buffer of a Send or Receive. Throws if it is not sound.
 core::Buffer TranslateMessage(const Arguments& arguments);
 

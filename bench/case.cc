@@ -16,38 +16,9 @@ std::vector<GridAxis> HaloGrid(int ranks) {
   return grid;
 }
 
-size_t Case::input_bytes() const {
-  switch (collective) {
-    using enum Collective;
-    case kReduceScatterBlock:
-    case kReduceScatter:
-    case kScatter:
-    case kScatterv:
-    case kAlltoall:
-    case kAlltoallv:
-      return bytes * shape.ranks;
-    case kNeighborAlltoall:
-    case kNeighborAlltoallv:
-      return bytes * kHaloFaces;
-    default:
-      return bytes;
-  }
-}
-
-size_t Case::output_bytes() const {
-  if (IsNeighborhood(collective)) return bytes * kHaloFaces;
-  switch (collective) {
-    using enum Collective;
-    case kGather:
-    case kGatherv:
-    case kAllgather:
-    case kAllgatherv:
-    case kAlltoall:
-    case kAlltoallv:
-      return bytes * shape.ranks;
-    default:
-      return bytes;
-  }
+size_t Case::BytesOf(Holds contents) const {
+  if (contents < Holds::kEqualBlocks) return bytes;
+  return bytes * (IsNeighborhood(collective) ? kHaloFaces : shape.ranks);
 }
 
 }  // namespace tutti::core

@@ -46,8 +46,9 @@ struct Case {
   Shape shape;
   size_t bytes = 0;  // Of the message, or of a block where each rank has one.
 
-  size_t input_bytes() const;
-  size_t output_bytes() const;
+  size_t input_bytes() const { return BytesOf(TraitsOf(collective).input); }
+  size_t output_bytes() const { return BytesOf(TraitsOf(collective).output); }
+  size_t BytesOf(Holds contents) const;
 };
 
 }  // namespace tutti::core

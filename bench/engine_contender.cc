@@ -5,33 +5,27 @@
 namespace tutti::core {
 
 Call EngineContender::Describe(const Arguments& arguments, int root) const {
-  using enum Collective;
   const Collective collective = arguments.collective;
+  const CollectiveTraits& traits = TraitsOf(collective);
   const Datatype* type = &Datatype::Of(Element::kUint32);
-  const auto count = static_cast<size_t>(arguments.count);
-  Call call = {.collective = collective, .root = root, .name = NameOf(collective)};
-  if (collective == kBarrier) return call;
-
-  call.receive = {arguments.output, count, type};
-  if (Reduces(collective)) {
+  const auto buffer = [&](const void* base, Holds contents) -> Buffer {
+    if (contents == Holds::kNothing) return {};
+    if (contents == Holds::kUnequalBlocks) return {base, 0, type, blocks_};
+    return {base, static_cast<size_t>(arguments.count), type};
+  };
+  Call call = {.collective = collective, .root = root, .name = traits.name};
+  if (traits.reduces) {
     call.send.base = arguments.input;
+    call.receive = buffer(arguments.output, traits.input);
     call.operation = &Operation::Of(Operator::kSum);
-    if (collective == kReduceScatter) call.receive = {arguments.output, 0, type, blocks_};
     return call;
   }
-  if (collective != kBcast) call.send = {arguments.input, count, type};
+  if (Contributes(collective, team_.rank(), root))
+    call.send = buffer(arguments.input, traits.input);
+  if (GetsResult(collective, team_.rank(), root)) {
+    call.receive = buffer(arguments.output, traits.output);
+  }
   if (IsNeighborhood(collective)) call.neighbors = team_.context().neighbors.get();
-  if (collective == kScatterv || collective == kAlltoallv || collective == kNeighborAlltoallv) {
-    call.send = {.base = arguments.input, .blocks = blocks_};
-  }
-  if (collective == kGatherv || collective == kAllgatherv || collective == kAlltoallv ||
-      collective == kNeighborAllgatherv || collective == kNeighborAlltoallv) {
-    call.receive = {.base = arguments.output, .blocks = blocks_};
-  }
-  if (team_.rank() != root) {
-    if (collective == kGather || collective == kGatherv) call.receive = {};
-    if (collective == kScatter || collective == kScatterv) call.send = {};
-  }
   return call;
 }
 

@@ -3,11 +3,11 @@
 #include <mpi.h>
 
 #include <algorithm>
-#include <cctype>
 #include <numeric>
 #include <vector>
 
 #include "bench/native_mpi.h"
+#include "mpi/native_arguments.h"
 #include "mpi/native_exchange.h"
 
 namespace tutti::core {
@@ -15,9 +15,7 @@ namespace {
 
 // By name, since libraries before MPI 4 lack the persistent collectives or call them MPIX_.
 void* FindFunction(Collective collective, CallForm form) {
-  std::string name = std::string(form == CallForm::kNonblocking ? "i" : "") + NameOf(collective) +
-                     (form == CallForm::kPersistent ? "_init" : "");
-  name[0] = static_cast<char>(std::toupper(name[0]));
+  const std::string name = MpiNameOf(collective, form);
   void* function = dlsym(RTLD_DEFAULT, ("MPI_" + name).c_str());
   return function != nullptr ? function : dlsym(RTLD_DEFAULT, ("MPIX_" + name).c_str());
 }
@@ -97,46 +95,10 @@ class MpiContender final : public Contender {
   }
 
   void Issue(int root) {
-    const void* in = arguments_.input;
-    void* out = arguments_.output;
-    const int count = arguments_.count;
-    const int* counts = counts_.data();
-    const int* offsets = offsets_.data();
-    MPI_Datatype type = MPI_UINT32_T;
-    switch (arguments_.collective) {
-      using enum Collective;
-      case kBarrier:
-        return Call();
-      case kBcast:
-        return Call(out, count, type, root);
-      case kReduce:
-        return Call(in, out, count, type, MPI_SUM, root);
-      case kAllreduce:
-      case kScan:
-      case kExscan:
-      case kReduceScatterBlock:
-        return Call(in, out, count, type, MPI_SUM);
-      case kReduceScatter:
-        return Call(in, out, counts, type, MPI_SUM);
-      case kGather:
-      case kScatter:
-        return Call(in, count, type, out, count, type, root);
-      case kGatherv:
-        return Call(in, count, type, out, counts, offsets, type, root);
-      case kScatterv:
-        return Call(in, counts, offsets, type, out, count, type, root);
-      case kAllgather:
-      case kAlltoall:
-      case kNeighborAllgather:
-      case kNeighborAlltoall:
-        return Call(in, count, type, out, count, type);
-      case kAllgatherv:
-      case kNeighborAllgatherv:
-        return Call(in, count, type, out, counts, offsets, type);
-      case kAlltoallv:
-      case kNeighborAlltoallv:
-        return Call(in, counts, offsets, type, out, counts, offsets, type);
-    }
+    mpi::Spread(arguments_.collective,
+                {arguments_.input, arguments_.output, arguments_.count, counts_.data(),
+                 offsets_.data(), MPI_UINT32_T, root},
+                [this](auto... words) { Call(words...); });
   }
 
   MPI_Comm team_;

@@ -10,8 +10,6 @@
 namespace tutti::core {
 namespace {
 
-using enum Collective;
-
 constexpr int kMaxRoots = 4;
 constexpr size_t kAlignment = 4096;
 constexpr Item kStampStep = 0x9e3779b1;
@@ -57,23 +55,15 @@ Arguments Workload::arguments() const {
 
 void Workload::WriteInput(size_t turn) {
   stamp_ += kStampStep;
-  const Collective collective = what_.collective;
-  const bool from_root = collective == kBcast || collective == kScatter || collective == kScatterv;
-  if (from_root && rank_ != roots_[turn]) return;
+  if (!Contributes(what_.collective, rank_, roots_[turn])) return;
   const Item factor = FactorOf(rank_);
   Item value = factor * stamp_;
-  Item* const input = collective == kBcast ? output_.get() : input_.get();
+  const bool has_input = TraitsOf(what_.collective).input != Holds::kNothing;
+  Item* const input = has_input ? input_.get() : output_.get();
   for (Item& item : std::span(input, what_.input_bytes() / sizeof(Item))) {
     item = value;
     value += factor;
   }
-}
-
-bool Workload::GetsOutput(int root) const {
-  const Collective collective = what_.collective;
-  if (collective == kReduce || collective == kGather || collective == kGatherv)
-    return rank_ == root;
-  return collective != kBarrier && (collective != kExscan || rank_ != 0);
 }
 
 Workload::Ramp Workload::ExpectedBlock(int block, int root) const {
@@ -83,22 +73,15 @@ Workload::Ramp Workload::ExpectedBlock(int block, int root) const {
   }
   // Where an input has a block for each rank, this rank's part comes from its own.
   const Item start = stamp_ + (what_.input_bytes() > what_.bytes ? rank_ * count_ : 0);
-  switch (what_.collective) {
-    case kBcast:
-    case kScatter:
-    case kScatterv:
-      return {FactorOf(root), start};
-    case kScan:
-      return {SumOfFactors(rank_ + 1), start};
-    case kExscan:
-      return {SumOfFactors(rank_), start};
-    default:
-      return {Reduces(what_.collective) ? SumOfFactors(what_.shape.ranks) : FactorOf(block), start};
-  }
+  const DataFlow flow = TraitsOf(what_.collective).flow;
+  if (!Reduces(what_.collective))
+    return {FactorOf(flow == DataFlow::kFromRoot ? root : block), start};
+  if (what_.collective == Collective::kScan) return {SumOfFactors(rank_ + 1), start};
+  return {SumOfFactors(flow == DataFlow::kToHigherRanks ? rank_ : what_.shape.ranks), start};
 }
 
 bool Workload::OutputIsRight(size_t turn) const {
-  if (!GetsOutput(roots_[turn])) return true;
+  if (!GetsResult(what_.collective, rank_, roots_[turn])) return true;
   Item differences = 0;
   for (int block = 0; block * what_.bytes < what_.output_bytes(); ++block) {
     const Ramp ramp = ExpectedBlock(block, roots_[turn]);

@@ -28,13 +28,14 @@ std::string CallArguments(const Call& call) {
   std::vector<std::string> words;
   if (IsRooted(call.collective)) words.push_back(absl::StrCat("root ", call.root));
   if (Reduces(call.collective)) words.emplace_back(NameOf(call.operation->kind()));
-  if (Reduces(call.collective) || call.collective == Collective::kBcast) {
+  const bool has_input = TraitsOf(call.collective).input != Holds::kNothing;
+  if (Reduces(call.collective) || (!has_input && IsGiven(call.receive))) {
     words.push_back(NameBuffer(call.receive));
   } else {
     if (IsGiven(call.send)) words.push_back("sends " + NameBuffer(call.send));
     if (IsGiven(call.receive)) words.push_back("receives " + NameBuffer(call.receive));
   }
-  if (call.in_place && call.collective != Collective::kBcast) words.emplace_back("in place");
+  if (call.in_place && has_input) words.emplace_back("in place");
   return absl::StrJoin(words, ", ");
 }
 

@@ -74,7 +74,10 @@ tutti_library(
 
 tutti_library(
     name = "native_exchange",
-    textual_hdrs = ["native_exchange.h"],
+    textual_hdrs = [
+        "native_arguments.h",
+        "native_exchange.h",
+    ],
 )
 
 # An adapter links no MPI: it uses the one that the program has loaded.

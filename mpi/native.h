@@ -15,14 +15,18 @@ namespace tutti::core::mpi {
 // Known only at run time, since any implementation may stand behind the standard ABI.
 inline bool native_is_open_mpi = false;
 
-// The stub's tables.
+// The preloaded library's tables.
 inline FunctionTable* targets = nullptr;
 inline const FunctionTable* native_functions = nullptr;
 
 template <class... Arguments>
+int CallIn(const FunctionTable& table, Entry entry, Arguments... arguments) {
+  return reinterpret_cast<int (*)(Arguments...)>(table[static_cast<size_t>(entry)])(arguments...);
+}
+
+template <class... Arguments>
 int CallNative(Entry entry, Arguments... arguments) {
-  const AnyFunction function = (*native_functions)[static_cast<size_t>(entry)];
-  return reinterpret_cast<int (*)(Arguments...)>(function)(arguments...);
+  return CallIn(*native_functions, entry, arguments...);
 }
 
 // From now on the program's calls of `entry` come to `function`.

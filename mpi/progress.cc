@@ -86,58 +86,7 @@ int Progress::OnNativeProgress() {
   Progress& self = session->progress;
   if (self.polling_native_.test(std::memory_order_relaxed)) return 0;
   const EngineGuard guard(self.scheduler_);
-  const bool moved = !self.scheduler_.idle() && self.scheduler_.Advance();
-  for (Wakeup& wakeup : self.wakeups_) {
-    if (wakeup.due()) wakeup.Complete();
-  }
-  return moved ? 1 : 0;
-}
-
-Wakeup::Wakeup(Requests requests) : requests_(requests) {
-  const auto query = [](void*, MPI_Status*) -> int { return MPI_SUCCESS; };
-  const auto cancel = [](void*, int) -> int { return MPI_SUCCESS; };
-  const auto free = [](void* state) -> int {
-    static_cast<Wakeup*>(state)->freed_ = true;
-    return MPI_SUCCESS;
-  };
-#ifndef MPICH_VERSION
-  {
-    const ScopedUnlock unlocked(session->scheduler);
-    PMPI_Grequest_start(query, free, cancel, this, &handle_);
-  }
-  session->progress.wakeups_.PushBack(*this);
-#else
-  // Every MPICH polls such a request in the calls that wait for it, with or without a hook.
-  const auto poll = [](void* state, MPI_Status*) {
-    Wakeup& self = *static_cast<Wakeup*>(state);
-    const EngineGuard guard(session->scheduler);
-    session->scheduler.Advance();
-    if (!self.due()) return MPI_SUCCESS;
-    const ScopedUnlock unlocked(session->scheduler);
-    self.Complete();
-    return MPI_SUCCESS;
-  };
-  const auto wait = [](int, void**, double, MPI_Status*) {
-    return MPI_SUCCESS;
-  };  // For MPI_Waitall.
-  const ScopedUnlock unlocked(session->scheduler);
-  PMPIX_Grequest_start(query, free, cancel, poll, wait, this, &handle_);
-#endif
-}
-
-bool Wakeup::Works() { return native_is_open_mpi || kMpichAbi; }
-
-Wakeup::~Wakeup() {
-  if (linked()) Unlink();
-  if (freed_) return;
-  const ScopedUnlock unlocked(session->scheduler);
-  if (!completed_) Complete();
-  PMPI_Request_free(&handle_);
-}
-
-void Wakeup::Complete() {
-  completed_ = true;
-  PMPI_Grequest_complete(handle_);
+  return !self.scheduler_.idle() && self.scheduler_.Advance() ? 1 : 0;
 }
 
 }  // namespace tutti::core::mpi

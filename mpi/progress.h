@@ -5,36 +5,10 @@
 #include <atomic>
 
 #include "base/clock.h"
-#include "base/intrusive_list.h"
 #include "coll/sched/scheduler.h"
 #include "mpi/native.h"
-#include "request/completion.h"
 
 namespace tutti::core::mpi {
-
-// A native request that completes as soon as one of the engine's `requests` does. It lets the
-// native MPI_Waitany or MPI_Waitsome wait for both kinds. Made and destroyed under the engine lock.
-class Wakeup : public ListNode<Wakeup> {
- public:
-  // False for MPICH behind the standard ABI, which gives no way to complete one during a wait.
-  static bool Works();
-
-  explicit Wakeup(Requests requests);
-  ~Wakeup();
-
-  MPI_Request handle() const { return handle_; }
-
- private:
-  friend class Progress;
-
-  bool due() const { return !completed_ && FirstComplete(requests_) != kNoneComplete; }
-  void Complete();
-
-  const Requests requests_;
-  MPI_Request handle_ = MPI_REQUEST_NULL;
-  bool completed_ = false;
-  bool freed_ = false;
-};
 
 class Progress {
  public:
@@ -57,8 +31,6 @@ class Progress {
   MPI_Request always_complete() const { return sent_to_nobody_; }
 
  private:
-  friend Wakeup;
-
   static constexpr unsigned kCallsBetweenDrives = 64;
 
   // These two run without the engine lock.
@@ -71,7 +43,6 @@ class Progress {
   MPI_Request never_matched_ = MPI_REQUEST_NULL;
   MPI_Request sent_to_nobody_ = MPI_REQUEST_NULL;
   std::atomic_flag polling_native_;
-  IntrusiveList<Wakeup, Wakeup> wakeups_;
 };
 
 }  // namespace tutti::core::mpi

@@ -24,14 +24,14 @@ Session::Session(Engine& started, MPI_Comm quiet, Driver its_driver)
   empty_status.MPI_ERROR = MPI_SUCCESS;
 }
 
-bool Session::Diverts(CollectiveContext& context, Call call, CallForm form) {
+bool Session::Diverts(CollectiveContext& context, const Call& call, CallForm form) {
   if (skipped_.erase({context.id(), context.sequence, call.collective, call.root}) != 0) {
     --context.sequence;
   }
   return engine.collectives().LeavesToNative(context, call) || IsNativeTurn(context, call, form);
 }
 
-void Session::Skip(CollectiveContext& context, Call call, CallForm form) {
+void Session::Skip(CollectiveContext& context, const Call& call, CallForm form) {
   const bool others_go_to_engine = Serves(call, form, context.team()) &&
                                    !engine.settings().compare &&
                                    !engine.collectives().LeavesToNative(context, call);

@@ -21,6 +21,9 @@
 
 namespace tutti::core::mpi {
 
+// In place of an MPI error code, none of which is negative.
+inline constexpr int kLeftToNative = -1;
+
 // How often the program has made one call.
 struct Usage {
   uint64_t engine = 0;
@@ -50,11 +53,11 @@ struct alignas(kCacheLine) Session {
   }
 
   // Whether a tuning rule or a comparison gives the call to the native MPI. Only if `looks_closer`.
-  [[gnu::cold]] bool Diverts(CollectiveContext& context, Call call, CallForm form);
+  [[gnu::cold]] bool Diverts(CollectiveContext& context, const Call& call, CallForm form);
 
   // This rank has refused a call that the others make, so it counts among the communicator's calls.
   // If the next one is of the same kind and root, the program is trying again, and takes its place.
-  [[gnu::cold]] void Skip(CollectiveContext& context, Call call, CallForm form);
+  [[gnu::cold]] void Skip(CollectiveContext& context, const Call& call, CallForm form);
 
   void Count(Entry entry, bool by_engine) {
     if (!counting) return;

@@ -20,6 +20,7 @@ tutti_library(
     ),
     deps = [
         "//base",
+        "//coll/ml:traits",
         "//datatype",
         "//request",
         "@deflate",

@@ -12,12 +12,14 @@ namespace {
 constexpr std::array kActionNames = {
     "send", "receive", "probe", "iprobe", "mprobe", "improbe", "mrecv", "start", "cancel", "test",
     "wait", "testany", "waitany", "testall", "waitall", "testsome", "waitsome", "get_status",
-    "new_communicator", "query", "collective", "barrier", "bcast", "reduce", "allreduce", "scan",
-    "exscan", "reduce_scatter_block", "reduce_scatter", "gather", "gatherv", "scatter", "scatterv",
-    "allgather", "allgatherv", "alltoall", "alltoallv",
-    "neighbor_allgather", "neighbor_allgatherv", "neighbor_alltoall", "neighbor_alltoallv"};
+    "new_communicator", "query", "collective"};
 // clang-format on
-static_assert(kActionNames.size() == static_cast<size_t>(Action::kNeighborAlltoallv) + 1);
+static_assert(kActionNames.size() == static_cast<size_t>(Action::kFirstCollective));
+
+const char* NameOfAction(size_t action) {
+  if (action < kActionNames.size()) return kActionNames[action];
+  return kCollectiveTraits.at(action - kActionNames.size()).name;
+}
 
 std::string Wild(int value) {
   if (value == kNoPeer) return "nobody";
@@ -25,13 +27,13 @@ std::string Wild(int value) {
 }
 
 std::string TextOf(const CallEvent& call) {
-  std::string text = kActionNames.at(static_cast<size_t>(call.action));
+  std::string text = NameOfAction(static_cast<size_t>(call.action));
   if (call.action <= Action::kTryMatchedProbe) {
     absl::StrAppend(&text, call.action == Action::kSend ? " to=" : " from=", Wild(call.peer),
                     " tag=", Wild(call.tag));
   } else if (call.action >= Action::kTestAny && call.action <= Action::kWaitSome) {
     absl::StrAppend(&text, " requests=", call.peer);
-  } else if (call.action >= Action::kBarrier && call.peer != kNoPeer) {
+  } else if (call.action >= Action::kFirstCollective && call.peer != kNoPeer) {
     absl::StrAppend(&text, " root=", call.peer);
   }
   if (call.communicator != 0) absl::StrAppend(&text, " communicator=", call.communicator);
@@ -41,7 +43,7 @@ std::string TextOf(const CallEvent& call) {
 std::string TextOf(const EmptyPolls& empty_polls) {
   std::vector<std::string> names;
   for (size_t bit = 0; bit < 32; ++bit) {
-    if ((empty_polls.actions >> bit & 1) != 0) names.emplace_back(kActionNames[bit]);
+    if ((empty_polls.actions >> bit & 1) != 0) names.emplace_back(NameOfAction(bit));
   }
   return absl::StrCat(absl::StrJoin(names, ", "), ": nothing, ", empty_polls.polls,
                       empty_polls.polls == 1 ? " time" : " times");

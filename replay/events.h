@@ -8,6 +8,9 @@
 #include <string>
 #include <variant>
 
+#include "coll/ml/call/traits.h"
+#include "request/completion.h"
+
 namespace tutti::core::replay {
 
 // Counts a rank's calls from 1. An operation is known by the clock of the call that started it.
@@ -36,29 +39,18 @@ enum class Action : uint8_t {
   kWaitSome = 16,
   kLook = 17,  // A test that completes no request.
   kNewCommunicator = 18,
-  kQuery = 19,  // About a communicator or a group.
-  kOther = 20,  // A collective that none of the following describes.
-  kBarrier = 21,
-  kBcast = 22,
-  kReduce = 23,
-  kAllreduce = 24,
-  kScan = 25,
-  kExscan = 26,
-  kReduceScatterBlock = 27,
-  kReduceScatter = 28,
-  kGather = 29,
-  kGatherv = 30,
-  kScatter = 31,
-  kScatterv = 32,
-  kAllgather = 33,
-  kAllgatherv = 34,
-  kAlltoall = 35,
-  kAlltoallv = 36,
-  kNeighborAllgather = 37,
-  kNeighborAllgatherv = 38,
-  kNeighborAlltoall = 39,
-  kNeighborAlltoallv = 40,
+  kQuery = 19,            // About a communicator or a group.
+  kOther = 20,            // A collective that none of the following describes.
+  kFirstCollective = 21,  // And so on, in the order of Collective.
 };
+
+constexpr Action ActionOf(CompletionCall call) {
+  return Action(static_cast<int>(Action::kTest) + 2 * call.scope + (call.waits ? 1 : 0));
+}
+constexpr Action ActionOf(Collective collective) {
+  return Action(static_cast<int>(Action::kFirstCollective) + static_cast<int>(collective));
+}
+inline constexpr Action kLastAction = ActionOf(Collective{kCollectiveCount - 1});
 
 // A poll may find nothing.
 constexpr bool IsPoll(Action action) {

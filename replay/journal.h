@@ -65,6 +65,19 @@ class Journal {
     return count;
   }
 
+  // Likewise for any test or wait call, on so many `requests`.
+  template <class Live, class Force>
+  int Complete(CompletionCall call, int requests, std::span<int> indices, const Live& live,
+               const Force& force) {
+    const CallEvent event = {ActionOf(call), call.scope == CompletionCall::kOne ? 0 : requests};
+    if (call.waits && !call.picks()) {
+      Stamp(event);
+      return live();
+    }
+    return Decide(event, call.scope == CompletionCall::kAny ? indices.first(1) : indices, live,
+                  force);
+  }
+
   // Starts a run of the activity. For a receive or probe, returns the source to post it with.
   int Begin(Activity& activity) {
     Stamp(activity.call);

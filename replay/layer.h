@@ -12,20 +12,16 @@ class JournalLayer final : public CompletionLayer {
   JournalLayer(Completion& completion, Journal& journal)
       : CompletionLayer(completion), journal_(journal) {}
 
-  bool Test(Request& request) override;
-  void Wait(Request& request) override;
-  int TestAny(Requests requests) override;
-  int WaitAny(Requests requests) override;
-  bool TestAll(Requests requests) override;
-  void WaitAll(Requests requests) override;
-  int TestSome(Requests requests, std::span<int> indices) override;
-  int WaitSome(Requests requests, std::span<int> indices) override;
+  int Complete(CompletionCall call, Requests requests, std::span<int> indices) override {
+    const auto force = [&](int picks) {
+      if (!call.picks()) below().Complete({call.scope, true}, requests, {});
+      for (int i = 0; i < picks; ++i) below().Wait(*requests[indices[i]]);
+    };
+    const auto live = [&] { return below().Complete(call, requests, indices); };
+    return journal_.Complete(call, static_cast<int>(requests.size()), indices, live, force);
+  }
 
  private:
-  int Any(Action action, Requests requests, int (CompletionTable::*entry)(Requests));
-  template <class Live>
-  int Choose(Action action, Requests requests, std::span<int> indices, const Live& live);
-
   Journal& journal_;
 };
 

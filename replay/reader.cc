@@ -64,7 +64,7 @@ bool TakeBody(Bytes& bytes, Data& data) {
   return true;
 }
 
-bool IsSound(const CallEvent& call) { return call.action <= Action::kNeighborAlltoallv; }
+bool IsSound(const CallEvent& call) { return call.action <= kLastAction; }
 bool IsSound(const EmptyPolls& empty_polls) { return empty_polls.polls != 0; }
 bool IsSound(const CompletedIndex& pick) { return pick.index >= 0; }
 bool IsSound(const PollResult& verdict) { return verdict.picks >= kNoneStarted; }

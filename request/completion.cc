@@ -14,27 +14,18 @@ CompletionLayer::~CompletionLayer() {
   *link = below_;
 }
 
-int FirstComplete(Requests requests) {
-  int outcome = kNoneStarted;
-  for (size_t i = 0; i < requests.size(); ++i) {
-    if (!requests[i]->started()) continue;
-    if (!requests[i]->pending()) return static_cast<int>(i);
-    outcome = kNoneComplete;
-  }
-  return outcome;
-}
-
-bool AllComplete(Requests requests) { return std::ranges::none_of(requests, &Request::pending); }
-
-int ListComplete(Requests requests, std::span<int> indices) {
+int FindComplete(CompletionCall call, Requests requests, std::span<int> indices) {
+  if (!call.picks()) return std::ranges::any_of(requests, &Request::pending) ? kNoneComplete : 0;
   int count = 0;
   bool any_started = false;
   for (size_t i = 0; i < requests.size(); ++i) {
-    if (!requests[i]->started()) continue;
-    any_started = true;
-    if (!requests[i]->pending()) indices[count++] = static_cast<int>(i);
+    any_started |= requests[i]->started();
+    if (!requests[i]->started() || requests[i]->pending()) continue;
+    indices[count++] = static_cast<int>(i);
+    if (call.scope == CompletionCall::kAny) break;
   }
-  return any_started ? count : kNoneStarted;
+  if (!any_started) return kNoneStarted;
+  return count == 0 ? kNoneComplete : count;
 }
 
 }  // namespace tutti::core

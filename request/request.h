@@ -83,7 +83,7 @@ class Request {
   void NotifyOnCompletion(Listener& listener) { listener_ = &listener; }
 
   // After completion: a persistent request becomes inactive, any other goes back to its pool.
-  void Retire() {
+  [[gnu::always_inline]] void Retire() {
     if (!status_.ok()) ForgetError();
     state_ = RequestState::kInactive;
     if (!persistent()) Dispose();

@@ -1,4 +1,4 @@
-// The libraries that come with the command: the preload stub, and the adapters and plug-ins for
+// The libraries that come with the command: the preloaded one, and the adapters and plug-ins for
 // MPI.
 #pragma once
 

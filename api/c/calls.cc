@@ -9,9 +9,14 @@
 
 #include "absl/strings/str_cat.h"
 #include "api/c/boundary.h"
+#include "api/translation.h"
 
 namespace tutti::detail {
 namespace {
+
+using core::Holds;
+
+constexpr int kLastVerb = core::kCollectiveCount + 1;  // Two verbs are messages.
 
 static_assert(TUTTI_NEIGHBOR_ALLTOALLV == static_cast<int>(Verb::kNeighborAlltoallv));
 static_assert(TUTTI_MAX_LOC == static_cast<int>(Operator::kMaxLoc));
@@ -30,7 +35,7 @@ static_assert(kCTypes.size() == TUTTI_DOUBLE_LOCATED + 1);
 
 // C lets an enum hold any number, and C++ may not load one that is out of range.
 template <class Enum>
-size_t NumberOf(const Enum& field, Enum last, const char* name) {
+size_t NumberOf(const Enum& field, int last, const char* name) {
   int number = 0;
   std::memcpy(&number, &field, sizeof number);
   if (number < 0 || number > last) Refuse("call", absl::StrCat(number, " is no ", name));
@@ -42,18 +47,16 @@ class CallFromC {
  public:
   CallFromC(const tutti_call& call, const Communicator& communicator)
       : call_(call),
-        rank_(communicator.rank()),
-        arguments_{.verb = static_cast<Verb>(
-                       NumberOf(call.verb, TUTTI_NEIGHBOR_ALLTOALLV, "tutti_verb"))} {
+        arguments_{.verb = static_cast<Verb>(NumberOf(call.verb, kLastVerb, "tutti_verb"))} {
     if (call.verb == TUTTI_BARRIER) return;
     type_ = &Access::Of(kCTypes[NumberOf(call.type, TUTTI_DOUBLE_LOCATED, "tutti_type")]());
-    if (call.verb >= TUTTI_REDUCE && call.verb <= TUTTI_REDUCE_SCATTER) {
-      arguments_.predefined = static_cast<Operator>(NumberOf(call.op, TUTTI_MAX_LOC, "tutti_op"));
+    if (IsMessage(arguments_.verb)) {
+      arguments_.rank = call.peer;
+      arguments_.tag = call.tag;
+      arguments_.in = MemoryAt(call.verb == TUTTI_SEND ? call.in : call.out, call.count);
+    } else {
+      Describe(CollectiveOf(arguments_.verb), communicator);
     }
-    const bool on_edges = call.verb >= TUTTI_NEIGHBOR_ALLGATHER;
-    in_peers_ = on_edges ? communicator.destinations().size() : communicator.size();
-    out_peers_ = on_edges ? communicator.sources().size() : communicator.size();
-    Describe();
   }
   CallFromC(const CallFromC&) = delete;
   CallFromC& operator=(const CallFromC&) = delete;
@@ -61,72 +64,38 @@ class CallFromC {
   Call call() const { return Call(arguments_); }
 
  private:
-  void Describe() {
-    const size_t one = call_.count;
-    const bool is_root = rank_ == call_.root;
-    switch (call_.verb) {
-      case TUTTI_SEND:
-      case TUTTI_RECEIVE:
-        arguments_.rank = call_.peer;
-        arguments_.tag = call_.tag;
-        arguments_.in = MemoryAt(call_.verb == TUTTI_SEND ? call_.in : call_.out, one);
-        return;
-      case TUTTI_BCAST:
-      case TUTTI_REDUCE:
-        return SetRooted(one, one);
-      case TUTTI_REDUCE_SCATTER_BLOCK:
-        return SetReduceScatter(AllIn(), one);
-      case TUTTI_REDUCE_SCATTER:
-        shares_ = CountsIn(call_.in_blocks, in_peers_, "in_blocks.counts");
-        arguments_.shares = &shares_;
-        return SetReduceScatter(Reach(shares_, {}), shares_[rank_]);
-      case TUTTI_GATHER:
-        return SetRooted(one, AllOut());
-      case TUTTI_GATHERV:
-        return SetRooted(one, is_root ? TakeOutBlocks() : 0);
-      case TUTTI_SCATTER:
-        return SetRooted(AllIn(), one);
-      case TUTTI_SCATTERV:
-        return SetRooted(is_root ? TakeInBlocks() : 0, one);
-      case TUTTI_ALLGATHER:
-      case TUTTI_NEIGHBOR_ALLGATHER:
-        return Set(one, AllOut());
-      case TUTTI_ALLGATHERV:
-      case TUTTI_NEIGHBOR_ALLGATHERV:
-        return Set(one, TakeOutBlocks());
-      case TUTTI_ALLTOALL:
-      case TUTTI_NEIGHBOR_ALLTOALL:
-        return Set(AllIn(), AllOut());
-      case TUTTI_ALLTOALLV:
-      case TUTTI_NEIGHBOR_ALLTOALLV:
-        return Set(call_.in == TUTTI_IN_PLACE ? 0 : TakeInBlocks(), TakeOutBlocks());
-      default:
-        return Set(one, one);
+  void Describe(core::Collective collective, const Communicator& communicator) {
+    const core::CollectiveTraits& traits = TraitsOf(collective);
+    const int rank = communicator.rank();
+    const bool on_edges = IsNeighborhood(collective);
+    const size_t in_peers = on_edges ? communicator.destinations().size() : communicator.size();
+    const size_t out_peers = on_edges ? communicator.sources().size() : communicator.size();
+    const bool in_place = call_.in == TUTTI_IN_PLACE;
+    size_t in_count = Times(call_.count, traits.input == Holds::kEqualBlocks ? in_peers : 1);
+    size_t out_count = Times(call_.count, traits.output == Holds::kEqualBlocks ? out_peers : 1);
+    if (IsRooted(collective)) arguments_.rank = call_.root;
+    if (traits.reduces) {
+      arguments_.predefined = static_cast<Operator>(NumberOf(call_.op, TUTTI_MAX_LOC, "tutti_op"));
     }
-  }
-
-  void Set(size_t in_count, size_t out_count) {
+    if (traits.input == Holds::kUnequalBlocks && traits.reduces) {
+      shares_ = CountsIn(call_.in_blocks, in_peers, "in_blocks.counts");
+      arguments_.shares = &shares_;
+      in_count = Reach(shares_, {});
+      out_count = shares_[rank];
+    } else if (traits.input == Holds::kUnequalBlocks) {
+      arguments_.in_blocks = &in_blocks_;
+      const bool used = !in_place && Contributes(collective, rank, call_.root);
+      in_count = Take(call_.in_blocks, used ? in_peers : 0, "in_blocks.counts", in_blocks_);
+    }
+    if (traits.output == Holds::kUnequalBlocks) {
+      arguments_.out_blocks = &out_blocks_;
+      const bool used = GetsResult(collective, rank, call_.root);
+      out_count = Take(call_.out_blocks, used ? out_peers : 0, "out_blocks.counts", out_blocks_);
+    }
     arguments_.in = MemoryAt(call_.in, in_count);
-    arguments_.out = MemoryAt(call_.out, out_count);
-  }
-  void SetRooted(size_t in_count, size_t out_count) {
-    arguments_.rank = call_.root;
-    Set(in_count, out_count);
-  }
-  void SetReduceScatter(size_t whole, size_t share) {
-    Set(whole, call_.in == TUTTI_IN_PLACE ? whole : share);
+    arguments_.out = MemoryAt(call_.out, traits.reduces && in_place ? in_count : out_count);
   }
 
-  size_t AllIn() const { return Times(call_.count, in_peers_); }
-  size_t AllOut() const { return Times(call_.count, out_peers_); }
-  size_t TakeInBlocks() {
-    arguments_.in_blocks = &in_blocks_;
-    return Take(call_.in_blocks, in_peers_, "in_blocks.counts", in_blocks_);
-  }
-  size_t TakeOutBlocks() {
-    arguments_.out_blocks = &out_blocks_;
-    return Take(call_.out_blocks, out_peers_, "out_blocks.counts", out_blocks_);
-  }
   static size_t Take(const tutti_blocks& given, size_t peers, const char* name, Blocks& blocks) {
     const std::span counts = CountsIn(given, peers, name);
     const std::span offsets(given.offsets, given.offsets != nullptr ? peers : 0);
@@ -168,10 +137,6 @@ class CallFromC {
   }
 
   const tutti_call& call_;
-  const int rank_;
-  // For how many a buffer has a block, if it has blocks.
-  size_t in_peers_ = 0;
-  size_t out_peers_ = 0;
   const core::Datatype* type_ = nullptr;
   Arguments arguments_;
   Blocks in_blocks_;

@@ -34,6 +34,12 @@ tutti_library(
     ],
 )
 
+# For those who need no engine.
+tutti_library(
+    name = "traits",
+    hdrs = ["call/traits.h"],
+)
+
 tutti_library(
     name = "rule_file",
     srcs = glob([name.replace("*", "cc") for name in _RULE_FILE]),

@@ -10,19 +10,11 @@ class ScheduledCompletion final : public CompletionTable {
  public:
   explicit ScheduledCompletion(Scheduler& scheduler) : scheduler_(scheduler) {}
 
-  bool Test(Request& request) override;
+  int Complete(CompletionCall call, Requests requests, std::span<int> indices) override;
   void Wait(Request& request) override;
-  int TestAny(Requests requests) override;
-  int WaitAny(Requests requests) override;
-  bool TestAll(Requests requests) override;
-  void WaitAll(Requests requests) override;
-  int TestSome(Requests requests, std::span<int> indices) override;
-  int WaitSome(Requests requests, std::span<int> indices) override;
 
  private:
-  void Advance(Requests requests);
-  template <class Predicate>
-  void AwaitAny(Requests requests, const Predicate& found);
+  void Await(const Request& request);
 
   Scheduler& scheduler_;
 };

@@ -224,7 +224,7 @@ class EngineGuard {
   EngineGuard(const EngineGuard&) = delete;
   EngineGuard& operator=(const EngineGuard&) = delete;
 
-  ~EngineGuard() {
+  [[gnu::always_inline]] ~EngineGuard() {
     if (!scheduler_.idle()) {
       scheduler_.presence_->unattended.store(true, std::memory_order_relaxed);
       auto& departures = scheduler_.unattended_departures_;

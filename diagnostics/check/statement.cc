@@ -26,6 +26,7 @@ Signature SignatureOf(size_t count, const Datatype* type) {
 Signature SignatureOf(const Buffer& buffer) { return SignatureOf(buffer.count, buffer.type); }
 
 Signature SignatureOf(const Buffer& buffer, int block) {
+  if (buffer.blocks.empty()) return SignatureOf(buffer);
   return SignatureOf(buffer.blocks[block].count, buffer.blocks[block].type);
 }
 
@@ -43,29 +44,24 @@ std::string Name(const Signature& signature) {
 
 // What `rank` sends to `peer` in a v form, and what it expects from it.
 std::pair<Signature, Signature> Between(const Call& call, int rank, int peer) {
-  const Buffer& send = call.send;
-  const Buffer& receive = call.receive;
   if (call.in_place && peer == rank) return {};
-  switch (call.collective) {
-    case Collective::kGatherv:
-      return {peer == call.root ? SignatureOf(send) : Signature{},
-              rank == call.root ? SignatureOf(receive, peer) : Signature{}};
-    case Collective::kScatterv:
-      return {rank == call.root ? SignatureOf(send, peer) : Signature{},
-              peer == call.root ? SignatureOf(receive) : Signature{}};
-    case Collective::kAllgatherv:
-      return {call.in_place ? SignatureOf(receive, rank) : SignatureOf(send),
-              SignatureOf(receive, peer)};
-    case Collective::kAlltoallv:
-      return {SignatureOf(call.in_place ? receive : send, peer), SignatureOf(receive, peer)};
-    default:
-      return {SignatureOf(receive, peer), SignatureOf(receive, rank)};
+  if (Reduces(call.collective)) {
+    return {SignatureOf(call.receive, peer), SignatureOf(call.receive, rank)};
   }
+  const auto flows = [&](int from, int to) {
+    return Contributes(call.collective, from, call.root) &&
+           GetsResult(call.collective, to, call.root);
+  };
+  const Signature sent = call.in_place && !IsRooted(call.collective)
+                             ? SignatureOf(call.receive, call.sends_one_block() ? rank : peer)
+                             : SignatureOf(call.send, peer);
+  return {flows(rank, peer) ? sent : Signature{},
+          flows(peer, rank) ? SignatureOf(call.receive, peer) : Signature{}};
 }
 
 // The blocks between two neighbours count as one.
 void AddBlock(Signature& total, const Buffer& buffer, int block) {
-  const Signature more = buffer.blocks.empty() ? SignatureOf(buffer) : SignatureOf(buffer, block);
+  const Signature more = SignatureOf(buffer, block);
   if (more.bytes == 0) return;
   if (total.bytes == 0 || IsPlainBytes(more)) {
     total.element = more.element;

@@ -24,6 +24,12 @@ bool HoldsOnAnyRank(Communicator& all, bool own) {
 
 }  // namespace
 
+// What is kept for a context.
+struct ComparisonLog {
+  Turns::Track track;
+  std::map<CallKind, std::shared_ptr<Comparison::Sample>> samples;
+};
+
 Comparison::Sample::~Sample() {
   row_->ticks[timing_] += ticks_;
   Side& side = row_->sides[native() ? 1 : 0];
@@ -46,8 +52,8 @@ std::shared_ptr<Comparison::Sample> Comparison::Assign(CollectiveContext& contex
   // Some ranks may leave out an empty call, so it must not count.
   if (size.length == 0 && IsSelectedBySize(call.collective)) return nullptr;
   const CallKind kind = CallKind::Of(call.collective, form, size.selected, context.team().shape());
-  if (context.profile == nullptr) context.profile = std::make_shared<Log>();
-  auto& [track, samples] = *static_cast<Log*>(context.profile.get());
+  if (context.comparison == nullptr) context.comparison = std::make_shared<ComparisonLog>();
+  auto& [track, samples] = *context.comparison;
   turns_.Place(track, kind);
 
   const bool in_turn = track.stretch.native() == turns_.current().native();
@@ -68,7 +74,7 @@ std::shared_ptr<Comparison::Sample> Comparison::Assign(CollectiveContext& contex
 
 void Comparison::Finish() {
   const auto no_traps = ScopedFloatMode::NoTraps();
-  for (CollectiveContext& context : engine_.collectives().contexts()) context.profile.reset();
+  for (CollectiveContext& context : engine_.collectives().contexts()) context.comparison.reset();
   Profile profile = publisher_.EmptyProfile();
   profile.compares = true;
   profile.run_seconds = rate_.seconds();

@@ -63,12 +63,6 @@ class Comparison {
   std::shared_ptr<Sample> Assign(CollectiveContext& context, const Call& call, CallForm form);
 
  private:
-  // What is kept for a context.
-  struct Log {
-    Turns::Track track;
-    std::map<CallKind, std::shared_ptr<Sample>> samples;
-  };
-
   void Finish();
 
   Engine& engine_;

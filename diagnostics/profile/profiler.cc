@@ -63,7 +63,7 @@ CallSample* Profiler::OnStart(const Descriptor& descriptor) {
   CollectiveContext& context = descriptor.context();
   if (context.internal) return nullptr;
   if (context.profile == nullptr) OpenLog(context);
-  Log& log = *static_cast<Log*>(context.profile.get());
+  Log& log = *context.profile;
   if (log.entries.size() == kWindowCalls) CloseWindow(log);
   CallTally& tally = TallyFor(log, descriptor);
   ++tally.calls;
@@ -179,52 +179,23 @@ void Profiler::Finish() {
 }
 
 // The time in a test or wait call counts for the first collective that it finds pending.
-template <class Function>
-auto Profiler::Attending(Requests requests, const Function& function) {
+int Profiler::Complete(CompletionCall call, Requests requests, std::span<int> indices) {
+  if (call.waits && call.scope == CompletionCall::kAll) {
+    for (Request* request : requests) Wait(*request);
+    return 0;
+  }
   const auto is_timed = [](const Request* request) {
     return request->kind() == RequestKind::kCollective &&
            static_cast<const Descriptor*>(request)->sample() != nullptr;
   };
   const auto first = std::ranges::find_if(requests, is_timed);
-  if (first == requests.end()) return function();
+  if (first == requests.end()) return below().Complete(call, requests, indices);
   const auto& collective = *static_cast<const Descriptor*>(*first);
   collective.sample()->Attend();
   const absl::Cleanup leave = [&] {
     if (collective.sample() != nullptr) collective.sample()->Leave();
   };
-  return function();
-}
-
-bool Profiler::Test(Request& request) {
-  return Attending({{&request}}, [&] { return below().Test(request); });
-}
-
-void Profiler::Wait(Request& request) {
-  Attending({{&request}}, [&] { below().Wait(request); });
-}
-
-int Profiler::TestAny(Requests requests) {
-  return Attending(requests, [&] { return below().TestAny(requests); });
-}
-
-int Profiler::WaitAny(Requests requests) {
-  return Attending(requests, [&] { return below().WaitAny(requests); });
-}
-
-bool Profiler::TestAll(Requests requests) {
-  return Attending(requests, [&] { return below().TestAll(requests); });
-}
-
-void Profiler::WaitAll(Requests requests) {
-  for (Request* request : requests) Wait(*request);
-}
-
-int Profiler::TestSome(Requests requests, std::span<int> indices) {
-  return Attending(requests, [&] { return below().TestSome(requests, indices); });
-}
-
-int Profiler::WaitSome(Requests requests, std::span<int> indices) {
-  return Attending(requests, [&] { return below().WaitSome(requests, indices); });
+  return below().Complete(call, requests, indices);
 }
 
 }  // namespace tutti::core

@@ -16,6 +16,23 @@
 
 namespace tutti::core {
 
+// What is kept for a context.
+struct ProfileLog {
+  struct Entry {
+    CallSample sample;
+    CallTally* tally;
+  };
+  struct Row {
+    CallKind kind;
+    const Algorithm* algorithm;
+    CallTally* tally;
+  };
+
+  LocalRef<CollectiveContext> exchange;
+  std::vector<Row> rows;
+  std::deque<Entry> entries;  // Running calls point into it.
+};
+
 class Profiler final : private Sampler, private CompletionLayer {
  public:
   // Collective. The engine keeps it, and has it report at the end.
@@ -25,23 +42,8 @@ class Profiler final : private Sampler, private CompletionLayer {
   ~Profiler() override;
 
  private:
-  struct Entry {
-    CallSample sample;
-    CallTally* tally;
-  };
-
-  // What is kept for a context.
-  struct Log {
-    struct Row {
-      CallKind kind;
-      const Algorithm* algorithm;
-      CallTally* tally;
-    };
-
-    LocalRef<CollectiveContext> exchange;
-    std::vector<Row> rows;
-    std::deque<Entry> entries;  // Running calls point into it.
-  };
+  using Log = ProfileLog;
+  using Entry = ProfileLog::Entry;
 
   struct Window {
     LocalRef<CollectiveContext> exchange;
@@ -53,17 +55,7 @@ class Profiler final : private Sampler, private CompletionLayer {
   };
 
   CallSample* OnStart(const Descriptor& descriptor) override;
-
-  template <class Function>
-  auto Attending(Requests requests, const Function& function);
-  bool Test(Request& request) override;
-  void Wait(Request& request) override;
-  int TestAny(Requests requests) override;
-  int WaitAny(Requests requests) override;
-  bool TestAll(Requests requests) override;
-  void WaitAll(Requests requests) override;
-  int TestSome(Requests requests, std::span<int> indices) override;
-  int WaitSome(Requests requests, std::span<int> indices) override;
+  int Complete(CompletionCall call, Requests requests, std::span<int> indices) override;
 
   void AgreeOnTheClock();
   void OpenLog(CollectiveContext& context);

@@ -1,45 +1,20 @@
 #include "mpi/calls/alias_check.h"
 
+#include <algorithm>
+
+#include "mpi/native_arguments.h"
+
 namespace tutti::core::mpi {
 namespace {
 
 int CallWithAlias(Collective collective, int count, MPI_Comm alone) {
   std::array<int, 2> items{};
-  int* data = items.data();
   const int zero = 0;
-  switch (collective) {
-    using enum Collective;
-    case kReduce:
-      return PMPI_Reduce(data, data, count, MPI_INT, MPI_SUM, 0, alone);
-    case kAllreduce:
-      return PMPI_Allreduce(data, data, count, MPI_INT, MPI_SUM, alone);
-    case kScan:
-      return PMPI_Scan(data, data, count, MPI_INT, MPI_SUM, alone);
-    case kExscan:
-      return PMPI_Exscan(data, data, count, MPI_INT, MPI_SUM, alone);
-    case kReduceScatterBlock:
-      return PMPI_Reduce_scatter_block(data, data, count, MPI_INT, MPI_SUM, alone);
-    case kReduceScatter:
-      return PMPI_Reduce_scatter(data, data, &count, MPI_INT, MPI_SUM, alone);
-    case kGather:
-      return PMPI_Gather(data, count, MPI_INT, data, count, MPI_INT, 0, alone);
-    case kGatherv:
-      return PMPI_Gatherv(data, count, MPI_INT, data, &count, &zero, MPI_INT, 0, alone);
-    case kScatter:
-      return PMPI_Scatter(data, count, MPI_INT, data, count, MPI_INT, 0, alone);
-    case kScatterv:
-      return PMPI_Scatterv(data, &count, &zero, MPI_INT, data, count, MPI_INT, 0, alone);
-    case kAllgather:
-      return PMPI_Allgather(data, count, MPI_INT, data, count, MPI_INT, alone);
-    case kAllgatherv:
-      return PMPI_Allgatherv(data, count, MPI_INT, data, &count, &zero, MPI_INT, alone);
-    case kAlltoall:
-      return PMPI_Alltoall(data, count, MPI_INT, data, count, MPI_INT, alone);
-    case kAlltoallv:
-      return PMPI_Alltoallv(data, &count, &zero, MPI_INT, data, &count, &zero, MPI_INT, alone);
-    default:
-      return MPI_SUCCESS;
-  }
+  const auto* name =
+      std::ranges::find(kEntryNames, "MPI_" + MpiNameOf(collective, CallForm::kBlocking));
+  const auto entry = static_cast<Entry>(name - kEntryNames.begin());
+  return Spread(collective, {items.data(), items.data(), count, &count, &zero, MPI_INT, 0},
+                [&](auto... words) { return CallNative(entry, words..., alone); });
 }
 
 Fault AskAboutAlias(Collective collective, int count) {

@@ -1,50 +1,18 @@
 #include "mpi/calls/batch.h"
 
 #include <algorithm>
+#include <numeric>
+
+#include "absl/cleanup/cleanup.h"
 
 namespace tutti::core::mpi {
 namespace {
-
-void Retire(Token& token, MPI_Request& handle) {
-  const bool persistent = token.request->persistent();
-  if (token.request->started()) token.request->Retire();
-  if (persistent) return;
-  session->tokens.Return(token);
-  handle = MPI_REQUEST_NULL;
-}
-
-[[gnu::noinline]] int ConcludeWithError(Token& token, MPI_Request& handle) {
-  const absl::Status error = token.request->status();
-  MPI_Comm comm = token.comm;
-  Retire(token, handle);
-  return session->Fail(comm, error);
-}
 
 MPI_Status* At(MPI_Status* statuses, int index) {
   return statuses == MPI_STATUSES_IGNORE ? MPI_STATUS_IGNORE : &statuses[index];
 }
 
-void SetError(MPI_Status* status, int code) {
-  if (status != MPI_STATUS_IGNORE) status->MPI_ERROR = code;
-}
-
-}  // namespace
-
-// MPI_ERROR is for the calls that complete several requests to write.
-void ReportEmpty(MPI_Status* status) {
-  if (status == MPI_STATUS_IGNORE) return;
-  const int untouched = status->MPI_ERROR;
-  *status = session->empty_status;
-  status->MPI_ERROR = untouched;
-}
-
-int Conclude(Token& token, MPI_Request& handle, MPI_Status* status) {
-  ReportEmpty(status);
-  if (!token.request->status().ok()) return ConcludeWithError(token, handle);
-  Retire(token, handle);
-  return MPI_SUCCESS;
-}
-
+// Whether a native call that returned `code` has filled in its statuses.
 bool FilledStatuses(int code) {
   if (code == MPI_SUCCESS) return true;
   const ScopedUnlock unlocked(session->scheduler);
@@ -52,59 +20,115 @@ bool FilledStatuses(int code) {
   return code == MPI_ERR_IN_STATUS;
 }
 
-Batch::Batch(std::span<MPI_Request> handles) : handles_(handles) {
-  for (size_t i = 0; i < handles.size(); ++i) {
-    if (handles[i] == MPI_REQUEST_NULL) continue;
-    Token* token = session->tokens.FindIssued(handles[i]);
+}  // namespace
+
+int RetireWithError(Token& token, MPI_Request& handle) {
+  const absl::Status error = token.request->status();
+  MPI_Comm comm = token.comm;
+  Retire(token, handle);
+  return session->Fail(comm, error);
+}
+
+Batch::Batch(const Completing& given) : given_(given) {
+  for (int i = 0; i < given.count; ++i) {
+    if (given.handles[i] == MPI_REQUEST_NULL) continue;
+    Token* token = session->tokens.FindIssued(given.handles[i]);
     has_native_ |= token == nullptr;
     if (token == nullptr) continue;
     requests_.push_back(token->request);
     tokens_.push_back(token);
-    positions_.push_back(static_cast<int>(i));
+    positions_.push_back(i);
   }
+  picked_.resize(tokens_.size());
 }
 
-int Batch::ConcludeAny(int token, int* index, MPI_Status* status) {
-  *index = token >= 0 ? positions_[token] : MPI_UNDEFINED;
-  if (token == kNoneStarted) ReportEmpty(status);
-  return token >= 0 ? Conclude(*tokens_[token], handles_[*index], status) : MPI_SUCCESS;
-}
-
-// A native call that succeeds leaves MPI_ERROR alone, but a failed token makes it matter.
-void Batch::ClearErrorsIfTokenFailed(int code, int count, MPI_Status* statuses) const {
-  const auto failed = [](const Request* request) { return !request->status().ok(); };
-  if (code != MPI_SUCCESS || std::ranges::none_of(requests_, failed)) return;
-  for (int i = 0; i < count; ++i) SetError(At(statuses, i), MPI_SUCCESS);
-}
-
-int Batch::ConcludeAll(int code, MPI_Status* statuses) {
-  if (!has_native_ && statuses != MPI_STATUSES_IGNORE) {
-    std::fill_n(statuses, handles_.size(), session->empty_status);
-  }
-  ClearErrorsIfTokenFailed(code, static_cast<int>(handles_.size()), statuses);
-  for (size_t i = 0; i < tokens_.size(); ++i) {
-    MPI_Status* status = At(statuses, positions_[i]);
-    const int own = requests_[i]->pending()
-                        ? MPI_ERR_PENDING
-                        : Conclude(*tokens_[i], handles_[positions_[i]], status);
-    SetError(status, own);
-    if (own != MPI_SUCCESS && code == MPI_SUCCESS) code = MPI_ERR_IN_STATUS;
-  }
+int Batch::Complete() {
+  if (!given_.sound()) return PassToNative(given_);
+  if (!has_native_) session->progress.DriveNativeNowAndThen();
+  if (!has_native_ || !given_.call.waits || !given_.call.picks()) return CompleteOnce(given_);
+  if (std::ranges::none_of(requests_, &Request::started)) return PassToNative(given_);
+  // Neither library can wait for the other's requests, so a wait for either is a series of tests.
+  int flag = 0;
+  Completing test = given_;
+  test.call.waits = false;
+  if (test.answer == nullptr) test.answer = &flag;
+  int code = CompleteOnce(test);
+  while (code == MPI_SUCCESS && test.found() == kNoneComplete) code = CompleteOnce(test);
   return code;
 }
 
-int Batch::ConcludeSome(int code, int* count, int* indices, MPI_Status* statuses) {
-  ClearErrorsIfTokenFailed(code, *count, statuses);
-  for (size_t i = 0; i < tokens_.size(); ++i) {
-    if (!requests_[i]->started()) continue;
-    if (*count == MPI_UNDEFINED) *count = 0;
-    if (requests_[i]->pending()) continue;
-    MPI_Status* status = At(statuses, *count);
-    indices[(*count)++] = positions_[i];
-    const int own = Conclude(*tokens_[i], handles_[positions_[i]], status);
-    SetError(status, own);
+int Batch::CompleteOnce(const Completing& given) {
+  const CompletionCall call = given.call;
+  // The engine goes on by itself while the native MPI waits: see Session::Serves.
+  const bool native_first = has_native_ && call.waits;
+  int picked = native_first ? 0 : CompleteTokens(call);
+  int code = MPI_SUCCESS;
+  if (has_native_) {
+    code = PassToNative(given);
+  } else {
+    if (picked == kNoneComplete) session->progress.DriveNative();
+    given.SetFound(call.picks() ? kNoneStarted : picked);
+  }
+  if (call.scope == CompletionCall::kAny) {
+    if (code != MPI_SUCCESS || given.found() == 1) return code;
+    if (picked != kNoneStarted) given.SetFound(picked);
+    if (given.found() == kNoneStarted) ReportEmpty(given.statuses);
+    if (picked != 1) return code;
+    *given.indices = positions_[picked_[0]];
+    return Conclude(*tokens_[picked_[0]], given.handles[*given.indices], given.statuses);
+  }
+  if (!FilledStatuses(code)) return code;
+  if (call.scope == CompletionCall::kAll) {
+    if (code == MPI_SUCCESS && given.found() == kNoneComplete) return code;
+    // Open MPI returns at the first error, and MPICH waits for the rest.
+    if (native_first && (code == MPI_SUCCESS || !native_is_open_mpi)) CompleteTokens(call);
+    if (!has_native_ && given.statuses != MPI_STATUSES_IGNORE) {
+      std::fill_n(given.statuses, given.count, session->empty_status);
+    }
+    std::iota(picked_.begin(), picked_.end(), 0);
+    picked = static_cast<int>(picked_.size());
+  }
+  return ConcludeSeveral(given, code, picked);
+}
+
+int Batch::CompleteTokens(CompletionCall call) {
+  return session->completion->Complete(call, requests_, picked_);
+}
+
+// A pending token must keep MPI_Testall from completing the others.
+int Batch::PassToNative(const Completing& given) {
+  const bool blocks = given.entry() == Entry::MPI_Testall;
+  for (size_t i = 0; i < requests_.size(); ++i) {
+    given.handles[positions_[i]] =
+        blocks && requests_[i]->pending() ? session->progress.never_complete() : MPI_REQUEST_NULL;
+  }
+  // An error handler may throw.
+  const absl::Cleanup restore = [&] {
+    for (size_t i = 0; i < tokens_.size(); ++i) given.handles[positions_[i]] = tokens_[i]->handle;
+  };
+  const ScopedUnlock unlocked(session->scheduler);
+  return given.PassTo(*native_functions);
+}
+
+int Batch::ConcludeSeveral(const Completing& given, int code, int picked) {
+  const bool lists = given.call.picks();
+  int filled = lists ? std::max(given.found(), 0) : given.count;
+  // A native call that succeeds leaves MPI_ERROR alone, but a failed token makes it matter.
+  const auto failed = [](const Request* request) { return !request->status().ok(); };
+  if (code == MPI_SUCCESS && given.statuses != MPI_STATUSES_IGNORE &&
+      std::ranges::any_of(requests_, failed)) {
+    for (int i = 0; i < filled; ++i) given.statuses[i].MPI_ERROR = MPI_SUCCESS;
+  }
+  for (const int i : std::span(picked_).first(std::max(picked, 0))) {
+    MPI_Status* status = At(given.statuses, lists ? filled : positions_[i]);
+    if (lists) given.indices[filled++] = positions_[i];
+    const int own = requests_[i]->pending()
+                        ? MPI_ERR_PENDING
+                        : Conclude(*tokens_[i], given.handles[positions_[i]], status);
+    if (status != MPI_STATUS_IGNORE) status->MPI_ERROR = own;
     if (own != MPI_SUCCESS && code == MPI_SUCCESS) code = MPI_ERR_IN_STATUS;
   }
+  if (lists && picked != kNoneStarted) given.SetFound(filled);
   return code;
 }
 

@@ -70,8 +70,8 @@ class BlockingCall {
   };
   static constexpr Envelope kNone = {MPI_PROC_NULL, 0};
 
-  BlockingCall(Entry entry, const void* site, MPI_Comm comm, Envelope to = kNone,
-               Envelope from = kNone) {
+  [[gnu::always_inline]] BlockingCall(Entry entry, const void* site, MPI_Comm comm,
+                                      Envelope to = kNone, Envelope from = kNone) {
     slot_.entry.store(entry, kRelaxed);
     slot_.site.store(site, kRelaxed);
     slot_.comm.store(comm, kRelaxed);

@@ -7,38 +7,32 @@ namespace {
 
 const Datatype& Bytes() { return Datatype::Of(Element::kByte); }
 
-// The arguments for MPI_PROC_NULL may be anything.
-int64_t CountFor(size_t block, Integers counts, std::span<const int> peers) {
-  return !peers.empty() && peers[block] == kNobody ? 0 : counts[block];
-}
-
 }  // namespace
 
-Buffer CallBuilder::Blocks(const void* base, Integers counts, Integers displacements,
-                           MPI_Datatype type, std::span<const int> peers) {
-  const std::span blocks = NewBlocks(!counts.null() && !displacements.null(), peers);
-  for (size_t i = 0; i < blocks.size(); ++i) {
-    const Datatype& item = TypeOf(type, CountFor(i, counts, peers));
-    const size_t count = CountOf(CountFor(i, counts, peers));
-    blocks[i] = {count == 0 ? 0 : displacements[i] * item.extent(), count, &item};
-  }
-  return Checked(base, blocks);
-}
-
-Buffer CallBuilder::TypedBlocks(const void* base, Integers counts, Integers displacements,
-                                const MPI_Datatype* types, std::span<const int> peers) {
+Buffer CallBuilder::Blocks(Side side, PooledBytes& list, std::span<const int> peers) {
+  const bool has_types = !side.typed || side.types != nullptr;
   const std::span blocks =
-      NewBlocks(!counts.null() && !displacements.null() && types != nullptr, peers);
+      NewBlocks(list, !side.counts.null() && !side.displacements.null() && has_types, peers);
+  const Datatype* known = side.typed ? nullptr : session_.datatypes.Find(side.type);
   for (size_t i = 0; i < blocks.size(); ++i) {
-    const size_t count = CountOf(CountFor(i, counts, peers));
-    blocks[i] = count == 0 ? Datatype::Block{0, 0, &Bytes()}
-                           : Datatype::Block{displacements[i], count, &TypeOf(types[i], 1)};
+    // The arguments for MPI_PROC_NULL may be anything.
+    const int64_t given = !peers.empty() && peers[i] == kNobody ? 0 : side.counts[i];
+    const Datatype& item = known != nullptr ? *known
+                           : !side.typed    ? TypeOf(side.type, given)
+                           : given > 0      ? TypeOf(side.types[i], given)
+                                            : Bytes();
+    const size_t count = CountOf(given);
+    const ptrdiff_t unit = side.typed ? 1 : item.extent();
+    blocks[i] = {count == 0 ? 0 : side.displacements[i] * unit, count, &item};
+    if (blocks[i].displacement == 0 || side.base == MPI_IN_PLACE)
+      CheckAddress(side.base, count, item);
   }
-  return Checked(base, blocks);
+  return {.base = side.base, .type = blocks.empty() ? nullptr : blocks[0].type, .blocks = blocks};
 }
 
-std::span<const Datatype::Block> CallBuilder::Shares(Integers counts, MPI_Datatype type) {
-  const std::span blocks = NewBlocks(!counts.null());
+std::span<const Datatype::Block> CallBuilder::Shares(Integers counts, MPI_Datatype type,
+                                                     PooledBytes& list) {
+  const std::span blocks = NewBlocks(list, !counts.null());
   ptrdiff_t displacement = 0;
   for (size_t rank = 0; rank < blocks.size(); ++rank) {
     blocks[rank] = {displacement, CountOf(counts[rank]), &TypeOf(type, counts[rank])};
@@ -86,23 +80,15 @@ void CallBuilder::CheckSpecialAddress(const void* base, size_t count, const Data
   }
 }
 
-std::span<Datatype::Block> CallBuilder::NewBlocks(bool arrays_given, std::span<const int> peers) {
+std::span<Datatype::Block> CallBuilder::NewBlocks(PooledBytes& list, bool arrays_given,
+                                                  std::span<const int> peers) {
   if (!arrays_given) {
     Reject(Fault::kArgument, "an array of counts, displacements or datatypes is null");
     return {};
   }
-  PooledBytes& list = block_lists_[block_lists_[0].data() == nullptr ? 0 : 1];
   const size_t count = peers.empty() ? ranks_ : peers.size();
   list = PooledBytes(session_.scheduler.blocks(), count * sizeof(Datatype::Block));
   return {reinterpret_cast<Datatype::Block*>(list.data()), count};
-}
-
-Buffer CallBuilder::Checked(const void* base, std::span<const Datatype::Block> blocks) {
-  for (const Datatype::Block& block : blocks) {
-    if (block.displacement == 0 || base == MPI_IN_PLACE)
-      CheckAddress(base, block.count, *block.type);
-  }
-  return {.base = base, .type = blocks.empty() ? nullptr : blocks[0].type, .blocks = blocks};
 }
 
 void CallBuilder::RejectCount(int64_t count) {

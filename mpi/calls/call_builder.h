@@ -1,95 +1,139 @@
 // Turns the arguments of an MPI collective into the engine's Call, and checks them on the way.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <span>
 #include <string_view>
-#include <type_traits>
 
 #include "base/block_pool.h"
 #include "coll/ml/call/call.h"
 #include "coll/ml/call/neighborhood.h"
+#include "mpi/calls/invocation.h"
 #include "mpi/session.h"
 
 namespace tutti::core::mpi {
 
-// An array of counts or displacements, from an ordinary call or a large-count one.
-class Integers {
- public:
-  Integers(const int* values) : narrow_(values) {}    // NOLINT(google-explicit-constructor)
-  Integers(const int64_t* values) : wide_(values) {}  // NOLINT(google-explicit-constructor)
-
-  bool operator==(const Integers&) const = default;
-  bool null() const { return narrow_ == nullptr && wide_ == nullptr; }
-  int64_t operator[](size_t index) const {
-    return narrow_ != nullptr ? narrow_[index] : wide_[index];
-  }
-
- private:
-  const int* narrow_ = nullptr;
-  const int64_t* wide_ = nullptr;
+// Where the blocks of a call lie, if they are unequal.
+struct BlockLists {
+  PooledBytes send;
+  PooledBytes receive;
 };
 
-// How the program passes what a translation takes.
-template <class T>
-using Ordinary = std::conditional_t<std::is_same_v<T, MPI_Count>, int,
-                                    std::conditional_t<std::is_same_v<T, Integers>, const int*, T>>;
-template <class T>
-using Large = std::conditional_t<std::is_same_v<T, Integers>, const int64_t*, T>;
-
-// After a bad argument it carries on with harmless values, so a translation needs no error paths.
+// After a bad argument it carries on with harmless values, so it needs no error paths. Its common
+// parts are inline, where a caller that knows its collective keeps only those that apply.
 class CallBuilder {
  public:
   // `neighbors` is for a neighbourhood collective.
   CallBuilder(Session& state, int rank, int ranks, const char* name, const Neighborhood* neighbors)
       : session_(state), rank_(rank), ranks_(ranks), name_(name), neighbors_(neighbors) {}
 
-  int rank() const { return rank_; }
-  const Neighborhood& neighbors() const { return *neighbors_; }
+  // Looks only at the arguments that are significant on this rank. A reduction that comes out
+  // without an operation is for the native MPI.
+  [[gnu::always_inline]] Call Translate(const Invocation& given, BlockLists& lists) {
+    const CollectiveTraits& traits = TraitsOf(given.collective);
+    Call call = {.collective = given.collective, .root = given.root};
+    if (traits.reduces) {
+      TranslateReduction(given, lists, call);
+    } else if (traits.flow == DataFlow::kAlongEdges) {
+      TranslateOnEdges(given, lists, call);
+    } else if (traits.flow == DataFlow::kFromRoot) {
+      TranslateFromRoot(given, lists, call);
+    } else if (traits.output != Holds::kNothing) {
+      TranslateExchange(given, lists, call);
+    }
+    call.name = NameOf(given.entry);
+    call.site = given.site;
+    return call;
+  }
+
   const absl::Status& error() const { return error_; }
   // Ranks in another role find nothing wrong with the same arguments, and go ahead.
   bool refuses_alone() const { return refuses_alone_; }
 
-  // Runs `look`, which is about arguments that only this rank's role makes significant.
-  template <class Look>
-  [[gnu::always_inline]] void InOwnRole(bool others_differ, const Look& look) {
-    const bool fine_so_far = others_differ && error_.ok();
-    look();
-    if (fine_so_far && !error_.ok()) refuses_alone_ = true;
+ private:
+  [[gnu::always_inline]] void TranslateReduction(const Invocation& given, BlockLists& lists,
+                                                 Call& call) {
+    const void* input = given.input.base;
+    const void* output = given.output.base;
+    MPI_Datatype type = given.output.type;
+    MPI_Count count = given.output.count;
+    // Ranks that get nothing refuse one buffer for both where the others do.
+    bool others_get_data = false;
+    if (TraitsOf(call.collective).input == Holds::kUnequalBlocks) {
+      call.receive.blocks = Shares(given.output.counts, type, lists.receive);
+      count = call.receive.blocks.empty() ? 0 : given.output.counts[rank_];
+      others_get_data = std::ranges::any_of(call.receive.blocks, &Datatype::Block::count);
+    }
+    const bool one_buffer = input == MPI_IN_PLACE || input == output;
+    const bool uses_output =
+        GetsResult(call.collective, rank_, call.root) || (!IsRooted(call.collective) && one_buffer);
+    call.in_place = uses_output && one_buffer;
+    call.send.base = call.in_place ? nullptr : input;
+    call.receive.base = uses_output ? output : nullptr;
+    const size_t items = call.receive.count = CountOf(count);
+    const Datatype& item = *(call.receive.type = &TypeOf(type, count));
+    if (!uses_output || input != MPI_IN_PLACE) CheckAddress(input, items, item);
+    call.operation = OperationOn(given.operation, type, item);
+    if (!uses_output) return;
+    const bool others_go_ahead = IsRooted(call.collective) && input != MPI_IN_PLACE && error_.ok();
+    if (input == output) CheckAlias(call.collective, input, others_get_data ? 1 : items);
+    CheckAddress(output, items, item);
+    if (others_go_ahead) refuses_alone_ = !error_.ok();
   }
 
-  // `count` items, or that many for each rank.
-  [[gnu::always_inline]] Buffer Items(const void* base, MPI_Count count, MPI_Datatype type) {
-    const Buffer buffer = {base, CountOf(count), &TypeOf(type, count)};
-    CheckAddress(base, buffer.count, *buffer.type);
+  // The arguments of a direction without edges are not looked at.
+  [[gnu::always_inline]] void TranslateOnEdges(const Invocation& given, BlockLists& lists,
+                                               Call& call) {
+    const CollectiveTraits& traits = TraitsOf(call.collective);
+    call.neighbors = neighbors_;
+    if (neighbors_->sends())
+      call.send = Read(given.input, traits.input, lists.send, neighbors_->destinations);
+    if (neighbors_->receives())
+      call.receive = Read(given.output, traits.output, lists.receive, neighbors_->sources);
+  }
+
+  [[gnu::always_inline]] void TranslateFromRoot(const Invocation& given, BlockLists& lists,
+                                                Call& call) {
+    const CollectiveTraits& traits = TraitsOf(call.collective);
+    const bool scatters = traits.input != Holds::kNothing;
+    const bool wants_in_place = scatters && given.output.base == MPI_IN_PLACE;
+    call.in_place = wants_in_place && rank_ == call.root;
+    if (!call.in_place) call.receive = Read(given.output, traits.output, lists.receive);
+    if (wants_in_place) refuses_alone_ = !error_.ok();
+    if (!scatters || rank_ != call.root) return;
+    call.send = Read(given.input, traits.input, lists.send);
+    CheckOwnBlock(call.collective, call.receive, call.send);
+  }
+
+  // The gathers and the all-to-alls.
+  [[gnu::always_inline]] void TranslateExchange(const Invocation& given, BlockLists& lists,
+                                                Call& call) {
+    const CollectiveTraits& traits = TraitsOf(call.collective);
+    const Side& in = given.input;
+    const Side& out = given.output;
+    const bool gets_result = GetsResult(call.collective, rank_, call.root);
+    call.in_place = gets_result && in.base == MPI_IN_PLACE;
+    if (!call.in_place) call.send = Read(in, traits.input, lists.send);
+    if (!gets_result) return;
+    const bool others_go_ahead = IsRooted(call.collective) && !call.in_place && error_.ok();
+    call.receive = Read(out, traits.output, lists.receive);
+    if (traits.input == Holds::kOneBlock) {
+      CheckOwnBlock(call.collective, call.send, call.receive);
+    } else if (in.base == out.base && in.count == out.count && in.counts == out.counts &&
+               in.type == out.type && in.types == out.types) {
+      CheckAlias(call.collective, in.base, in.counts.null() ? call.receive.count : 1);
+    }
+    if (others_go_ahead) refuses_alone_ = !error_.ok();
+  }
+
+  // Unequal blocks are for each of `peers`, or without those for each rank.
+  [[gnu::always_inline]] Buffer Read(const Side& side, Holds contents, PooledBytes& list,
+                                     std::span<const int> peers = {}) {
+    if (contents == Holds::kUnequalBlocks) return Blocks(side, list, peers);
+    const Buffer buffer = {side.base, CountOf(side.count), &TypeOf(side.type, side.count)};
+    CheckAddress(buffer.base, buffer.count, *buffer.type);
     return buffer;
-  }
-
-  // The v forms, whose displacements count items, and the w form, whose count bytes. There is a
-  // block for each of `peers`, or without those for each rank.
-  Buffer Blocks(const void* base, Integers counts, Integers displacements, MPI_Datatype type,
-                std::span<const int> peers = {});
-  Buffer TypedBlocks(const void* base, Integers counts, Integers displacements,
-                     const MPI_Datatype* types, std::span<const int> peers = {});
-
-  // A reduction in which this rank contributes `count` items, or that many for each rank. The
-  // result is `count` items too, if it gets one. Without an operation, it is for the native MPI.
-  [[gnu::always_inline]] Call Reduction(Collective collective, const void* input, void* output,
-                                        bool gets_result, MPI_Count count, MPI_Datatype type,
-                                        MPI_Op handle) {
-    const bool in_place = gets_result && (input == MPI_IN_PLACE || input == output);
-    const Buffer result = {gets_result ? output : nullptr, CountOf(count), &TypeOf(type, count)};
-    if (!gets_result || input != MPI_IN_PLACE) CheckAddress(input, result.count, *result.type);
-    const Operation* operation = OperationOn(handle, type, *result.type);
-    InOwnRole(IsRooted(collective) && input != MPI_IN_PLACE, [&] {
-      if (gets_result && input == output) CheckAlias(collective, input, result.count);
-      if (gets_result) CheckAddress(output, result.count, *result.type);
-    });
-    return {.collective = collective,
-            .in_place = in_place,
-            .send = {.base = in_place ? nullptr : input},
-            .receive = result,
-            .operation = operation};
   }
 
   // For a call that moves blocks, on a rank that has one of its own in both buffers.
@@ -104,13 +148,7 @@ class CallBuilder {
       CheckAlias(collective, single.base, count);
     }
   }
-  // Input and output are the same `count` items. Refuses that if the native MPI would.
-  [[gnu::cold]] void CheckAlias(Collective collective, const void* base, size_t count);
 
-  // The ranks' shares of a reduce-scatter, end to end.
-  std::span<const Datatype::Block> Shares(Integers counts, MPI_Datatype type);
-
- private:
   size_t CountOf(int64_t count) {
     if (count >= 0) return count;
     RejectCount(count);
@@ -138,11 +176,16 @@ class CallBuilder {
     }
   }
 
+  Buffer Blocks(Side side, PooledBytes& list, std::span<const int> peers);
+  // The ranks' shares of a reduce-scatter, end to end.
+  std::span<const Datatype::Block> Shares(Integers counts, MPI_Datatype type, PooledBytes& list);
+  // Input and output are the same `count` items. Refuses that if the native MPI would.
+  [[gnu::cold]] void CheckAlias(Collective collective, const void* base, size_t count);
   const Datatype& LearnType(MPI_Datatype handle, int64_t count);
   const Operation* BindOperation(MPI_Op handle, MPI_Datatype type, const Datatype& decoded);
   void CheckSpecialAddress(const void* base, size_t count, const Datatype& type);
-  std::span<Datatype::Block> NewBlocks(bool arrays_given, std::span<const int> peers = {});
-  Buffer Checked(const void* base, std::span<const Datatype::Block> blocks);
+  std::span<Datatype::Block> NewBlocks(PooledBytes& list, bool arrays_given,
+                                       std::span<const int> peers = {});
   [[gnu::cold]] void RejectCount(int64_t count);
   [[gnu::cold]] void Reject(Fault fault, std::string_view reason);
 
@@ -153,7 +196,6 @@ class CallBuilder {
   const Neighborhood* neighbors_;
   absl::Status error_;
   bool refuses_alone_ = false;
-  std::array<PooledBytes, 2> block_lists_;  // One for each direction.
 };
 
 }  // namespace tutti::core::mpi

@@ -1,116 +1,78 @@
-// The entry points of the collectives: every form of each, made from its one translation.
+// Gives each call of a collective to the engine or to the native MPI.
+//
+// The compiler keeps a call in registers, and folds all that follows from its collective, only as
+// long as nothing out of line gets its address. So what is out of line gets a copy.
 
+#include "mpi/calls/call_builder.h"
 #include "mpi/calls/forms.h"
 #include "mpi/session.h"
 
 namespace tutti::core::mpi {
 namespace {
 
-// No MPI error code is negative.
-constexpr int kLeftToNative = -1;
-
-template <CallForm kForm>
 [[gnu::always_inline]] inline int Submit(Session& state, Communicator& communicator,
-                                         const Call& call, MPI_Comm comm, MPI_Request* handle) {
-  if constexpr (kForm == CallForm::kBlocking) {
+                                         const Call& call, const Invocation& given) {
+  if (given.form == CallForm::kBlocking) {
     const absl::Status status = communicator.Run(call);
     state.progress.DriveNativeNowAndThen();
-    return status.ok() ? MPI_SUCCESS : state.Fail(comm, status);
+    return status.ok() ? MPI_SUCCESS : state.Fail(given.comm, status);
   }
-  if (handle == nullptr) return state.Fail(comm, NullArgument(call.name));
-  const absl::StatusOr<Request*> request =
-      kForm == CallForm::kNonblocking ? communicator.Start(call) : communicator.Plan(call);
-  if (!request.ok()) return state.Fail(comm, request.status());
-  *handle = state.tokens.Issue(**request, comm);
+  if (given.request == nullptr) return state.Fail(given.comm, NullArgument(call.name));
+  const absl::StatusOr<Request*> request = given.form == CallForm::kNonblocking
+                                               ? communicator.Start(call)
+                                               : communicator.Plan(call.Copy());
+  if (!request.ok()) return state.Fail(given.comm, request.status());
+  *given.request = state.tokens.Issue(**request, given.comm);
   return MPI_SUCCESS;
 }
 
 // Who serves a call depends only on what all its ranks know, so they choose alike.
-template <auto kTranslate, bool kOnEdges, CallForm kForm, class... Arguments>
-[[gnu::hot, gnu::noinline]] int OfferToEngine(Entry entry, const void* site, MPI_Comm comm,
-                                              MPI_Request* handle, Arguments... arguments) try {
+[[gnu::always_inline]] inline int OfferToEngine(const Invocation& given) try {
   Session& state = *session;
   const EngineGuard guard(state.scheduler);
-  Communicator* communicator = state.communicators.Find(comm);
-  const Neighborhood* neighbors = kOnEdges && communicator != nullptr
-                                      ? state.communicators.NeighborsOf(comm, *communicator)
+  Communicator* communicator = state.communicators.Find(given.comm);
+  const bool on_edges = IsNeighborhood(given.collective);
+  const Neighborhood* neighbors = on_edges && communicator != nullptr
+                                      ? state.communicators.NeighborsOf(given.comm, *communicator)
                                       : nullptr;
-  if (kOnEdges ? neighbors != nullptr : communicator != nullptr) {
-    CallBuilder builder(state, communicator->rank(), communicator->size(), NameOf(entry),
+  if (on_edges ? neighbors != nullptr : communicator != nullptr) [[likely]] {
+    CallBuilder builder(state, communicator->rank(), communicator->size(), NameOf(given.entry),
                         neighbors);
-    Call call = kTranslate(builder, arguments...);
+    BlockLists lists;
+    Call call = builder.Translate(given, lists);
     if (!builder.error().ok()) [[unlikely]] {
-      if (builder.refuses_alone()) state.Skip(communicator->context(), call, kForm);
-      return state.Fail(comm, builder.error());
+      if (builder.refuses_alone()) state.Skip(communicator->context(), call.Copy(), given.form);
+      return state.Fail(given.comm, builder.error());
     }
-    call.name = NameOf(entry);
-    call.site = site;
-    if (state.Serves(call, kForm, communicator->team()) &&
-        !(state.looks_closer && state.Diverts(communicator->context(), call, kForm))) {
-      state.Count(entry, true);
-      return Submit<kForm>(state, *communicator, call, comm, handle);
+    if (state.Serves(call, given.form, communicator->team()) &&
+        !(state.looks_closer && state.Diverts(communicator->context(), call.Copy(), given.form))) {
+      state.Count(given.entry, true);
+      return Submit(state, *communicator, call, given);
     }
   }
-  state.Count(entry, false);
+  state.Count(given.entry, false);
   return kLeftToNative;
 } catch (const std::bad_alloc&) {
-  return session->FailForLackOfMemory(comm);
+  return session->FailForLackOfMemory(given.comm);
 }
 
-// The MPI functions of one collective.
-template <auto kTranslate, bool kOnEdges, template <class> class Passed>
-struct Functions;
+[[gnu::noinline]] int OfferUncommon(const Invocation& given) { return OfferToEngine(given); }
 
-template <class... Arguments, Call (*kTranslate)(CallBuilder&, Arguments...), bool kOnEdges,
-          template <class> class Passed>
-struct Functions<kTranslate, kOnEdges, Passed> {
-  template <CallForm kForm>
-  [[gnu::always_inline]] static int Serve(Entry entry, MPI_Comm comm, MPI_Request* handle,
-                                          Passed<Arguments>... arguments) {
-    return OfferToEngine<kTranslate, kOnEdges, kForm, Arguments...>(
-        entry, __builtin_return_address(0), comm, handle, arguments...);
-  }
+struct Server {
+  static bool Takes(Collective /*collective*/, CallForm /*form*/) { return true; }
 
-  template <Entry kEntry>
-  static int Blocking(Passed<Arguments>... arguments, MPI_Comm comm) {
-    const int code = Serve<CallForm::kBlocking>(kEntry, comm, nullptr, arguments...);
+  template <bool kCommon, class Function>
+  [[gnu::always_inline]] static int Handle(const Invocation& given, const Function& pass_on) {
+    const int code = kCommon ? OfferToEngine(given) : OfferUncommon(given);
     if (code != kLeftToNative) return code;
-    const BlockingCall call(kEntry, __builtin_return_address(0), comm);
-    return CallNative(kEntry, arguments..., comm);
-  }
-
-  template <Entry kEntry>
-  [[gnu::hot]] static int Nonblocking(Passed<Arguments>... arguments, MPI_Comm comm,
-                                      MPI_Request* handle) {
-    const int code = Serve<CallForm::kNonblocking>(kEntry, comm, handle, arguments...);
-    return code != kLeftToNative ? code : CallNative(kEntry, arguments..., comm, handle);
-  }
-
-  template <Entry kEntry>
-  static int Persistent(Passed<Arguments>... arguments, MPI_Comm comm, MPI_Info info,
-                        MPI_Request* handle) {
-    const int code = Serve<CallForm::kPersistent>(kEntry, comm, handle, arguments...);
-    return code != kLeftToNative ? code : CallNative(kEntry, arguments..., comm, info, handle);
-  }
-
-  template <Entry kBlocking, Entry kNonblocking, Entry... kPersistent>
-  static void Take() {
-    SetTarget(kBlocking, Blocking<kBlocking>);
-    SetTarget(kNonblocking, Nonblocking<kNonblocking>);
-    (SetTarget(kPersistent, Persistent<kPersistent>), ...);
+    if (given.form != CallForm::kBlocking) return pass_on(*native_functions);
+    const BlockingCall call(given.entry, given.site, given.comm);
+    return pass_on(*native_functions);
   }
 };
 
-template <auto kTranslate, template <class> class Passed>
-using Global = Functions<kTranslate, false, Passed>;
-template <auto kTranslate, template <class> class Passed>
-using OnEdges = Functions<kTranslate, true, Passed>;
-
 }  // namespace
 
-void ServeCollectives() {
-  ForEachCollective<Global>();
-  ForEachNeighbourhoodCollective<OnEdges>();
-}
+void ServeCollectives() { TakeCollectives<Server>(); }
 
 }  // namespace tutti::core::mpi

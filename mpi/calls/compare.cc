@@ -9,8 +9,8 @@
 #include <vector>
 
 #include "absl/cleanup/cleanup.h"
-#include "absl/functional/function_ref.h"
 #include "diagnostics/profile/comparison.h"
+#include "mpi/calls/completion_forms.h"
 #include "mpi/calls/forms.h"
 #include "mpi/session.h"
 
@@ -37,17 +37,11 @@ struct TimedCall {
 
 thread_local TimedCall* timed_call = nullptr;
 
-template <class... Arguments>
-int PassOn(Entry entry, Arguments... arguments) {
-  return reinterpret_cast<int (*)(Arguments...)>(compared->below[static_cast<size_t>(entry)])(
-      arguments...);
-}
-
 // `handle` is null for a blocking call.
-[[gnu::noinline]] int TimeCollective(const MPI_Request* handle, absl::FunctionRef<int()> call) {
+[[gnu::noinline]] int TimeCollective(const MPI_Request* handle, PassOn pass_on) {
   TimedCall timed;
   const absl::Cleanup restore = [outer = std::exchange(timed_call, &timed)] { timed_call = outer; };
-  const int code = call();
+  const int code = pass_on(compared->below);
   const Ticks end = ReadTicks();
   if (timed.sample == nullptr) return code;
   const EngineGuard guard(session->scheduler);
@@ -58,20 +52,20 @@ int PassOn(Entry entry, Arguments... arguments) {
 }
 
 // The time counts for the first compared collective among the requests.
-[[gnu::noinline]] int TimeCompletion(MPI_Request* handles, int count,
-                                     absl::FunctionRef<int()> call) {
+[[gnu::noinline]] int TimeCompletion(const Completing& given) {
+  MPI_Request* handles = given.handles;
   // They are taken out, since another thread may get a handle as soon as it is free.
   std::vector<std::pair<int, SamplePointer>> taken;
   if (handles != nullptr) {
     const EngineGuard guard(session->scheduler);
-    for (int i = 0; i < count && !compared->pending.empty(); ++i) {
+    for (int i = 0; i < given.count && !compared->pending.empty(); ++i) {
       if (auto node = compared->pending.extract(handles[i]))
         taken.emplace_back(i, std::move(node.mapped()));
     }
   }
-  if (taken.empty()) return call();
+  if (taken.empty()) return given.PassTo(compared->below);
   const Ticks start = ReadTicks();
-  const int code = call();
+  const int code = given.PassTo(compared->below);
   const Ticks end = ReadTicks();
   const EngineGuard guard(session->scheduler);
   taken.front().second->Charge(end - start);
@@ -81,41 +75,14 @@ int PassOn(Entry entry, Arguments... arguments) {
   return code;
 }
 
-template <Entry kEntry, class... Results>
-int TimeOneRequest(MPI_Request* handle, Results... results) {
-  return TimeCompletion(handle, 1, [&] { return PassOn(kEntry, handle, results...); });
-}
-
-template <Entry kEntry, class... Results>
-int TimeRequests(int count, MPI_Request* handles, Results... results) {
-  return TimeCompletion(handles, count, [&] { return PassOn(kEntry, count, handles, results...); });
-}
-
-template <Entry kEntry, class... Results>
-void InterposeOnRequests() {
-  SetTarget(kEntry, TimeRequests<kEntry, Results..., MPI_Status*>);
-}
-
-template <auto kTranslate, template <class> class Passed>
-struct Timed;
-
-template <class... Arguments, Call (*kTranslate)(CallBuilder&, Arguments...),
-          template <class> class Passed>
-struct Timed<kTranslate, Passed> {
-  template <Entry kEntry>
-  static int Blocking(Passed<Arguments>... arguments, MPI_Comm comm) {
-    return TimeCollective(nullptr, [&] { return PassOn(kEntry, arguments..., comm); });
+struct Timer {
+  static bool Takes(Collective collective, CallForm form) {
+    return !IsNeighborhood(collective) && form != CallForm::kPersistent;
   }
 
-  template <Entry kEntry>
-  static int Nonblocking(Passed<Arguments>... arguments, MPI_Comm comm, MPI_Request* handle) {
-    return TimeCollective(handle, [&] { return PassOn(kEntry, arguments..., comm, handle); });
-  }
-
-  template <Entry kBlocking, Entry kNonblocking, Entry...>
-  static void Take() {
-    SetTarget(kBlocking, Blocking<kBlocking>);
-    SetTarget(kNonblocking, Nonblocking<kNonblocking>);
+  template <bool>
+  static int Handle(const Invocation& given, PassOn pass_on) {
+    return TimeCollective(given.request, pass_on);
   }
 };
 
@@ -129,16 +96,8 @@ void InterposeComparison(const std::string& native_mpi) {
   const auto state = std::make_shared<ComparedCalls>(native_mpi, level == MPI_THREAD_MULTIPLE);
   session->engine.Keep(state);
   compared = state.get();
-  ForEachCollective<Timed>();
-  using enum Entry;
-  SetTarget(MPI_Wait, TimeOneRequest<MPI_Wait, MPI_Status*>);
-  SetTarget(MPI_Test, TimeOneRequest<MPI_Test, int*, MPI_Status*>);
-  InterposeOnRequests<MPI_Waitall>();
-  InterposeOnRequests<MPI_Testall, int*>();
-  InterposeOnRequests<MPI_Waitany, int*>();
-  InterposeOnRequests<MPI_Testany, int*, int*>();
-  InterposeOnRequests<MPI_Waitsome, int*, int*>();
-  InterposeOnRequests<MPI_Testsome, int*, int*>();
+  TakeCollectives<Timer>();
+  TakeCompletionCalls<TimeCompletion>();
 }
 
 bool IsNativeTurn(CollectiveContext& context, const Call& call, CallForm form) {

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "mpi/calls/batch.h"
+#include "mpi/session.h"
 
 namespace tutti::core::mpi {
 namespace {
@@ -75,12 +75,13 @@ int Cancel(MPI_Request* handle) {
 void PutStandIns(std::span<MPI_Request> handles) {
   if (!any_token_out.load(std::memory_order_relaxed)) return;
   const EngineGuard guard(session->scheduler);
-  const Batch batch(handles);
-  if (batch.has_tokens()) session->scheduler.Test();
-  for (int token = 0; const Request* request : batch.requests()) {
-    handles[batch.PositionOf(token++)] = !request->started()  ? MPI_REQUEST_NULL
-                                         : request->pending() ? session->progress.never_complete()
-                                                              : session->progress.always_complete();
+  if (session->tokens.AnyIssued(handles)) session->scheduler.Test();
+  for (MPI_Request& handle : handles) {
+    const Token* token = session->tokens.FindIssued(handle);
+    if (token == nullptr) continue;
+    handle = !token->request->started()  ? MPI_REQUEST_NULL
+             : token->request->pending() ? session->progress.never_complete()
+                                         : session->progress.always_complete();
   }
 }
 

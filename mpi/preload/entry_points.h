@@ -30,13 +30,11 @@
   F(X, Allgatherv, allgatherv)                     \
   F(X, Alltoall, alltoall)                         \
   F(X, Alltoallv, alltoallv)                       \
-  F(X, Alltoallw, alltoallw)
-
-#define TUTTI_NEIGHBOURHOOD_COLLECTIVES(F, X)    \
-  F(X, Neighbor_allgather, neighbor_allgather)   \
-  F(X, Neighbor_allgatherv, neighbor_allgatherv) \
-  F(X, Neighbor_alltoall, neighbor_alltoall)     \
-  F(X, Neighbor_alltoallv, neighbor_alltoallv)   \
+  F(X, Alltoallw, alltoallw)                       \
+  F(X, Neighbor_allgather, neighbor_allgather)     \
+  F(X, Neighbor_allgatherv, neighbor_allgatherv)   \
+  F(X, Neighbor_alltoall, neighbor_alltoall)       \
+  F(X, Neighbor_alltoallv, neighbor_alltoallv)     \
   F(X, Neighbor_alltoallw, neighbor_alltoallw)
 
 #define TUTTI_MESSAGES(X, c)                                                              \
@@ -50,7 +48,6 @@
   X(MPI_Init) X(MPI_Init_thread) X(MPI_Finalize) X(MPI_Session_init)                      \
   TUTTI_FORMS(X, Barrier, barrier)                                                        \
   TUTTI_COLLECTIVES_WITH_COUNTS(TUTTI_FORMS_WITH_COUNTS, X)                               \
-  TUTTI_NEIGHBOURHOOD_COLLECTIVES(TUTTI_FORMS_WITH_COUNTS, X)                             \
   /* Communicators */                                                                     \
   X(MPI_Comm_idup) X(MPI_Comm_idup_with_info) X(MPI_Comm_dup) X(MPI_Comm_dup_with_info)   \
   X(MPI_Comm_split) X(MPI_Comm_split_type) X(MPI_Comm_create) X(MPI_Comm_create_group)    \

@@ -56,8 +56,8 @@ constexpr auto kStops = []<size_t... kIndices>(std::index_sequence<kIndices...>)
 }(std::make_index_sequence<kMaxBarred>());
 
 bool IsAllowed(std::string_view name) {
-  const auto* entry = std::ranges::find(kEntryNames, name);
-  if (entry != kEntryNames.end() && replaying->interposed[entry - kEntryNames.begin()]) return true;
+  const size_t entry = std::ranges::find(kEntryNames, name) - kEntryNames.begin();
+  if (entry != kEntryCount && (*targets)[entry] != replaying->below[entry]) return true;
   const std::string_view stem = name.substr(name.find('_') + 1);
   // Constants, the tools interface and Fortran's names in capitals are not spelt like calls.
   if (stem.size() < 2 || std::islower(static_cast<unsigned char>(stem[1])) == 0) return true;

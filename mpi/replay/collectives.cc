@@ -1,11 +1,12 @@
-// The collectives, while the run is recorded or replayed. The translations say what each delivers.
+// The collectives, while the run is recorded or replayed. Their translation says what each
+// delivers.
 
 #include "replay/collectives.h"
 
 #include <optional>
 #include <utility>
 
-#include "absl/functional/function_ref.h"
+#include "mpi/calls/call_builder.h"
 #include "mpi/calls/forms.h"
 #include "mpi/handles/topology.h"
 #include "mpi/replay/state.h"
@@ -45,96 +46,59 @@ std::shared_ptr<const Neighborhood> RecallNeighborhood(MPI_Comm comm) {
 }
 
 // A call on an intercommunicator or with bad arguments is only stamped.
-template <auto kTranslate, bool kOnEdges, class... Arguments>
-[[gnu::noinline]] Activity Describe(Entry entry, MPI_Comm comm, Arguments... arguments) {
+Activity Describe(const Invocation& given) {
   Activity activity = {.call = {.action = Action::kOther}};
-  const std::optional<Membership> own = MembershipOf(comm);
-  if (!own || (kOnEdges && !TheJournal().knows_topologies())) return activity;
+  const std::optional<Membership> own = MembershipOf(given.comm);
+  const bool on_edges = IsNeighborhood(given.collective);
+  if (!own || (on_edges && !TheJournal().knows_topologies())) return activity;
   const std::shared_ptr<const Neighborhood> neighbors =
-      kOnEdges ? RecallNeighborhood(comm) : nullptr;
-  if (kOnEdges && neighbors == nullptr) return activity;
+      on_edges ? RecallNeighborhood(given.comm) : nullptr;
+  if (on_edges && neighbors == nullptr) return activity;
   const EngineGuard guard(session->scheduler);
-  CallBuilder builder(*session, own->rank, own->size, NameOf(entry), neighbors.get());
-  const Call call = kTranslate(builder, arguments...);
+  CallBuilder builder(*session, own->rank, own->size, NameOf(given.entry), neighbors.get());
+  BlockLists lists;
+  const Call call = builder.Translate(given, lists);
   if (!builder.error().ok()) return activity;
-  activity.call = replay::CallEventOf(call, replaying->NumberOf(comm));
+  activity.call = replay::CallEventOf(call, replaying->NumberOf(given.comm));
   if (TheJournal().has_payloads())
     activity.receive_area = replay::ReceiveAreaOf(call, own->rank, own->size);
   return activity;
 }
 
-// Each `call` passes the program's call on.
-[[gnu::noinline]] int Run(Activity&& activity, absl::FunctionRef<int()> call) {
-  TheJournal().Begin(activity);
+[[gnu::noinline]] int LogCollective(const Invocation& given, PassOn pass_on) {
+  const ExclusiveCall turn(given.entry);
+  Activity activity = Describe(given);
+  const bool alone = TheJournal().alone();
+  if (given.form != CallForm::kPersistent) TheJournal().Begin(activity);
+  const int code = alone ? MPI_SUCCESS : pass_on(replaying->below);
   MPI_Status unused{};
-  return Conclude(activity, TheJournal().alone() ? MPI_SUCCESS : call(), unused);
-}
-
-[[gnu::noinline]] int Start(Activity&& activity, MPI_Request* handle,
-                            absl::FunctionRef<int()> call) {
-  TheJournal().Begin(activity);
-  const int code = TheJournal().alone() ? PostNothing(handle) : call();
-  if (code == MPI_SUCCESS) *handle = replaying->requests.Issue(std::move(activity), *handle);
-  return code;
-}
-
-[[gnu::noinline]] int Plan(Activity&& activity, MPI_Request* handle,
-                           absl::FunctionRef<int()> call) {
-  const int code = TheJournal().alone() ? MPI_SUCCESS : call();
+  if (given.form == CallForm::kBlocking) return Conclude(activity, code, unused);
   if (code != MPI_SUCCESS) return code;
-  *handle = replaying->requests.IssuePersistent(
-      std::move(activity), TheJournal().alone() ? MPI_REQUEST_NULL : *handle,
-      [](int /*source*/, MPI_Request* running) { return PostNothing(running); });
+  MPI_Request& handle = *given.request;
+  if (given.form == CallForm::kNonblocking) {
+    if (alone) PostNothing(&handle);
+    handle = replaying->requests.Issue(std::move(activity), handle);
+  } else {
+    handle = replaying->requests.IssuePersistent(
+        std::move(activity), alone ? MPI_REQUEST_NULL : handle,
+        [](int /*source*/, MPI_Request* running) { return PostNothing(running); });
+  }
   return code;
 }
 
-template <auto kTranslate, bool kOnEdges, template <class> class Passed>
-struct Functions;
-
-template <class... Arguments, Call (*kTranslate)(CallBuilder&, Arguments...), bool kOnEdges,
-          template <class> class Passed>
-struct Functions<kTranslate, kOnEdges, Passed> {
-  static Activity ActivityOf(Entry entry, MPI_Comm comm, Passed<Arguments>... arguments) {
-    return Describe<kTranslate, kOnEdges, Arguments...>(entry, comm, arguments...);
+struct CollectiveLogger {
+  static bool Takes(Collective collective, CallForm /*form*/) {
+    return !IsNeighborhood(collective) || TheJournal().knows_topologies() || !TheJournal().alone();
   }
 
-  [[gnu::noinline]] static int Blocking(Entry entry, Passed<Arguments>... arguments,
-                                        MPI_Comm comm) {
-    return Run(ActivityOf(entry, comm, arguments...),
-               [&] { return Below(entry, arguments..., comm); });
-  }
-
-  [[gnu::noinline]] static int Nonblocking(Entry entry, Passed<Arguments>... arguments,
-                                           MPI_Comm comm, MPI_Request* handle) {
-    return Start(ActivityOf(entry, comm, arguments...), handle,
-                 [&] { return Below(entry, arguments..., comm, handle); });
-  }
-
-  [[gnu::noinline]] static int Persistent(Entry entry, Passed<Arguments>... arguments,
-                                          MPI_Comm comm, MPI_Info info, MPI_Request* handle) {
-    return Plan(ActivityOf(entry, comm, arguments...), handle,
-                [&] { return Below(entry, arguments..., comm, info, handle); });
-  }
-
-  template <Entry kBlocking, Entry kNonblocking, Entry... kPersistent>
-  static void Take() {
-    Interpose<Blocking, kBlocking>();
-    Interpose<Nonblocking, kNonblocking>();
-    Interpose<Persistent, kPersistent...>();
+  template <bool>
+  static int Handle(const Invocation& given, PassOn pass_on) {
+    return LogCollective(given, pass_on);
   }
 };
 
-template <auto kTranslate, template <class> class Passed>
-using LoggedGlobal = Functions<kTranslate, false, Passed>;
-template <auto kTranslate, template <class> class Passed>
-using LoggedOnEdges = Functions<kTranslate, true, Passed>;
-
 }  // namespace
 
-void InterposeCollectives() {
-  ForEachCollective<LoggedGlobal>();
-  if (TheJournal().knows_topologies() || !TheJournal().alone())
-    ForEachNeighbourhoodCollective<LoggedOnEdges>();
-}
+void InterposeCollectives() { TakeCollectives<CollectiveLogger>(); }
 
 }  // namespace tutti::core::mpi

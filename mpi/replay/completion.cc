@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "absl/container/inlined_vector.h"
+#include "mpi/calls/completion_forms.h"
 #include "mpi/replay/state.h"
 
 namespace tutti::core::mpi {
@@ -12,181 +13,103 @@ namespace {
 template <class T>
 using Array = absl::InlinedVector<T, 8>;
 
-// The program's array, with what is running in the place of each tracked request.
-class Batch {
+// The program's call, with what is running in the place of each tracked request.
+class LoggedBatch {
  public:
-  Batch(int count, MPI_Request* handles)
-      : handles_(handles, count), running_(handles, handles + count), statuses_(count) {
-    for (MPI_Request& handle : running_) {
+  explicit LoggedBatch(const Completing& given)
+      : given_(given),
+        running_(given),
+        handles_(given.handles, given.handles + given.count),
+        statuses_(std::max(given.count, 1)) {
+    for (MPI_Request& handle : handles_) {
       TrackedRequest* request = replaying->requests.Find(handle);
       tracked_.push_back(request);
       if (request != nullptr) handle = request->running;
     }
+    running_.handles = handles_.data();
+    if (several() || given.statuses == MPI_STATUS_IGNORE) running_.statuses = statuses_.data();
   }
-  Batch(const Batch&) = delete;
-  Batch& operator=(const Batch&) = delete;
-  ~Batch() {
-    for (size_t i = 0; i < handles_.size(); ++i) {
-      if (tracked_[i] == nullptr) handles_[i] = running_[i];
+  LoggedBatch(const LoggedBatch&) = delete;
+  LoggedBatch& operator=(const LoggedBatch&) = delete;
+  ~LoggedBatch() {
+    for (int i = 0; i < given_.count; ++i) {
+      if (tracked_[i] == nullptr) given_.handles[i] = handles_[i];
     }
   }
 
-  MPI_Request* running() { return running_.data(); }
-  MPI_Status* statuses() { return statuses_.data(); }
-
   // Returns the code for the program.
+  int Complete() {
+    const CompletionCall call = given_.call;
+    const std::span indices(given_.indices, !call.picks() ? 0 : several() ? given_.count : 1);
+    const int found = TheJournal().Complete(
+        call, given_.count, indices, [this] { return Live(); },
+        [this](int picks) { Force(picks); });
+    given_.SetFound(found);
+    if (found < 0) return code_;
+    if (!several()) return Conclude(call.picks() ? indices[0] : 0, code_, *running_.statuses);
+    return ConcludeSeveral(call.picks() ? found : given_.count);
+  }
+
+ private:
+  bool several() const { return given_.call.scope >= CompletionCall::kAll; }
+
+  int Live() {
+    given_.SetFound(given_.call.picks() ? kNoneStarted : kNoneComplete);  // In case it is refused.
+    code_ = running_.PassTo(replaying->below);
+    return code_ != MPI_SUCCESS && given_.call.scope == CompletionCall::kAll ? 0 : given_.found();
+  }
+
+  void Force(int picks) {
+    if (!given_.call.picks()) {
+      running_.call.waits = true;
+      code_ = running_.PassTo(replaying->below);
+    } else if (!several()) {
+      MPI_Request none = MPI_REQUEST_NULL;
+      code_ = Below(Entry::MPI_Wait, picks == 1 ? &handles_[*given_.indices] : &none,
+                    running_.statuses);
+    }
+    for (int i = 0; several() && i < picks; ++i) {
+      statuses_[i].MPI_ERROR = Below(Entry::MPI_Wait, &handles_[given_.indices[i]], &statuses_[i]);
+      if (statuses_[i].MPI_ERROR != MPI_SUCCESS) code_ = MPI_ERR_IN_STATUS;
+    }
+  }
+
   int Conclude(int index, int code, MPI_Status& status) {
     TrackedRequest* request = tracked_[index];
     if (request == nullptr || request->running == MPI_REQUEST_NULL) return code;
     code = mpi::Conclude(request->activity, code, status);
-    replaying->requests.EndRun(*request, handles_[index]);
+    replaying->requests.EndRun(*request, given_.handles[index]);
     return code;
   }
 
-  // For the calls that fill statuses(). Without `indices`, those are in the order of the requests.
-  int ConcludeSeveral(int count, const int* indices, int code, MPI_Status* wanted) {
-    int error_class = code;
-    if (code != MPI_SUCCESS) PMPI_Error_class(code, &error_class);
-    if (error_class != MPI_SUCCESS && error_class != MPI_ERR_IN_STATUS) return code;
+  int ConcludeSeveral(int count) {
+    int error_class = code_;
+    if (code_ != MPI_SUCCESS) PMPI_Error_class(code_, &error_class);
+    if (error_class != MPI_SUCCESS && error_class != MPI_ERR_IN_STATUS) return code_;
     bool failed = false;
     for (int i = 0; i < count; ++i) {
       MPI_Status& status = statuses_[i];
-      int own = code == MPI_SUCCESS ? code : status.MPI_ERROR;
-      if (own != MPI_ERR_PENDING) own = Conclude(indices == nullptr ? i : indices[i], own, status);
+      int own = code_ == MPI_SUCCESS ? code_ : status.MPI_ERROR;
+      const int index = given_.call.picks() ? given_.indices[i] : i;
+      if (own != MPI_ERR_PENDING) own = Conclude(index, own, status);
       status.MPI_ERROR = own;
       failed |= own != MPI_SUCCESS;
-      if (wanted != MPI_STATUSES_IGNORE) wanted[i] = status;
+      if (given_.statuses != MPI_STATUSES_IGNORE) given_.statuses[i] = status;
     }
     return failed ? MPI_ERR_IN_STATUS : MPI_SUCCESS;
   }
 
-  // As a some call that returns these indices.
-  int WaitFor(std::span<const int> indices) {
-    int code = MPI_SUCCESS;
-    for (size_t i = 0; i < indices.size(); ++i) {
-      const int own = Below(Entry::MPI_Wait, &running_[indices[i]], &statuses_[i]);
-      statuses_[i].MPI_ERROR = own;
-      if (own != MPI_SUCCESS) code = MPI_ERR_IN_STATUS;
-    }
-    return code;
-  }
-
- private:
-  std::span<MPI_Request> handles_;
-  Array<MPI_Request> running_;
+  const Completing& given_;
+  Completing running_;
+  Array<MPI_Request> handles_;
   Array<MPI_Status> statuses_;
   Array<TrackedRequest*> tracked_;
+  int code_ = MPI_SUCCESS;
 };
 
-// Such a call is left for the native MPI to refuse.
-template <class... Results>
-bool IsBad(int count, const MPI_Request* handles, Results*... results) {
-  return count < 0 || (count > 0 && handles == nullptr) || ((results == nullptr) || ...);
-}
-
-// `poll` takes a flag.
-template <class Poll, class Wait>
-bool DecideFlag(const replay::CallEvent& call, const Poll& poll, const Wait& wait) {
-  const auto live = [&] {
-    int done = 0;
-    poll(&done);
-    return done != 0 ? 0 : kNoneComplete;
-  };
-  return TheJournal().Decide(call, {}, live, [&](int) { wait(); }) != kNoneComplete;
-}
-
-int Wait(Entry entry, MPI_Request* handle, MPI_Status* wanted) {
-  if (IsBad(1, handle)) return Below(entry, handle, wanted);
-  TheJournal().Stamp({.action = Action::kWait});
-  Batch batch(1, handle);
-  const StatusSlot status(wanted);
-  return batch.Conclude(0, Below(entry, batch.running(), status.get()), *status.get());
-}
-
-int Test(Entry entry, MPI_Request* handle, int* done, MPI_Status* wanted) {
-  if (IsBad(1, handle, done)) return Below(entry, handle, done, wanted);
-  Batch batch(1, handle);
-  const StatusSlot status(wanted);
-  int code = MPI_SUCCESS;
-  *done = DecideFlag(
-      {.action = Action::kTest},
-      [&](int* flag) { code = Below(entry, batch.running(), flag, status.get()); },
-      [&] { code = Below(Entry::MPI_Wait, batch.running(), status.get()); });
-  return *done != 0 ? batch.Conclude(0, code, *status.get()) : code;
-}
-
-int Waitall(Entry entry, int count, MPI_Request* handles, MPI_Status* wanted) {
-  if (IsBad(count, handles)) return Below(entry, count, handles, wanted);
-  TheJournal().Stamp({Action::kWaitAll, count});
-  Batch batch(count, handles);
-  const int code = Below(entry, count, batch.running(), batch.statuses());
-  return batch.ConcludeSeveral(count, nullptr, code, wanted);
-}
-
-int Testall(Entry entry, int count, MPI_Request* handles, int* done, MPI_Status* wanted) {
-  if (IsBad(count, handles, done)) return Below(entry, count, handles, done, wanted);
-  Batch batch(count, handles);
-  int code = MPI_SUCCESS;
-  const auto wait = [&] {
-    code = Below(Entry::MPI_Waitall, count, batch.running(), batch.statuses());
-  };
-  const auto poll = [&](int* flag) {
-    code = Below(entry, count, batch.running(), flag, batch.statuses());
-    if (code != MPI_SUCCESS) *flag = 1;
-  };
-  *done = DecideFlag({Action::kTestAll, count}, poll, wait);
-  return *done != 0 ? batch.ConcludeSeveral(count, nullptr, code, wanted) : code;
-}
-
-// MPI_Testany has a flag, and MPI_Waitany has none.
-template <Action kAction, class... Flag>
-struct Any {
-  static int Call(Entry entry, int count, MPI_Request* handles, int* index, Flag... done,
-                  MPI_Status* wanted) {
-    if (IsBad(count, handles, index, done...)) {
-      return Below(entry, count, handles, index, done..., wanted);
-    }
-    Batch batch(count, handles);
-    const StatusSlot status(wanted);
-    int code = MPI_SUCCESS;
-    const auto live = [&] {
-      *index = MPI_UNDEFINED;
-      code = Below(entry, count, batch.running(), index, done..., status.get());
-      if (*index >= 0 && *index < count) return 1;
-      return ((*done == 0) || ...) ? kNoneComplete : kNoneStarted;
-    };
-    const auto force = [&](int picks) {
-      MPI_Request none = MPI_REQUEST_NULL;
-      code = Below(Entry::MPI_Wait, picks == 1 ? &batch.running()[*index] : &none, status.get());
-    };
-    const int picks = TheJournal().Decide({kAction, count}, {index, 1}, live, force);
-    ((*done = picks != kNoneComplete), ...);
-    if (picks == 1) return batch.Conclude(*index, code, *status.get());
-    *index = MPI_UNDEFINED;
-    return code;
-  }
-};
-
-template <Action kAction>
-int Some(Entry entry, int count, MPI_Request* handles, int* completed, int* indices,
-         MPI_Status* wanted) {
-  if (IsBad(count, handles, completed) || (count > 0 && indices == nullptr)) {
-    return Below(entry, count, handles, completed, indices, wanted);
-  }
-  Batch batch(count, handles);
-  int code = MPI_SUCCESS;
-  const auto live = [&] {
-    int found = MPI_UNDEFINED;
-    code = Below(entry, count, batch.running(), &found, indices, batch.statuses());
-    if (found == MPI_UNDEFINED) return kNoneStarted;
-    return found == 0 ? kNoneComplete : found;
-  };
-  const auto force = [&](int picks) {
-    code = batch.WaitFor({indices, indices + std::max(picks, 0)});
-  };
-  const int picks = TheJournal().Decide({kAction, count}, {indices, indices + count}, live, force);
-  *completed = picks == kNoneStarted ? MPI_UNDEFINED : std::max(picks, 0);
-  return batch.ConcludeSeveral(picks, indices, code, wanted);
+[[gnu::noinline]] int LogCompletion(const Completing& given) {
+  const ExclusiveCall turn(given.entry());
+  return given.sound() ? LoggedBatch(given).Complete() : given.PassTo(replaying->below);
 }
 
 // For polls that have no blocking twin. `poll` takes a flag, and returns a code.
@@ -194,10 +117,15 @@ template <class Poll>
 int Look(int* done, const Poll& poll) {
   if (done == nullptr) return poll(done);
   int code = MPI_SUCCESS;
-  const auto spin = [&] {
-    for (int flag = 0; flag == 0 && code == MPI_SUCCESS;) code = poll(&flag);
+  const auto live = [&] {
+    int flag = 0;
+    code = poll(&flag);
+    return flag != 0 ? 0 : kNoneComplete;
   };
-  *done = DecideFlag({.action = Action::kLook}, [&](int* flag) { code = poll(flag); }, spin);
+  const auto spin = [&](int) {
+    while (live() == kNoneComplete && code == MPI_SUCCESS) continue;
+  };
+  *done = TheJournal().Decide({.action = Action::kLook}, {}, live, spin) != kNoneComplete;
   return code;
 }
 
@@ -234,14 +162,7 @@ int WinTest(Entry entry, MPI_Win window, int* done) {
 
 void InterposeCompletionCalls() {
   using enum Entry;
-  Interpose<Wait, MPI_Wait>();
-  Interpose<Test, MPI_Test>();
-  Interpose<Waitall, MPI_Waitall>();
-  Interpose<Testall, MPI_Testall>();
-  Interpose<Any<Action::kWaitAny>::Call, MPI_Waitany>();
-  Interpose<Any<Action::kTestAny, int*>::Call, MPI_Testany>();
-  Interpose<Some<Action::kWaitSome>, MPI_Waitsome>();
-  Interpose<Some<Action::kTestSome>, MPI_Testsome>();
+  TakeCompletionCalls<LogCompletion>();
   Interpose<GetStatus, MPI_Request_get_status>();
   Interpose<IsComplete, MPIX_Request_is_complete>();
   Interpose<Parrived, MPI_Parrived>();

@@ -8,7 +8,7 @@ namespace tutti::core::mpi {
 // Collective. Unless the settings ask for a recording or a replay, none of the three does anything.
 absl::Status OpenReplay(const Settings& settings, OutOfBand& out_of_band);
 
-// Comes after all else has been put in the stub's table.
+// Comes after all else has been put in the table of targets.
 void InterposeReplay();
 // From now on calls may overlap, which stops the process.
 void WatchThreadsInReplay();

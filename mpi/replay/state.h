@@ -1,10 +1,9 @@
 // Recording and replay of an MPI program. The files of this folder put a function of their own in
-// front of each one in the stub's table, and only when a setting asks. They run without the engine
-// lock.
+// front of each one in the table of targets, and only when a setting asks. They run without the
+// engine lock.
 #pragma once
 
 #include <atomic>
-#include <bitset>
 #include <map>
 #include <memory>
 #include <optional>
@@ -32,8 +31,7 @@ struct Replay {
   [[gnu::noinline]] int LookUp(MPI_Comm comm);
 
   replay::Journal journal;
-  FunctionTable below{};  // The stub's table as it was.
-  std::bitset<kEntryCount> interposed;
+  FunctionTable below{};  // The table of targets as it was.
   bool multithreaded = false;
   std::atomic<std::thread::id> caller;  // See ExclusiveCall.
   TrackedRequests requests;
@@ -65,14 +63,13 @@ inline replay::Journal& TheJournal() { return replaying->journal; }
 
 template <class... Arguments>
 int Below(Entry entry, Arguments... arguments) {
-  const AnyFunction function = replaying->below[static_cast<size_t>(entry)];
-  return reinterpret_cast<int (*)(Arguments...)>(function)(arguments...);
+  return CallIn(replaying->below, entry, arguments...);
 }
 
 // One thread's call, with those that its callbacks make. Stops the process if two overlap.
 class ExclusiveCall {
  public:
-  explicit ExclusiveCall(Entry entry) : outermost_(Take(entry)) {}
+  explicit ExclusiveCall(Entry entry) : outermost_(replaying->multithreaded && Take(entry)) {}
   ExclusiveCall(const ExclusiveCall&) = delete;
   ExclusiveCall& operator=(const ExclusiveCall&) = delete;
   ~ExclusiveCall() {
@@ -104,7 +101,6 @@ void Interpose() {
                                                   : AsEntry<kEntries, kFunction, Arguments...>),
      ...);
   }(kFunction);
-  (replaying->interposed.set(static_cast<size_t>(kEntries)), ...);
 }
 
 // From the native MPI's special ranks and tags to the log's, and back.
@@ -157,7 +153,7 @@ class StatusSlot {
   MPI_Status& status_;
 };
 
-// Each puts its file's functions in the stub's table.
+// Each puts its file's functions in the table of targets.
 void InterposeMessages();
 void InterposeRequestCalls();
 void InterposeCompletionCalls();

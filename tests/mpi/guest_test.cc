@@ -112,7 +112,7 @@ TEST_P(DropIn, GivesValgrindDefinedResults) {
   EXPECT_FALSE(Contains(outcome.err, "depends on uninitialised")) << outcome;
 }
 
-TEST(Stub, BringsNoOtherLibraryAndNoMpiNameIntoAProcess) {
+TEST(PreloadedLibrary, BringsNoOtherLibraryAndNoMpiNameIntoAProcess) {
   if (kSanitized) GTEST_SKIP() << "the linker adds the sanitizer's runtime to every library";
   const Outcome outcome = RunCommand({.words = {kTutti, "exec", "cat", "/proc/self/maps"}});
   EXPECT_TRUE(Contains(outcome.out, "libtutti_preload.so")) << outcome;

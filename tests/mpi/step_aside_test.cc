@@ -50,10 +50,10 @@ TEST_P(DropIn, TakesTheNativeNetworkOrStepsAsideWhenUcxCannotServe) {
 }
 
 TEST_P(DropIn, StepsAsideWhenOneRankLacksItsAdapter) {
-  const std::string stub = testing::TempDir() + "/libtutti_preload.so";
-  std::filesystem::copy("mpi/libtutti_preload.so", stub,
+  const std::string preloaded = testing::TempDir() + "/libtutti_preload.so";
+  std::filesystem::copy("mpi/libtutti_preload.so", preloaded,
                         std::filesystem::copy_options::skip_existing);
-  EXPECT_TRUE(SteppedAside(Run(OnRankOne("LD_PRELOAD=" + stub, Program() + " constructors")),
+  EXPECT_TRUE(SteppedAside(Run(OnRankOne("LD_PRELOAD=" + preloaded, Program() + " constructors")),
                            "on rank 1, "));
 }
 

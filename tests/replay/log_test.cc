@@ -159,20 +159,12 @@ class Chance final : public CompletionTable {
  public:
   Chance(int delay, int favourite) : delay_(delay), favourite_(favourite) {}
 
-  int TestAny(Requests requests) override {
-    return delay_-- > 0 ? kNoneComplete : WaitAny(requests);
+  int Complete(CompletionCall call, Requests requests, std::span<int> indices) override {
+    if (!call.waits && delay_-- > 0) return kNoneComplete;
+    if (call.picks()) indices[0] = favourite_;
+    static_cast<ManualRequest*>(requests[call.picks() ? favourite_ : 0])->Complete();
+    return call.picks() ? 1 : 0;
   }
-  int WaitAny(Requests requests) override {
-    Wait(*requests[favourite_]);
-    return favourite_;
-  }
-  void Wait(Request& request) override { static_cast<ManualRequest&>(request).Complete(); }
-
-  bool Test(Request& /*request*/) override { return false; }
-  bool TestAll(Requests /*requests*/) override { return false; }
-  void WaitAll(Requests /*requests*/) override {}
-  int TestSome(Requests /*requests*/, std::span<int> /*indices*/) override { return 0; }
-  int WaitSome(Requests /*requests*/, std::span<int> /*indices*/) override { return 0; }
 
  private:
   int delay_;
@@ -183,14 +175,10 @@ class CompletionCounter final : public CompletionLayer {
  public:
   using CompletionLayer::CompletionLayer;
 
-  int TestAny(Requests requests) override {
-    const int index = below().TestAny(requests);
-    completions += index >= 0 ? 1 : 0;
-    return index;
-  }
-  void Wait(Request& request) override {
-    below().Wait(request);
-    ++completions;
+  int Complete(CompletionCall call, Requests requests, std::span<int> indices) override {
+    const int found = below().Complete(call, requests, indices);
+    completions += found >= 0 ? 1 : 0;
+    return found;
   }
 
   int completions = 0;
@@ -209,7 +197,9 @@ class Stacked : public Log, public testing::WithParamInterface<bool> {
     const std::array<Request*, 2> requests = {&owned[0], &owned[1]};
     for (Request* request : requests) request->Start();
     std::pair result(0, 0);
-    while ((result.second = completion->TestAny(requests)) < 0) ++result.first;
+    while (completion->Complete({CompletionCall::kAny, false}, requests, {&result.second, 1}) < 0) {
+      ++result.first;
+    }
     EXPECT_FALSE(requests[result.second]->pending());
     EXPECT_EQ(counter->completions, 1);
     journal.Finish();

@@ -14,6 +14,8 @@
 namespace tutti::core {
 namespace {
 
+using enum CompletionCall::Scope;
+
 // Completes one request in each pass of progress. Null stands for an idle pass.
 struct Script final : ProgressSource {
   bool Poll() override {
@@ -27,15 +29,15 @@ struct Script final : ProgressSource {
   std::deque<ManualRequest*> due;
 };
 
-// Adds its letter to a trail at each Test.
+// Adds its letter to a trail at each call.
 class Marker final : public CompletionLayer {
  public:
   Marker(Completion& completion, char letter, std::string& trail)
       : CompletionLayer(completion), letter_(letter), trail_(trail) {}
 
-  bool Test(Request& request) override {
+  int Complete(CompletionCall call, Requests requests, std::span<int> indices) override {
     trail_ += letter_;
-    return below().Test(request);
+    return below().Complete(call, requests, indices);
   }
 
  private:
@@ -43,7 +45,7 @@ class Marker final : public CompletionLayer {
   std::string& trail_;
 };
 
-// A layer that overrides nothing is in force, so all eight calls must pass through one.
+// A layer is in force, so all eight calls must pass through one.
 class EightCalls : public testing::Test {
  protected:
   EightCalls() {
@@ -52,12 +54,20 @@ class EightCalls : public testing::Test {
     b_.Start();
   }
 
+  int Poll(CompletionCall::Scope scope) {
+    return completion_->Complete({scope, false}, all_, indices_);
+  }
+  int Wait(CompletionCall::Scope scope) {
+    return completion_->Complete({scope, true}, all_, indices_);
+  }
+
   Script script_;
   Scheduler scheduler_{Threading::kSerialized, false};
   EngineGuard guard_{scheduler_};
   ScheduledCompletion base_{scheduler_};
   Completion completion_{base_};
-  CompletionLayer plain_{completion_};
+  std::string calls_;
+  Marker plain_{completion_, '.', calls_};
   NullRequest null_;
   ManualRequest a_;
   ManualRequest inactive_;
@@ -75,38 +85,41 @@ TEST_F(EightCalls, One) {
   EXPECT_TRUE(b_.pending());
   completion_->Wait(b_);
   EXPECT_FALSE(b_.pending());
+  EXPECT_EQ(calls_, ".....");
 }
 
 TEST_F(EightCalls, Any) {
   script_.due = {nullptr, &b_, nullptr, &a_};
-  EXPECT_EQ(completion_->TestAny(all_), kNoneComplete);
-  EXPECT_EQ(completion_->TestAny(all_), 3);
+  EXPECT_EQ(Poll(kAny), kNoneComplete);
+  EXPECT_EQ(Poll(kAny), 1);
+  EXPECT_EQ(indices_[0], 3);
   b_.Retire();
-  EXPECT_EQ(completion_->WaitAny(all_), 1);
+  EXPECT_EQ(Wait(kAny), 1);
+  EXPECT_EQ(indices_[0], 1);
   a_.Retire();
-  EXPECT_EQ(completion_->TestAny(all_), kNoneStarted);
-  EXPECT_EQ(completion_->WaitAny(all_), kNoneStarted);
+  EXPECT_EQ(Poll(kAny), kNoneStarted);
+  EXPECT_EQ(Wait(kAny), kNoneStarted);
 }
 
 TEST_F(EightCalls, All) {
   script_.due = {&b_, nullptr, &a_};
-  EXPECT_FALSE(completion_->TestAll(all_));
-  completion_->WaitAll(all_);
+  EXPECT_EQ(Poll(kAll), kNoneComplete);
+  Wait(kAll);
   EXPECT_FALSE(a_.pending());
-  EXPECT_TRUE(completion_->TestAll(all_));
-  EXPECT_TRUE(completion_->TestAll({}));
+  EXPECT_EQ(Poll(kAll), 0);
+  EXPECT_EQ(completion_->Complete({kAll, false}, {}, {}), 0);
 }
 
 TEST_F(EightCalls, Some) {
   script_.due = {nullptr, nullptr, &b_, &a_};
-  EXPECT_EQ(completion_->TestSome(all_, indices_), 0);
-  EXPECT_EQ(completion_->WaitSome(all_, indices_), 1);
+  EXPECT_EQ(Poll(kSome), kNoneComplete);
+  EXPECT_EQ(Wait(kSome), 1);
   EXPECT_EQ(indices_[0], 3);
-  EXPECT_EQ(completion_->TestSome(all_, indices_), 2);
+  EXPECT_EQ(Poll(kSome), 2);
   EXPECT_EQ(indices_, (std::array{1, 3, 0, 0}));
   a_.Retire();
   b_.Retire();
-  EXPECT_EQ(completion_->WaitSome(all_, indices_), kNoneStarted);
+  EXPECT_EQ(Wait(kSome), kNoneStarted);
 }
 
 TEST_F(EightCalls, LayersChainAndLeaveInAnyOrder) {

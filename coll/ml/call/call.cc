@@ -4,35 +4,16 @@
 #include <array>
 
 namespace tutti::core {
-namespace {
-
-constexpr std::array<const char*, kCollectiveCount> kNames = {"barrier",
-                                                              "bcast",
-                                                              "reduce",
-                                                              "allreduce",
-                                                              "scan",
-                                                              "exscan",
-                                                              "reduce_scatter_block",
-                                                              "reduce_scatter",
-                                                              "gather",
-                                                              "gatherv",
-                                                              "scatter",
-                                                              "scatterv",
-                                                              "allgather",
-                                                              "allgatherv",
-                                                              "alltoall",
-                                                              "alltoallv",
-                                                              "neighbor_allgather",
-                                                              "neighbor_allgatherv",
-                                                              "neighbor_alltoall",
-                                                              "neighbor_alltoallv"};
-
-}  // namespace
-
-const char* NameOf(Collective collective) { return kNames.at(static_cast<size_t>(collective)); }
 
 const char* NameOf(CallForm form) {
   return std::array{"blocking", "nonblocking", "persistent"}.at(static_cast<size_t>(form));
+}
+
+std::string MpiNameOf(Collective collective, CallForm form) {
+  std::string name = std::string(form == CallForm::kNonblocking ? "i" : "") + NameOf(collective) +
+                     (form == CallForm::kPersistent ? "_init" : "");
+  name[0] = static_cast<char>(name[0] - 'a' + 'A');
+  return name;
 }
 
 CallSize MeasureUnequalBlocks(const Call& call, int ranks) {

@@ -5,8 +5,10 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <string>
 
 #include "absl/status/status.h"
+#include "coll/ml/call/traits.h"
 #include "datatype/convertor.h"
 #include "datatype/datatype.h"
 #include "datatype/operation.h"
@@ -15,64 +17,10 @@ namespace tutti::core {
 
 struct Neighborhood;
 
-enum class Collective : uint8_t {
-  kBarrier,
-  kBcast,
-  kReduce,
-  kAllreduce,
-  kScan,
-  kExscan,
-  kReduceScatterBlock,
-  kReduceScatter,
-  kGather,
-  kGatherv,
-  kScatter,
-  kScatterv,
-  kAllgather,
-  kAllgatherv,
-  kAlltoall,
-  kAlltoallv,  // And alltoallw: each block has its own type.
-  kNeighborAllgather,
-  kNeighborAllgatherv,
-  kNeighborAlltoall,
-  kNeighborAlltoallv,  // And its w form.
-};
-inline constexpr size_t kCollectiveCount = static_cast<size_t>(Collective::kNeighborAlltoallv) + 1;
-// Those over the whole communicator come first.
-inline constexpr size_t kGlobalCollectiveCount =
-    static_cast<size_t>(Collective::kNeighborAllgather);
-
-const char* NameOf(Collective collective);  // "bcast", "reduce_scatter_block"
-
 enum class CallForm : uint8_t { kBlocking, kNonblocking, kPersistent };
 const char* NameOf(CallForm form);
-
-constexpr bool Reduces(Collective collective) {
-  return collective >= Collective::kReduce && collective <= Collective::kReduceScatter;
-}
-
-constexpr bool IsRooted(Collective collective) {
-  return collective == Collective::kBcast || collective == Collective::kReduce ||
-         (collective >= Collective::kGather && collective <= Collective::kScatterv);
-}
-
-constexpr bool IsNeighborhood(Collective collective) {
-  return collective >= Collective::kNeighborAllgather;
-}
-
-// Then a rank's arguments say nothing about the sizes that the others pass.
-constexpr bool HasUnequalBlocks(Collective collective) {
-  using enum Collective;
-  return collective == kGatherv || collective == kScatterv || collective == kAllgatherv ||
-         collective >= kAlltoallv || collective == kReduceScatter;
-}
-
-// False where rules see every call as one of 0 bytes.
-constexpr bool IsSelectedBySize(Collective collective) {
-  using enum Collective;
-  return collective != kBarrier && collective != kGatherv && collective != kScatterv &&
-         collective < kAlltoallv;
-}
+// What follows "MPI_": "Iallreduce", "Bcast_init".
+std::string MpiNameOf(Collective collective, CallForm form);
 
 // `count` items of `type`; or, where the call has a block for each rank, that many per block; or,
 // in a v form, `blocks`, whose displacements are in bytes.
@@ -126,11 +74,18 @@ struct Call {
     site = other.site;
   }
 
+  // For a function that is out of line. A call whose address nobody has can stay in registers.
+  [[gnu::always_inline]] Call Copy() const {
+    Call copy;
+    copy.CopyFields(*this);
+    return copy;
+  }
+
   // Of a neighbourhood collective: what goes to destinations[block].
   Convertor OutgoingBlock(int block) const {
     return sends_one_block() ? send.Whole() : send.Block(block);
   }
-  bool sends_one_block() const { return collective <= Collective::kNeighborAllgatherv; }
+  bool sends_one_block() const { return TraitsOf(collective).input == Holds::kOneBlock; }
 
   Collective collective = Collective::kBarrier;
   bool in_place = false;

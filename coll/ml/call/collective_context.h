@@ -21,6 +21,9 @@ struct PieceId {
   size_t index;
 };
 
+struct ComparisonLog;
+struct ProfileLog;
+
 class CollectiveContext : public LocallyCounted, public ListNode<CollectiveContext> {
  public:
   CollectiveContext(LocalRef<Team> team, uint64_t context_id)
@@ -64,8 +67,10 @@ class CollectiveContext : public LocallyCounted, public ListNode<CollectiveConte
   // Numbers the neighbourhood calls apart from the others, since a rank without edges may leave
   // them out. Made by the first of them.
   LocalRef<CollectiveContext> edges;
-  bool internal = false;          // The diagnostics' own, whose calls they do not look at.
-  std::shared_ptr<void> profile;  // What a profile or a comparison keeps for it.
+  bool internal = false;  // The diagnostics' own, whose calls they do not look at.
+  // What a profile and a comparison keep for it.
+  std::shared_ptr<ProfileLog> profile;
+  std::shared_ptr<ComparisonLog> comparison;
 
  private:
   LocalRef<Team> team_;

@@ -45,35 +45,29 @@ absl::Status CheckWithoutKernel(const char* call_name, Operator kind, const Data
   return absl::OkStatus();
 }
 
-absl::Status CheckBlocks(const Buffer& buffer, const Call& call, int rank, int ranks) {
-  if (buffer.blocks.size() != static_cast<size_t>(ranks)) {
-    return Refuse(Fault::kCount, call.name, buffer.blocks.size(), " counts for ", ranks, " ranks");
+absl::Status CheckBlocks(const void* base, std::span<const Datatype::Block> blocks, int peers,
+                         const char* call_name) {
+  if (std::ssize(blocks) != peers) {
+    return Refuse(Fault::kCount, call_name, blocks.size(), " counts for ", peers, " ranks");
   }
-  // The blocks of a reduce-scatter lie in its input, and a rank with no share needs no output.
-  const bool describes_input = call.collective == Collective::kReduceScatter && !call.in_place;
-  absl::Status status;
-  for (int r = 0; r < ranks; ++r) {
-    const Datatype::Block& block = buffer.blocks[r];
-    const void* base =
-        Convertor::Displace(describes_input ? call.send.base : buffer.base, block.displacement);
-    status.Update(CheckItems(base, block.count, *block.type, call.name));
-    if (describes_input && r == rank) {
-      status.Update(CheckItems(buffer.base, block.count, *block.type, call.name));
-    }
+  for (const auto& [displacement, count, type] : blocks) {
+    absl::Status status =
+        CheckItems(Convertor::Displace(base, displacement), count, *type, call_name);
+    if (!status.ok()) return status;
   }
-  return status;
+  return absl::OkStatus();
 }
 
 absl::Status CheckOnEdges(const Call& call) {
   if (call.neighbors == nullptr)
     return Refuse(Fault::kArgument, call.name, "the communicator has no neighbours or grid");
   if (call.in_place) return Refuse(Fault::kBuffer, call.name, "it cannot work in place");
+  const Neighborhood& neighbors = *call.neighbors;
   absl::Status status;
-  if (call.neighbors->sends())
-    status = CheckBuffer(call.send, call, 0, static_cast<int>(call.neighbors->destinations.size()));
-  if (call.neighbors->receives())
-    status.Update(
-        CheckBuffer(call.receive, call, 0, static_cast<int>(call.neighbors->sources.size())));
+  if (neighbors.sends())
+    status = CheckBuffer(call.send, static_cast<int>(neighbors.destinations.size()), call.name);
+  if (neighbors.receives())
+    status.Update(CheckBuffer(call.receive, static_cast<int>(neighbors.sources.size()), call.name));
   return status;
 }
 

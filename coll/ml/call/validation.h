@@ -16,7 +16,8 @@ inline constexpr size_t kMaxBytes = size_t{1} << 47;
 [[gnu::cold]] absl::Status HugeCount(const char* call_name, size_t count);
 [[gnu::cold]] absl::Status NullBuffer(const char* call_name, size_t count);
 absl::Status CheckWithoutKernel(const char* call_name, Operator kind, const Datatype& type);
-absl::Status CheckBlocks(const Buffer& buffer, const Call& call, int rank, int ranks);
+absl::Status CheckBlocks(const void* base, std::span<const Datatype::Block> blocks, int peers,
+                         const char* call_name);
 absl::Status CheckOnEdges(const Call& call);
 
 [[gnu::always_inline]] inline absl::Status CheckItems(const void* base, size_t count,
@@ -32,11 +33,11 @@ absl::Status CheckOnEdges(const Call& call);
   return absl::OkStatus();
 }
 
-[[gnu::always_inline]] inline absl::Status CheckBuffer(const Buffer& buffer, const Call& call,
-                                                       int rank, int ranks) {
-  if (!buffer.blocks.empty()) return CheckBlocks(buffer, call, rank, ranks);
+[[gnu::always_inline]] inline absl::Status CheckBuffer(const Buffer& buffer, int peers,
+                                                       const char* call_name) {
+  if (!buffer.blocks.empty()) return CheckBlocks(buffer.base, buffer.blocks, peers, call_name);
   if (buffer.type == nullptr) return absl::OkStatus();
-  return CheckItems(buffer.base, buffer.count, *buffer.type, call.name);
+  return CheckItems(buffer.base, buffer.count, *buffer.type, call_name);
 }
 
 [[gnu::always_inline]] inline absl::Status CheckReduction(const Call& call, int rank, int ranks) {
@@ -46,11 +47,14 @@ absl::Status CheckOnEdges(const Call& call);
         !status.ok())
       return status;
   }
-  if (!call.receive.blocks.empty()) return CheckBlocks(call.receive, call, rank, ranks);
   const void* input = call.in_place ? call.receive.base : call.send.base;
-  const bool gets_result = call.collective == Collective::kReduce
-                               ? rank == call.root
-                               : call.collective != Collective::kExscan || rank != 0;
+  // The blocks of a reduce-scatter lie in its input, and a rank with no share needs no output.
+  if (const std::span shares = call.receive.blocks; !shares.empty()) {
+    const absl::Status status = CheckBlocks(input, shares, ranks, call.name);
+    return status.ok() ? CheckItems(call.receive.base, shares[rank].count, type, call.name)
+                       : status;
+  }
+  const bool gets_result = GetsResult(call.collective, rank, call.root);
   const void* null_if_any = gets_result && input != nullptr ? call.receive.base : input;
   return CheckItems(null_if_any, call.receive.count, type, call.name);
 }
@@ -61,16 +65,16 @@ absl::Status CheckOnEdges(const Call& call);
   if (IsRooted(call.collective)) {
     if (call.root < 0 || call.root >= ranks)
       return validation::BadRoot(call.name, call.root, ranks);
-    if (call.in_place && rank != call.root && call.collective != Collective::kBcast) {
+    if (call.in_place && rank != call.root && TraitsOf(call.collective).input != Holds::kNothing) {
       return validation::InPlaceOffRoot(call.name);
     }
   }
   if (Reduces(call.collective)) return validation::CheckReduction(call, rank, ranks);
-  if (IsNeighborhood(call.collective)) return validation::CheckOnEdges(call);
-  if (absl::Status status = validation::CheckBuffer(call.send, call, rank, ranks); !status.ok()) {
+  if (IsNeighborhood(call.collective)) return validation::CheckOnEdges(call.Copy());
+  if (absl::Status status = validation::CheckBuffer(call.send, ranks, call.name); !status.ok()) {
     return status;
   }
-  return validation::CheckBuffer(call.receive, call, rank, ranks);
+  return validation::CheckBuffer(call.receive, ranks, call.name);
 }
 
 // A buffer without blocks.
