@@ -86,7 +86,39 @@ int Progress::OnNativeProgress() {
   Progress& self = session->progress;
   if (self.polling_native_.test(std::memory_order_relaxed)) return 0;
   const EngineGuard guard(self.scheduler_);
-  return !self.scheduler_.idle() && self.scheduler_.Advance() ? 1 : 0;
+  const bool moved = !self.scheduler_.idle() && self.scheduler_.Advance();
+  for (Wakeup& wakeup : self.wakeups_) wakeup.CompleteIfDue();
+  return moved ? 1 : 0;
+}
+
+Wakeup::Wakeup(Requests requests) : requests_(requests) {
+  const auto query = [](void*, MPI_Status*) -> int { return MPI_SUCCESS; };
+  const auto cancel = [](void*, int) -> int { return MPI_SUCCESS; };
+  const auto free = [](void* state) -> int {
+    static_cast<Wakeup*>(state)->freed_ = true;
+    return MPI_SUCCESS;
+  };
+  {
+    const ScopedUnlock unlocked(session->scheduler);
+    PMPI_Grequest_start(query, free, cancel, this, &handle_);
+  }
+  session->progress.wakeups_.PushBack(*this);
+}
+
+Wakeup::~Wakeup() {
+  Unlink();
+  if (freed_) return;
+  const ScopedUnlock unlocked(session->scheduler);
+  if (!completed_) PMPI_Grequest_complete(handle_);
+  PMPI_Request_free(&handle_);
+}
+
+void Wakeup::CompleteIfDue() {
+  int index = 0;
+  if (completed_ || FindComplete({CompletionCall::kAny, false}, requests_, {&index, 1}) != 1)
+    return;
+  completed_ = true;
+  PMPI_Grequest_complete(handle_);
 }
 
 }  // namespace tutti::core::mpi

@@ -5,10 +5,30 @@
 #include <atomic>
 
 #include "base/clock.h"
+#include "base/intrusive_list.h"
 #include "coll/sched/scheduler.h"
 #include "mpi/native.h"
+#include "request/completion.h"
 
 namespace tutti::core::mpi {
+
+// A native request that completes as soon as one of the engine's `requests` does, through Open
+// MPI's hook. It lets the native MPI_Waitany wait for both kinds. Made and destroyed under the
+// engine lock.
+class Wakeup : public ListNode<Wakeup> {
+ public:
+  explicit Wakeup(Requests requests);
+  ~Wakeup();
+
+  MPI_Request handle() const { return handle_; }
+  void CompleteIfDue();
+
+ private:
+  const Requests requests_;
+  MPI_Request handle_ = MPI_REQUEST_NULL;
+  bool completed_ = false;
+  bool freed_ = false;
+};
 
 class Progress {
  public:
@@ -31,6 +51,8 @@ class Progress {
   MPI_Request always_complete() const { return sent_to_nobody_; }
 
  private:
+  friend Wakeup;
+
   static constexpr unsigned kCallsBetweenDrives = 64;
 
   // These two run without the engine lock.
@@ -43,6 +65,7 @@ class Progress {
   MPI_Request never_matched_ = MPI_REQUEST_NULL;
   MPI_Request sent_to_nobody_ = MPI_REQUEST_NULL;
   std::atomic_flag polling_native_;
+  IntrusiveList<Wakeup, Wakeup> wakeups_;
 };
 
 }  // namespace tutti::core::mpi

@@ -11,6 +11,7 @@ Session::Session(Engine& started, MPI_Comm quiet, Driver its_driver)
       completion(engine.completion()),
       counting(engine.settings().stats && engine.world().rank() == 0),
       driver(its_driver),
+      interleaves(driver != Driver::kNativeHook && scheduler.crowded()),
       looks_closer(engine.settings().compare || engine.collectives().has_native_rules()),
       tokens(scheduler),
       communicators(engine),

@@ -79,6 +79,9 @@ struct alignas(kCacheLine) Session {
   Completion& completion;
   const bool counting;
   const Driver driver;
+  // Without a hook, a native wait leaves the engine to the progress thread. That is slow to get a
+  // crowded core, and the ranks that need this one spin meanwhile.
+  const bool interleaves;
   bool looks_closer;
   bool beside_mpi_sessions = false;
   Tokens tokens;

@@ -45,13 +45,30 @@ Batch::Batch(const Completing& given) : given_(given) {
 int Batch::Complete() {
   if (!given_.sound()) return PassToNative(given_);
   if (!has_native_) session->progress.DriveNativeNowAndThen();
-  if (!has_native_ || !given_.call.waits || !given_.call.picks()) return CompleteOnce(given_);
+  if (!given_.call.waits) return CompleteOnce(given_);
+  if (given_.call.picks()) return has_native_ ? WaitForEither() : CompleteOnce(given_);
+  if (session->interleaves) {
+    // Only for a while: MPICH advances a file's request only in the calls that are given it.
+    const Instant deadline = Clock::now() + std::chrono::milliseconds(10);
+    while (CompleteTokens({CompletionCall::kAll, false}) != 0 && Clock::now() < deadline) {
+      session->progress.DriveNative();
+    }
+  }
+  return CompleteOnce(given_);
+}
+
+// Neither library can wait for the other's requests, so this is a series of tests. But Open MPI 4's
+// MPI_Testany drops the error of a persistent request.
+int Batch::WaitForEither() {
   if (std::ranges::none_of(requests_, &Request::started)) return PassToNative(given_);
-  // Neither library can wait for the other's requests, so a wait for either is a series of tests.
+  if (native_is_open_mpi && given_.call.scope == CompletionCall::kAny) {
+    const int code = PassToNative(given_, Wakeup(requests_).handle());
+    if (code != MPI_SUCCESS || *given_.indices != positions_[0]) return code;
+    has_native_ = false;
+    return CompleteOnce(given_);
+  }
   int flag = 0;
-  Completing test = given_;
-  test.call.waits = false;
-  if (test.answer == nullptr) test.answer = &flag;
+  const Completing test = given_.AsTest(flag);
   int code = CompleteOnce(test);
   while (code == MPI_SUCCESS && test.found() == kNoneComplete) code = CompleteOnce(test);
   return code;
@@ -96,12 +113,13 @@ int Batch::CompleteTokens(CompletionCall call) {
 }
 
 // A pending token must keep MPI_Testall from completing the others.
-int Batch::PassToNative(const Completing& given) {
+int Batch::PassToNative(const Completing& given, MPI_Request first_stand_in) {
   const bool blocks = given.entry() == Entry::MPI_Testall;
   for (size_t i = 0; i < requests_.size(); ++i) {
     given.handles[positions_[i]] =
         blocks && requests_[i]->pending() ? session->progress.never_complete() : MPI_REQUEST_NULL;
   }
+  if (first_stand_in != MPI_REQUEST_NULL) given.handles[positions_[0]] = first_stand_in;
   // An error handler may throw.
   const absl::Cleanup restore = [&] {
     for (size_t i = 0; i < tokens_.size(); ++i) given.handles[positions_[i]] = tokens_[i]->handle;

@@ -47,9 +47,10 @@ class Batch {
   template <class T>
   using List = absl::InlinedVector<T, 8>;
 
+  int WaitForEither();
   int CompleteOnce(const Completing& given);
   int CompleteTokens(CompletionCall call);
-  int PassToNative(const Completing& given);
+  int PassToNative(const Completing& given, MPI_Request first_stand_in = MPI_REQUEST_NULL);
   // Adds tokens to the statuses that the native MPI has filled, and returns the code for both.
   int ConcludeSeveral(const Completing& given, int code, int picked);
 

@@ -1,5 +1,7 @@
-// The eight test and wait calls. One that has no token among its requests reaches the native MPI as
-// the program made it, bad arguments included.
+// The eight test and wait calls. As a rule, one that has no token among its requests reaches the
+// native MPI as the program made it, bad arguments included.
+
+#include <optional>
 
 #include "mpi/calls/batch.h"
 
@@ -42,15 +44,46 @@ namespace {
   return Batch(given).Complete();
 }
 
-[[gnu::always_inline]] inline int CompleteIfAnyToken(const Completing& given) try {
-  Session& state = *session;
-  const EngineGuard guard(state.scheduler);
+[[gnu::always_inline]] inline int CompleteIfAnyToken(Session& state, const Completing& given) {
   if (given.call.scope == CompletionCall::kOne && given.sound()) {
     Token* token = state.tokens.FindIssued(*given.handles);
     return token != nullptr ? CompleteToken(state, *token, *given.handles, given) : kLeftToNative;
   }
   const std::span handles(given.handles, given.count);
   return state.tokens.AnyIssued(handles) ? CompleteArray(given) : kLeftToNative;
+}
+
+// See Session::interleaves. A test advances both libraries, and a wait is a series of those for as
+// long as the engine has work. Not MPI_Waitall: MPICH's MPI_Testall fails on its own persistent
+// collectives, and returns at the first error.
+[[gnu::noinline]] int Interleave(const Completing given) {
+  Session& state = *session;
+  std::optional<BlockingCall> watched;
+  if (given.call.waits) watched.emplace(given.entry(), given.site, MPI_COMM_NULL);
+  int flag = 0;
+  const Completing test = given.AsTest(flag);
+  const bool testable = given.sound() && given.entry() != Entry::MPI_Waitall;
+  while (testable && !state.scheduler.idle()) {
+    int code = CompleteIfAnyToken(state, test);
+    const bool all_native = code == kLeftToNative;
+    if (all_native) {
+      const ScopedUnlock unlocked(state.scheduler);
+      code = test.PassTo(*native_functions);
+    }
+    if (code != MPI_SUCCESS || test.found() != kNoneComplete) return code;
+    if (all_native) state.scheduler.Test();
+    if (!given.call.waits) return code;
+  }
+  return CompleteIfAnyToken(state, given);
+}
+
+[[gnu::always_inline]] inline int OfferRequests(const Completing& given) try {
+  Session& state = *session;
+  const EngineGuard guard(state.scheduler);
+  if (state.interleaves) [[unlikely]] {
+    return Interleave(given);
+  }
+  return CompleteIfAnyToken(state, given);
 } catch (const std::bad_alloc&) {
   return session->FailForLackOfMemory(MPI_COMM_WORLD);
 }
@@ -58,7 +91,7 @@ namespace {
 [[gnu::always_inline]] inline int CompleteRequests(const Completing& given) {
   if (any_token_out.load(std::memory_order_relaxed) && given.count > 0 &&
       given.handles != nullptr) {
-    const int code = CompleteIfAnyToken(given);
+    const int code = OfferRequests(given);
     if (code != kLeftToNative) return code;
   }
   if (!given.call.waits) return given.PassTo(*native_functions);

@@ -37,6 +37,12 @@ struct Completing {
     return CallIn(table, entry(), count, handles, answer, indices, statuses);
   }
 
+  // The test call that goes with a wait call.
+  Completing AsTest(int& flag) const {
+    return {
+        {call.scope, false}, count, handles, statuses, answer != nullptr ? answer : &flag, indices};
+  }
+
   // Otherwise it is for the native MPI to refuse.
   [[gnu::always_inline]] bool sound() const {
     return count >= 0 && (handles != nullptr || count == 0) &&

@@ -14,6 +14,14 @@ TEST_P(DropIn, StaysInStepWhenOnlySomeRanksRefuseACall) {
       PassedOnEngine(Run({Program(), "refused-on-some:"}, {}, GetParam().ranks), {"MPI_Gatherv"}));
 }
 
+TEST_P(DropIn, CompletesMixedRequestsWhenCrowdedAndWithoutAHook) {
+  if (HasProgressHook()) GTEST_SKIP() << "this MPI has one";
+  EXPECT_TRUE(PassedOnEngine(
+      Run({"taskset", "-c", "0", Program(), "mixed-arrays", "native-error-in-mixed-array",
+           "native-errors-keep-their-handler", "persistent-requests", "file-request", "crossed:"}),
+      {"MPI_Ibarrier engine="}));
+}
+
 TEST_P(DropIn, EndsAJobInWhichOnlySomeRanksHaveTutti) {
   if (!PrefixOf(GetParam().launcher).empty() || kSanitized) GTEST_SKIP() << "it takes ten seconds";
   const Outcome outcome = Run(OnRankOne("unset LD_PRELOAD", Program() + " first-collective:"));

@@ -130,6 +130,24 @@ void ARankThatNeverWaitsDrivesNative() {
   }
 }
 
+// Rank 0 waits for a message that is sent only after the collective, which so has to advance within
+// that wait.
+void NativeWaitAdvancesACollective() {
+  for (const bool testing : {false, true}) {
+    Ints sums(100'000, 1);
+    MPI_Request collective = MPI_REQUEST_NULL;
+    MPI_Request message = MPI_REQUEST_NULL;
+    MPI_Iallreduce(MPI_IN_PLACE, sums.data(), static_cast<int>(sums.size()), MPI_INT, MPI_SUM,
+                   MPI_COMM_WORLD, &collective);
+    if (Rank() == 0) MPI_Irecv(nullptr, 0, MPI_INT, 1, 0, MPI_COMM_WORLD, &message);
+    for (int done = 0; testing && done == 0;) MPI_Test(&message, &done, MPI_STATUS_IGNORE);
+    Wait(message);
+    Wait(collective);
+    if (Rank() == 1) MPI_Send(nullptr, 0, MPI_INT, 0, 0, MPI_COMM_WORLD);
+    Check(sums == Ints(sums.size(), Size()));
+  }
+}
+
 // A sleeper would hold up the one-sided operations that are aimed at it.
 void AWaiterNeverSleeps() {
   const auto sleeps = [] {
@@ -180,6 +198,7 @@ std::vector<Case> ProgressCases() {
           {"collectives-drive-native", CollectivesDriveNative},
           {"never-waits", ARankThatNeverWaitsDrivesNative},
           {"file-request", FileRequestInMixedArray},
+          {"crossed:", NativeWaitAdvancesACollective},
           {"crowded:", AWaiterNeverSleeps}};
 }
 
