@@ -73,6 +73,11 @@ void RefusedOnSomeRanks() {
   const int code =
       MPI_Scatter(ones.data(), 1, MPI_INT, MPI_IN_PLACE, 1, MPI_INT, 0, MPI_COMM_WORLD);
   Check(ClassOf(code) == (Rank() == 0 ? MPI_SUCCESS : MPI_ERR_BUFFER));
+  // What the others have sent and nobody takes is in the way of no later call.
+  for (Ints sums(20'000); sums[0] < 300; ++sums[0]) {
+    MPI_Allreduce(MPI_IN_PLACE, sums.data(), static_cast<int>(sums.size()), MPI_INT, MPI_MAX,
+                  MPI_COMM_WORLD);
+  }
   Exercise(MPI_COMM_WORLD);
   // What every rank would refuse changes nothing, so one may try it alone.
   if (Rank() == 0) {
