@@ -26,24 +26,28 @@ struct Parcel {
   uint32_t bytes;
 };
 
-// Calls `for_each(add)` twice, which calls `add(bin, label, block)` for each parcel.
-template <class ForEach>
-std::span<const std::byte> SortParcels(HostStage& stage, size_t bins, const ForEach& for_each) {
+struct LooseParcel {
+  Parcel label;
+  uint32_t bin;
+  Convertor block;
+};
+
+inline std::span<const std::byte> SortParcels(HostStage& stage, size_t bins,
+                                              std::span<const LooseParcel> parcels) {
   const std::span ends = stage.ScratchArray<uint32_t>(bins + 1);
   std::ranges::fill(ends, 0);
   ends.front() = ends.size_bytes();
-  for_each(
-      [&](size_t bin, const Parcel& label, const Convertor&) { ends[bin + 1] += label.size(); });
+  for (const LooseParcel& parcel : parcels) ends[parcel.bin + 1] += parcel.label.size();
   std::partial_sum(ends.begin(), ends.end(), ends.begin());
   const std::span sorted(stage.Scratch(ends.back()), ends.back());
   std::memcpy(sorted.data(), ends.data(), ends.size_bytes());
-  for_each([&](size_t bin, const Parcel& label, const Convertor& block) {
+  for (const auto& [label, bin, block] : parcels) {
     std::byte* place = &sorted[std::exchange(ends[bin], ends[bin] + label.size())];
-    std::memset(place + label.size() - alignof(Parcel), 0,
-                alignof(Parcel));  // The padding is sent too.
+    // The padding is sent too.
+    std::memset(place + label.size() - alignof(Parcel), 0, alignof(Parcel));
     std::memcpy(place, &label, sizeof label);
     if (label.bytes != Parcel::kDirect) block.Pack(0, {place + sizeof label, label.bytes});
-  });
+  }
   return sorted;
 }
 

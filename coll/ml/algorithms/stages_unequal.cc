@@ -38,44 +38,40 @@ class OwnBlocks {
   Convertor From(int position) const { return BlockOf(call_.receive, position); }
   int WorldRankAt(int position) const { return path_.world_rank_at[position]; }
 
-  // Calls `function(label, block)` for what this rank sends to the others.
-  template <class Function>
-  void ForEachOutgoing(const Function& function) const {
-    for (int to = receivers.first; sends() && to < receivers.end; ++to) {
-      if (to == own()) continue;
+  // Fills `outgoing`, with a bin for each receiver.
+  [[gnu::flatten]] void ListOutgoing(HostStage& stage) {
+    if (!sends()) return;
+    const std::span all = stage.ScratchArray<LooseParcel>(receivers.size());
+    const std::span sizes = (swaps() ? call_.receive : call_.send).blocks;
+    size_t count = 0;
+    for (int to = receivers.first; to < receivers.end; ++to) {
+      if (to == own() || (!sizes.empty() && sizes[path_.RankAt(to)].count == 0)) continue;
       const Convertor block = To(to);
       if (block.size() == 0) continue;
-      function(
-          Parcel{own(), to,
-                 block.size() > limit_ ? Parcel::kDirect : static_cast<uint32_t>(block.size())},
-          block);
+      const bool is_direct = block.size() > limit_;
+      any_is_direct |= is_direct;
+      all[count++] = {
+          {own(), to, is_direct ? Parcel::kDirect : static_cast<uint32_t>(block.size())},
+          static_cast<uint32_t>(to - receivers.first),
+          block};
     }
+    outgoing = all.first(count);
   }
 
   Interval senders;
   Interval receivers;
+  std::span<LooseParcel> outgoing;  // To the others.
   bool any_is_direct = false;
 
  private:
   Convertor BlockOf(const Buffer& buffer, int position) const {
-    return buffer.blocks.empty() ? buffer.Whole() : buffer.Block(path_.rank_at[position]);
+    return buffer.blocks.empty() ? buffer.Whole() : buffer.Block(path_.RankAt(position));
   }
 
   const Call& call_;
   const LevelPath& path_;
   size_t limit_;
 };
-
-template <class BinFor>
-std::span<const std::byte> SortOutgoing(HostStage& stage, OwnBlocks& blocks, size_t bins,
-                                        const BinFor& bin_for) {
-  return SortParcels(stage, bins, [&](const auto& add) {
-    blocks.ForEachOutgoing([&](const Parcel& label, const Convertor& block) {
-      blocks.any_is_direct |= label.bytes == Parcel::kDirect;
-      add(bin_for(label.receiver), label, block);
-    });
-  });
-}
 
 Pass& OfferParcels(HostStage& stage, std::span<const std::byte> sorted,
                    std::span<const Share> readers) {
@@ -91,34 +87,45 @@ void SendDirectBlocks(Fragment& fragment, const OwnBlocks& blocks, Step& step) {
   const Flow flow = blocks.receivers.size() == 1 ? Flow::kOneWay : Flow::kBothWays;
   // From the next rank on, or all would send to the same one at once.
   for (const bool after : {true, false}) {
-    blocks.ForEachOutgoing([&](const Parcel& label, const Convertor& block) {
+    for (const auto& [label, bin, block] : blocks.outgoing) {
       if (label.bytes == Parcel::kDirect && (label.receiver > label.sender) == after)
         fragment.Send(step, blocks.WorldRankAt(label.receiver), block, flow);
-    });
+    }
   }
 }
 
+// All read all posts, since a receiver may have room for a block that turns out empty. So only the
+// post's size differs from call to call.
+Pass& PassAmongAll(HostStage& stage, std::span<const std::byte> sorted) {
+  const auto make = [&grid = stage.grid()](PiecePlan& plan) {
+    Pass& pass = plan.storage.emplace_back();
+    pass.Begin(grid, 0);
+    pass.Offer(kAnySize, grid.everyone.Whole(kAnySize.end));
+    for (const Board::Peer& peer : grid.members()) {
+      if (peer.rank != pass.own_rank) pass.Expect(peer, kAnySize, kAnySize, 0);
+    }
+  };
+  Pass& pass = stage.NextPass();
+  pass = stage.fragment().descriptor().plans().Find({}, {}, make)->storage.back();
+  pass.posted = {0, sorted.size()};
+  stage.Hold(sorted.data());
+  return pass;
+}
+
 // Receivers read the senders' posts. With a root, ranks without a block take no part.
-Pass& PassWithinHost(HostStage& stage, OwnBlocks& blocks) {
-  const HostGrid& grid = stage.grid();
-  const std::span sorted =
-      blocks.sends() ? SortOutgoing(stage, blocks, blocks.receivers.size(),
-                                    [&](int receiver) { return receiver - blocks.receivers.first; })
-                     : std::span<const std::byte>();
-  std::span<const Share> readers = grid.everyone.shares;
-  if (blocks.is_rooted()) {
-    const std::span shares =
-        stage.ScratchArray<Share>(blocks.sends() ? blocks.receivers.size() : 0);
-    size_t count = 0;
-    blocks.ForEachOutgoing([&](const Parcel& label, const Convertor&) {
-      shares[count++] = {{0, 1}, grid.members().subspan(label.receiver, 1)};
-    });
-    readers = shares.first(count);
-  }
+Pass& PassWithinHost(HostStage& stage, const OwnBlocks& blocks) {
+  const std::span members = stage.grid().members();
+  const std::span sorted = blocks.sends()
+                               ? SortParcels(stage, blocks.receivers.size(), blocks.outgoing)
+                               : std::span<const std::byte>();
+  if (!blocks.is_rooted()) return PassAmongAll(stage, sorted);
+  const std::span readers = stage.ScratchArray<Share>(blocks.outgoing.size());
+  for (size_t i = 0; i < readers.size(); ++i)
+    readers[i] = {{0, 1}, members.subspan(blocks.outgoing[i].label.receiver, 1)};
   Pass& pass = OfferParcels(stage, sorted, readers);
   for (int from = blocks.senders.first; blocks.receives() && from < blocks.senders.end; ++from) {
-    if (from != blocks.own() && (!blocks.is_rooted() || blocks.From(from).size() != 0))
-      pass.Expect(grid.members()[from], kAnySize, kAnySize, 0);
+    if (from != blocks.own() && blocks.From(from).size() != 0)
+      pass.Expect(members[from], kAnySize, kAnySize, 0);
   }
   return pass;
 }
@@ -172,14 +179,14 @@ class ParcelLanes {
       if (Serves(lane.group, receiving_hosts_))
         shares[count++] = {{0, 1}, grid_.members().subspan(lanes_.MemberAt(lane), 1)};
     }
-    const auto bin_for = [&](int receiver) {
-      const int host = grid_.HostAt(receiver);
-      return BinFor(host,
-                    plan_.slices == 1 ? 0 : LanesOf(host).SliceFor(receiver - grid_.StartOf(host)));
-    };
-    Pass& pass = OfferParcels(
-        stage_, SortOutgoing(stage_, blocks_, BinFor(receiving_hosts_.end, 0), bin_for),
-        shares.first(count));
+    for (LooseParcel& parcel : blocks_.outgoing) {
+      const int host = grid_.HostAt(parcel.label.receiver);
+      const int member = parcel.label.receiver - grid_.StartOf(host);
+      parcel.bin = BinFor(host, plan_.slices == 1 ? 0 : LanesOf(host).SliceFor(member));
+    }
+    Pass& pass =
+        OfferParcels(stage_, SortParcels(stage_, BinFor(receiving_hosts_.end, 0), blocks_.outgoing),
+                     shares.first(count));
     for (int m = 0; Serves(own_.group, receiving_hosts_) && m < grid_.positions().size(); ++m) {
       if (blocks_.senders.Contains(grid_.positions().first + m))
         pass.Expect(grid_.members()[m], kAnySize, kAnySize, 0);
@@ -233,14 +240,18 @@ Pass& ParcelLanes::PassToReceivers() {
   std::array<Share, 2> shares{};
   std::span<const std::byte> sorted;
   if (host_receives() && Serves(own_.group, sending_hosts_) && !stage_.failed()) {
-    sorted = SortParcels(stage_, grid_.members().size(), [&](const auto& add) {
-      const auto add_parcel = [&](const Parcel& parcel) {
-        add(parcel.receiver - first, parcel, Convertor(parcel.data(), parcel.bytes));
-      };
-      ForEachParcel(kept_, add_parcel);
-      for (const PooledBytes& message : arrived_)
-        ForEachParcel({message.data(), message.size()}, add_parcel);
-    });
+    size_t bytes = kept_.size();
+    for (const PooledBytes& message : arrived_) bytes += message.size();
+    const std::span parcels = stage_.ScratchArray<LooseParcel>(bytes / sizeof(Parcel));
+    size_t count = 0;
+    const auto add = [&](const Parcel& label) {
+      parcels[count++] = {
+          label, static_cast<uint32_t>(label.receiver - first), {label.data(), label.bytes}};
+    };
+    ForEachParcel(kept_, add);
+    for (const PooledBytes& message : arrived_)
+      ForEachParcel({message.data(), message.size()}, add);
+    sorted = SortParcels(stage_, grid_.members().size(), parcels.first(count));
     if (blocks_.receivers.size() == 1) {
       shares[0] = {{0, 1}, grid_.members().subspan(blocks_.receivers.first - first, 1)};
     } else if (blocks_.senders.size() == 1 && host_sends()) {
@@ -258,18 +269,19 @@ Pass& ParcelLanes::PassToReceivers() {
   return pass;
 }
 
-void Deliver(HostStage& stage, const OwnBlocks& blocks, Step& direct) {
+[[gnu::flatten]] void Deliver(HostStage& stage, const OwnBlocks& blocks, Step& direct) {
   Fragment& fragment = stage.fragment();
   const bool on_one_host = stage.grid().hosts() == 1;
   const size_t bin = on_one_host ? blocks.own() - blocks.receivers.first : stage.grid().member();
   // The bins are asked for together, so that their misses overlap.
-  for (const std::byte* sorted : stage.collected())
-    __builtin_prefetch(sorted + bin * sizeof(uint32_t));
-  for (const std::byte* sorted : stage.collected()) __builtin_prefetch(BinOf(sorted, bin).data());
-  for (const std::byte* sorted : stage.collected()) {
+  const std::span posts = stage.collected();
+  const bool expects_all = on_one_host && blocks.is_rooted();
+  for (const std::byte* sorted : posts) __builtin_prefetch(sorted + bin * sizeof(uint32_t));
+  for (const std::byte* sorted : posts) __builtin_prefetch(BinOf(sorted, bin).data());
+  for (const std::byte* sorted : posts) {
     const std::span parcels = BinOf(sorted, bin);
     // Its root does not count this rank among the readers.
-    if (parcels.empty() && on_one_host && blocks.is_rooted())
+    if (parcels.empty() && expects_all)
       return fragment.FailMismatched(blocks.WorldRankAt(blocks.senders.first), 0,
                                      blocks.From(blocks.senders.first).size());
     ForEachParcel(parcels, [&](const Parcel& parcel) {
@@ -294,6 +306,7 @@ Task UnequalBlocksInStages(Fragment& fragment) {
   const size_t largest = std::min(descriptor.size().length, descriptor.network().merged_bytes);
   const size_t bytes = blocks.sends() ? largest * blocks.receivers.size() : 0;
   co_await stage.Enter(1 + bytes, bytes);
+  blocks.ListOutgoing(stage);
   Step direct(fragment.scheduler());
   if (!descriptor.call().in_place && blocks.sends() && blocks.receivers.Contains(blocks.own()))
     direct.Include(fragment.Copy(blocks.To(blocks.own()), blocks.From(blocks.own())));

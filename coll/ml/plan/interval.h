@@ -16,13 +16,15 @@ struct Interval {
 };
 
 // An interval cut into at most `radix` nearly equal parts. They are as few as can be without adding
-// a step to the recursion, so that all its steps have about the same width: 32 is 6 x 6, not 16
-// x 2.
+// a step to the recursion, so that all its steps have about the same width; but equal, if a few
+// more can be. 32 is 8 x 4, not 16 x 2.
 class Partition {
  public:
   Partition(Interval whole, int radix) : whole_(whole), size_(std::min(radix, whole.size())) {
     const int steps = StepsFor(radix);
-    while (size_ > 2 && StepsFor(size_ - 1) == steps) --size_;
+    for (int fewer = size_ - 1; fewer >= 2 && StepsFor(fewer) == steps; --fewer) {
+      if (whole.size() % fewer == 0 || whole.size() % size_ != 0) size_ = fewer;
+    }
   }
 
   int size() const { return size_; }

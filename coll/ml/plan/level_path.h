@@ -26,6 +26,8 @@ struct LevelInfo {
 struct LevelPath {
   LevelPath(const Tree& tree, const CompactList& world_ranks, int rank);
 
+  int RankAt(int at) const { return in_rank_order ? at : rank_at[at]; }
+
   std::vector<LevelInfo> levels;  // From the innermost group to the root.
   Scope scope;                    // The narrowest that all the ranks share.
   int position;                   // This rank's, in the tree's order.

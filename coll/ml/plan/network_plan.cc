@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "coll/ml/plan/interval.h"
 #include "transport/board.h"
 
 namespace tutti::core {
@@ -55,8 +56,11 @@ class Planner {
           if (rounds > most || (has_blocks() && !splits)) continue;
           const int width = radix == 0 ? RadixFor(shape_.hosts, rounds)
                                        : std::max(radix, RadixFor(shape_.hosts, most));
-          const NetworkPlan plan = InRounds(std::min(width, std::max(shape_.hosts, 2)), splits);
-          if (plan.micros < best.micros) best = plan;
+          // A slightly wider round may divide the hosts evenly.
+          for (int wider = width; wider <= (radix == 0 ? width + width / 3 : width); ++wider) {
+            const NetworkPlan plan = InRounds(std::min(wider, std::max(shape_.hosts, 2)), splits);
+            if (plan.micros < best.micros) best = plan;
+          }
         }
       }
     }
@@ -124,9 +128,13 @@ class Planner {
     const int lanes = std::min(plan.groups, shape_.ranks_per_host());
     auto bytes = static_cast<double>(piece_);
     double on_link = 0;
-    for (int round = 0; round < rounds; ++round) {
-      if (splits) bytes /= radix;
-      on_link += (radix - 1) * MessageMicros(bytes, lanes);
+    for (int hosts = shape_.hosts; hosts > 1;) {
+      const int runs = Partition({0, hosts}, radix).size();
+      // One host of a short run also stands in for the one that it lacks.
+      const int messages = runs - 1 + (splits || IsRooted(collective_) ? 0 : hosts % runs);
+      if (splits) bytes /= runs;
+      on_link += messages * MessageMicros(bytes, lanes);
+      hosts = (hosts + runs - 1) / runs;
     }
     if (splits && scans()) {
       // A piece is stored and forwarded at each level of the tree, on the way up and down.

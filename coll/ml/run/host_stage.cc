@@ -156,7 +156,8 @@ inline void HostStage::BeginPass(const Pass& pass) {
   const Extent all = pass_->posted;
   std::byte* copy = Scratch(all.size());
   CopyHeld(copy, Stores::kCached);
-  for (const auto& [presence, rank, part] : pass_->readers) {
+  for (const auto& [presence, rank, most] : pass_->readers) {
+    const Extent part = Overlap(most, all);
     fragment_.StartSend(sends_, rank, {copy + (part.first - all.first), part.size()},
                         Flow::kResults, fragment_.KeyOfStep(pass_->step));
   }

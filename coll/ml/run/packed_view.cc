@@ -21,7 +21,7 @@ namespace tutti::core {
                   first.type->IsContiguous(2);
   table[0] = 0;
   for (int at = 0; at < path.rank_at.size(); ++at) {
-    const Datatype::Block& block = buffer.blocks[path.in_rank_order ? at : path.rank_at[at]];
+    const Datatype::Block& block = buffer.blocks[path.RankAt(at)];
     const size_t bytes = block.count * block.type->size();
     is_dense &=
         bytes == 0 || block.displacement == first.displacement + static_cast<ptrdiff_t>(table[at]);
@@ -40,18 +40,19 @@ Offsets PackedView::blocks() const {
 // Calls `function(window, offset within the part)`.
 template <class Function>
 void PackedView::ForEachWindow(Extent part, const Function& function) const {
-  const CompactList& rank_at = fragment_->descriptor().path().rank_at;
+  const LevelPath& path = fragment_->descriptor().path();
+  const size_t offset = fragment_->piece().offset;
   const Offsets starts = blocks();
   const size_t* table = starts.table;
   size_t at = table == nullptr
                   ? part.first / starts.step
-                  : std::upper_bound(table, table + rank_at.size(), part.first) - table - 1;
+                  : std::upper_bound(table, table + path.rank_at.size(), part.first) - table - 1;
   for (size_t done = part.first; done < part.end; ++at) {
     const Extent block = starts.Of(at);
     const size_t bytes = std::min(block.end, part.end) - done;
     if (bytes == 0) continue;
-    const Convertor whole = buffer_->Block(rank_at[static_cast<int>(at)]);
-    function(whole.Slice(fragment_->piece().offset + done - block.first, bytes), done - part.first);
+    const Convertor whole = buffer_->Block(path.RankAt(static_cast<int>(at)));
+    function(whole.Slice(offset + done - block.first, bytes), done - part.first);
     done += bytes;
   }
 }
@@ -61,7 +62,7 @@ void PackedView::PackBlocks(Extent part, std::byte* to, Stores stores) const {
                 [&](const Convertor& window, size_t at) { PackWindow(window, to + at, stores); });
 }
 
-void PackedView::UnpackBlocks(Extent part, const std::byte* from) const {
+[[gnu::flatten]] void PackedView::UnpackBlocks(Extent part, const std::byte* from) const {
   ForEachWindow(part, [&](const Convertor& window, size_t at) {
     if (window.data() != from + at) window.Unpack(0, {from + at, window.size()});
   });
