@@ -86,11 +86,13 @@ class Planner {
         return shape_.hosts == 1
                    ? kPieceBytes / 4 * shape_.ranks
                    : std::clamp(for_messages, kPieceBytes,
-                                kPieceBytes * Clamp(shape_.fewest_on_a_host, kMaxGroups));
+                                kPieceBytes * Clamp(shape_.crowded ? 1 : shape_.fewest_on_a_host,
+                                                    kMaxGroups));
       case kAlltoall:  // A lane posts for all the ranks that are none.
         return 2 * kPieceBytes /
                Clamp(shape_.hosts == 1 ? 1 : shape_.ranks_per_host() / LanesToAll(), shape_.ranks);
       default:
+        if (shape_.crowded) return 2 * kPieceBytes;  // Each pass takes a turn on a core.
         return std::clamp(for_messages, kPieceBytes, 2 * kPieceBytes);
     }
   }
@@ -110,8 +112,8 @@ class Planner {
     const int rounds = RoundsFor(shape_.hosts, radix);
     NetworkPlan plan = {.radix = radix, .splits = splits, .crossings = rounds};
     const size_t message = std::max<size_t>(link_.message_bytes(), 1);
-    if (scans() || has_one_end()) {
-      // One lane, as a prefix and a root's buffer are each in one place.
+    if (scans() || has_one_end() || shape_.crowded) {
+      // One lane: a prefix and a root's buffer are each in one place, and crowded ranks take turns.
     } else if (splits) {
       plan.slices =
           Clamp(rounds == 1 ? piece_ / radix / message : 1, shape_.fewest_on_a_host / radix);

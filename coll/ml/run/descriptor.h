@@ -47,6 +47,7 @@ class Descriptor final : public ScheduledRequest {
   }
 
   // For the algorithms in stages.
+  bool in_one_piece() const { return in_one_piece_; }
   const HostGrid& grid() const { return *method_->grid; }
   const NetworkPlan& network() const { return method_->network; }
   PlanCache& plans() const { return method_->plans; }

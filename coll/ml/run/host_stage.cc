@@ -14,6 +14,10 @@ using namespace std::chrono_literals;
 // Covers cost a waiter some 15 ns for each missing post, so they come only after a far longer wait.
 constexpr unsigned kPollsBeforeCovers = 256;
 constexpr Duration kStallBeforeCovers = 8us;
+// A smaller piece never waits for its readers, as on any MPI.
+constexpr size_t kMaxEagerBytes = 8 << 10;
+// A smaller call is posted as it starts, in less time than waking a progress thread would take.
+constexpr size_t kMaxPostedAtStart = 128 << 10;
 // Taking a line back from a distant reader costs more than sending it through memory. Below this,
 // the fence that must follow costs more still.
 constexpr size_t kMinStreamedBytes = kPassBytes;
@@ -42,8 +46,9 @@ const HostGrid& HostStage::grid() const { return fragment_.descriptor().grid(); 
   index_ = id.index;
   signature_ = descriptor.signature();
   const Turn& turn = descriptor.turn();
-  return !is_bulky_ && turn.waiting.empty() && &descriptor.context().gate.line.front() == &turn &&
-         TryEnter();
+  const bool is_short = bytes_ <= kMaxPostedAtStart && descriptor.in_one_piece();
+  return (is_short || bytes_ <= kMaxEagerBytes) && turn.waiting.empty() &&
+         &descriptor.context().gate.line.front() == &turn && TryEnter();
 }
 
 // Room that an earlier piece of the context holds will come free. Any other might not, whatever
@@ -55,7 +60,7 @@ bool HostStage::TryEnter() {
   if (context.gate.running == Gate::kMaxRunning) return false;
   if (Board* board = messenger_.board(); room_ != 0 && board != nullptr) {
     lease_ = board->Lease(context.id(), index_, room_);
-    if (lease_ == Board::kNoLease && is_bulky_ && !board->IsLeased(index_) &&
+    if (lease_ == Board::kNoLease && bytes_ > kMaxEagerBytes && !board->IsLeased(index_) &&
         board->HasLeaseOf(context.id()) && !failed())
       return false;
   }

@@ -52,7 +52,7 @@ class HostStage final : public ListNode<HostStage>, private Resumable {
       HostStage& stage;
     };
     room_ = room;
-    is_bulky_ = bytes > kMaxEagerBytes;
+    bytes_ = bytes;
     return Awaiter{{}, *this};
   }
   // Await it last.
@@ -115,9 +115,6 @@ class HostStage final : public ListNode<HostStage>, private Resumable {
   friend class Descriptor;
   friend HostStages;
 
-  // A smaller piece is posted in the start call, and never waits for its readers, as on any MPI.
-  static constexpr size_t kMaxEagerBytes = 8 << 10;
-
   bool TryEnterAtOnce();
   bool TryEnter();
   void QueueUp(std::coroutine_handle<> waiter);
@@ -149,7 +146,7 @@ class HostStage final : public ListNode<HostStage>, private Resumable {
   Messenger& messenger_;
   Scheduler& scheduler_;
   size_t room_ = 0;
-  bool is_bulky_ = false;
+  size_t bytes_ = 0;
 
   uint64_t tag_ = 0;
   size_t index_ = 0;
