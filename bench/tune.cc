@@ -7,6 +7,7 @@
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_format.h"
 #include "base/error.h"
+#include "bench/link_fit.h"
 #include "coll/ml/tuning/rule_file.h"
 #include "coll/ml/tuning/selection.h"
 
@@ -150,8 +151,9 @@ void AddRules(const Rule& blank, const Contests& contests, std::vector<Rule>& ru
 
 absl::Status CheckFitness(const Results& results) {
   const auto refuse = [](const std::string& why) { return Error(Fault::kArgument, why); };
-  if (std::ranges::all_of(results.rows,
-                          [](const Row& row) { return row.is_default() && !row.mpi; })) {
+  if (!FitLink(results.rows) && std::ranges::all_of(results.rows, [](const Row& row) {
+        return row.is_default() && !row.mpi;
+      })) {
     return refuse("the sweep compares no choices; repeat it with, say, --algorithm each or --mpi");
   }
   if (results.rounds < kMinRounds) {
@@ -221,6 +223,8 @@ absl::Status Tuner::Add(const Profile& comparison) {
 
 std::vector<Rule> Tuner::Rules() const {
   std::vector<Rule> rules;
+  if (const std::optional<Link> link = FitLink(rows_))
+    rules.push_back({.link = link, .origin = "Fitted to the times between hosts."});
   for (const auto& [kind, sizes] : findings_) {
     for (const auto& [max_bytes, finding] : sizes) {
       if (finding.native_gain <= 0 || finding.seems_won) continue;

@@ -22,7 +22,7 @@ class Tuner {
 
   // Gives a rule where a variant beats the default by more than the noise, and loses by more than
   // the noise in no form, placement or kind of buffer. The MPI counts as a variant, which must beat
-  // Tutti's best. Of two rows for one case, the later holds.
+  // Tutti's best. Of two rows for one case, the later holds. Rows between hosts also give the link.
   absl::Status Add(const Results& sweep);
 
   // Gives a rule where the native MPI has shortened some run, and no run found Tutti faster.

@@ -4,6 +4,7 @@
 #include "absl/strings/str_replace.h"
 #include "base/error.h"
 #include "base/read_file.h"
+#include "bench/link_fit.h"
 #include "coll/ml/tuning/default_rules.h"
 #include "coll/ml/tuning/rule_file.h"
 #include "coll/ml/tuning/shadows.h"
@@ -94,6 +95,40 @@ TEST(BuiltInRules, FollowTheCostsOfTheLink) {
   EXPECT_FALSE(plan(32 << 10, shape, {.latency_us = 100}).splits);
 }
 
+TEST(TuningFile, GivesTheLinkOfAllCalls) {
+  const std::string text =
+      "version = 1\n[Link]\nlatency = '2.5 µs'\ngap = '1US'\nbandwidth = '2 gib/s'\n"
+      "[[rule]]\ncollective = 'barrier'\nhierarchy = 'hosts'\n";
+  EXPECT_EQ(Reading("version = 1\n" + Reading(text)), Reading(text));
+  const std::vector<Rule> rules = ParseRules(text, "t").value();
+  EXPECT_TRUE(ShadowWarnings(rules).empty());
+  const Selection selection =
+      Select(rules, Collective::kAllreduce, 8, {.ranks = 64, .hosts = 16}, Ordering::kAny);
+  EXPECT_EQ(selection.link, (Link{2.5, 1, (2U << 30) / 1e6}));
+  EXPECT_GT(selection.network.crossings, 1);
+}
+
+TEST(LinkFit, FindsTheConstantsBehindASweep) {
+  const Link truth = {.latency_us = 12, .gap_us = 2, .bytes_per_us = 3000};
+  std::vector<Row> rows;
+  for (const Collective collective : {Collective::kBcast, Collective::kAllreduce}) {
+    for (size_t bytes = 8; bytes <= 4 << 20; bytes *= 8) {
+      const Case what = {
+          .collective = collective, .shape = {.ranks = 64, .hosts = 16}, .bytes = bytes};
+      rows.push_back({.what = what,
+                      .choice = {FindAlgorithm(collective, "stages")},
+                      .tutti = {PlanNetwork(collective, bytes, what.shape, truth, 0).micros}});
+    }
+  }
+  const Link found = FitLink(rows).value_or(Link());
+  EXPECT_NEAR(found.latency_us / truth.latency_us, 1, 0.15);
+  EXPECT_NEAR(found.gap_us / truth.gap_us, 1, 0.15);
+  EXPECT_NEAR(found.bytes_per_us / truth.bytes_per_us, 1, 0.15);
+  EXPECT_FALSE(FitLink(std::span(rows).first(3)));  // No large call.
+  for (Row& row : rows) row.what.shape.crowded = true;
+  EXPECT_FALSE(FitLink(rows));
+}
+
 TEST(TuningFile, ErrorsNameTheLineAndWhatIsAllowed) {
   const std::string start = "version = 1\n[[rule]]\ncollective = 'bcast'\n";
   const std::tuple<std::string, const char*, const char*> cases[] = {
@@ -101,6 +136,10 @@ TEST(TuningFile, ErrorsNameTheLineAndWhatIsAllowed) {
       {"\nversion = 2\nnew_key = 1", "t:2: ", "only version = 1"},
       {"version = 1\n[rule]\n", "t:2: ", "[[rule]]"},
       {"version = 1\n[[rule]]\nroute = 'auto'", "t:2: ", "no collective"},
+      {"version = 1\n[[link]]\n", "t:2: ", "under [link]"},
+      {"version = 1\n[link]\nlatency = 2", "t:3: ", "with its unit"},
+      {"version = 1\n[link]\nbandwidth = '200 Gb/s'", "t:3: ", "GiB/s"},
+      {"version = 1\n[link]\nbandwidth = ''", "t:3: ", "GiB/s"},
       {start, "t:2: ", "chooses nothing"},
       {start + "algoritm = 'chain'", "t:4: ", "algorithm, hierarchy"},
       {start + "algorithm = 'direct'", "t:4: ", "binomial"},

@@ -75,6 +75,13 @@ constexpr Key kRuleKeys[] = {
     {"radix", [](auto& text, Rule& r) { return Set(r.level.radix, ParseRadix(text)); }},
 };
 
+constexpr Key kLinkKeys[] = {
+    {"latency", [](auto& text, Rule& r) { return Set(r.link->latency_us, ParseMicros(text)); }},
+    {"gap", [](auto& text, Rule& r) { return Set(r.link->gap_us, ParseMicros(text)); }},
+    {"bandwidth",
+     [](auto& text, Rule& r) { return Set(r.link->bytes_per_us, ParseBytesPerMicro(text)); }},
+};
+
 // A number means the same with quotes as without.
 absl::StatusOr<std::string> TextOf(const toml::node& node) {
   if (const auto* text = node.as_string()) return text->get();
@@ -181,9 +188,16 @@ class Reader {
 
   absl::StatusOr<std::vector<Rule>> ReadDocument(const toml::table& document) const {
     if (absl::Status status = CheckVersion(document); !status.ok()) return status;
-    const absl::StatusOr<Entries> entries = EntriesOf(document, {"version", "rule"});
+    const absl::StatusOr<Entries> entries = EntriesOf(document, {"version", "link", "rule"});
     if (!entries.ok()) return entries.status();
     std::vector<Rule> rules;
+    if (entries->contains("link")) {
+      const toml::node& link = *entries->at("link");
+      if (!link.is_table()) return At(link, "give the link's constants under [link]");
+      const absl::StatusOr<Rule> rule = ReadKeys(*link.as_table(), kLinkKeys, {.link = Link()});
+      if (!rule.ok()) return rule.status();
+      rules.push_back(*rule);
+    }
     if (!entries->contains("rule")) return rules;
     const toml::node& list = *entries->at("rule");
     if (!list.is_array_of_tables()) return At(list, "begin each rule with [[rule]]");
@@ -196,21 +210,29 @@ class Reader {
   }
 
   absl::StatusOr<Rule> ReadRule(const toml::table& table) const {
+    absl::StatusOr<Rule> rule = ReadKeys(table, kRuleKeys, {});
+    if (!rule.ok()) return rule;
+    if (absl::Status status = CheckEffect(*rule); !status.ok()) return At(table, MessageOf(status));
+    return rule;
+  }
+
+  absl::StatusOr<Rule> ReadKeys(const toml::table& table, std::span<const Key> keys,
+                                Rule rule) const {
     std::vector<std::string> names;
-    for (const Key& key : kRuleKeys) names.emplace_back(key.name);
+    for (const Key& key : keys) names.emplace_back(key.name);
     const absl::StatusOr<Entries> entries = EntriesOf(table, names);
     if (!entries.ok()) return entries.status();
-    if (!entries->contains("collective")) return At(table, "the rule names no collective");
+    if (!rule.link && !entries->contains("collective"))
+      return At(table, "the rule names no collective");
 
-    Rule rule = {.origin = absl::StrCat(name_, ":", table.source().begin.line)};
-    for (const Key& key : kRuleKeys) {
+    rule.origin = absl::StrCat(name_, ":", table.source().begin.line);
+    for (const Key& key : keys) {
       if (!entries->contains(key.name)) continue;
       const toml::node& node = *entries->at(key.name);
       const absl::StatusOr<std::string> text = TextOf(node);
       const absl::Status status = text.ok() ? key.read(*text, rule) : text.status();
       if (!status.ok()) return At(node, absl::StrCat(key.name, ": ", MessageOf(status)));
     }
-    if (absl::Status status = CheckEffect(rule); !status.ok()) return At(table, MessageOf(status));
     return rule;
   }
 
@@ -242,6 +264,11 @@ absl::StatusOr<std::vector<Rule>> ReadTuning(const Settings& settings) {
 }
 
 std::string FormatRule(const Rule& rule) {
+  if (rule.link) {
+    return "[link]\n" + TextLine("latency", FormatMicros(rule.link->latency_us)) +
+           TextLine("gap", FormatMicros(rule.link->gap_us)) +
+           TextLine("bandwidth", FormatBytesPerMicro(rule.link->bytes_per_us));
+  }
   std::string text = "[[rule]]\n" + TextLine("collective", NameOf(rule.collective));
   if (rule.bytes.min != 0) text += TextLine("min_size", FormatSize(rule.bytes.min));
   if (rule.bytes.max != Range<size_t>().max) {

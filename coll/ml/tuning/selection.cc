@@ -65,19 +65,18 @@ Selection Select(std::span<const Rule> tuning, Collective collective, size_t byt
     used |= Fill(parts.hierarchy, rule.hierarchy);
     used |= Fill(parts.route, rule.route);
     used |= Fill(parts.fragment_bytes, rule.fragment_bytes);
-    Fill(parts.link, rule.link);
     if (rule.level.radix) selection.level_rules.push_back(&rule);
     if (used) selection.reasons.push_back(&rule);
   };
   if (reproducible) parts.hierarchy = Hierarchy::kFlat;
   for (const Rule& rule : reproducible ? std::span<const Rule>() : tuning) {
-    if (rule.collective != collective || !FitsShape(rule, seen) ||
+    if (rule.link) selection.link = *rule.link;
+    if (rule.link || rule.collective != collective || !FitsShape(rule, seen) ||
         !Keeps(AlgorithmOf(rule), ordering))
       continue;
     Narrow(selection.holds_for, bytes, rule.bytes);
     if (rule.bytes.Contains(bytes)) apply(rule);
   }
-  selection.link = parts.link.value_or(Link());
   selection.built_in = std::make_shared<const Rule>(
       BuiltInRule(collective, selection.class_bytes, seen, ordering, selection.link));
   // What it chooses beside its algorithm suits only that algorithm.

@@ -63,7 +63,7 @@ struct Rule {
   std::optional<Route> route;
   std::optional<size_t> fragment_bytes;  // At least kMinFragmentBytes.
   LevelRule level;
-  std::optional<Link> link;
+  std::optional<Link> link;  // Such a rule holds for all calls, and has nothing else.
 
   // In place of an algorithm: the native MPI serves the call. Without one, the rule is passed over.
   bool native = false;

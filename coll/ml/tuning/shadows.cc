@@ -14,8 +14,9 @@ bool Covers(const Range<T>& outer, const Range<T>& inner, T least) {
 }
 
 bool FitsAllCallsOf(const Rule& earlier, const Rule& later) {
-  return earlier.collective == later.collective && Covers(earlier.bytes, later.bytes, size_t{0}) &&
-         Covers(earlier.ranks, later.ranks, 1) && Covers(earlier.hosts, later.hosts, 1) &&
+  return !earlier.link && earlier.collective == later.collective &&
+         Covers(earlier.bytes, later.bytes, size_t{0}) && Covers(earlier.ranks, later.ranks, 1) &&
+         Covers(earlier.hosts, later.hosts, 1) &&
          Covers(earlier.ranks_per_host, later.ranks_per_host, 1) &&
          (!earlier.crowded || earlier.crowded == later.crowded);
 }

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <cmath>
+#include <cstring>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
@@ -114,6 +116,36 @@ std::string FormatSize(size_t bytes) {
   size_t unit = 0;
   for (; bytes != 0 && bytes % 1024 == 0 && unit + 1 < kUnits.size(); ++unit) bytes /= 1024;
   return absl::StrCat(bytes, " ", kUnits[unit]);
+}
+
+absl::StatusOr<double> ParseMicros(const std::string& text) {
+  const std::string time = Normalized(text);
+  for (const auto& [unit, micros] :
+       {std::pair{"ns", 1e-3}, {"us", 1.0}, {"µs", 1.0}, {"ms", 1e3}}) {
+    double number = 0;
+    if (time.ends_with(unit) &&
+        absl::SimpleAtod(time.substr(0, time.size() - std::strlen(unit)), &number) &&
+        number * micros >= 1e-3 && number * micros <= 1e6)
+      return number * micros;
+  }
+  return Error(Fault::kSetting,
+               Quoted(text) + " is not a time from 1ns to 1000ms with its unit, as in 1.5us");
+}
+
+std::string FormatMicros(double micros) { return absl::StrCat(micros, "us"); }
+
+// Only binary units, since "Gb/s" and "GB/s" differ in their case alone.
+absl::StatusOr<double> ParseBytesPerMicro(const std::string& text) {
+  const std::string rate = Normalized(text);
+  const size_t bytes = ParseSize(rate.substr(0, rate.size() - 2)).value_or(0);
+  if (rate.ends_with("ib/s") && bytes != 0 && bytes <= size_t{1} << 44)
+    return static_cast<double>(bytes) / 1e6;
+  return Error(Fault::kSetting,
+               Quoted(text) + " is not a whole number of KiB/s, MiB/s or GiB/s, up to 16 TiB/s");
+}
+
+std::string FormatBytesPerMicro(double rate) {
+  return FormatSize(std::llround(rate * 1e6 / 1024) * 1024) + "/s";
 }
 
 }  // namespace tutti::core

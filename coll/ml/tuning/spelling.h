@@ -65,4 +65,9 @@ absl::StatusOr<size_t> ParseSize(const std::string& text);
 absl::StatusOr<size_t> ParseFragmentSize(const std::string& text);
 std::string FormatSize(size_t bytes);  // Exact: "100 B", "64 KiB".
 
+absl::StatusOr<double> ParseMicros(const std::string& text);  // "1.5us", "100 ns"
+std::string FormatMicros(double micros);
+absl::StatusOr<double> ParseBytesPerMicro(const std::string& text);  // "20 GiB/s"
+std::string FormatBytesPerMicro(double rate);
+
 }  // namespace tutti::core
