@@ -47,9 +47,10 @@ std::optional<Link> FitLink(std::span<const Row> rows) {
   if (least->what.bytes > kMaxLatencyBoundBytes || most->what.bytes < kMinBandwidthBoundBytes)
     return std::nullopt;
 
-  // A pattern search, by ever finer factors. It ends within 256 times the usual values.
+  // A pattern search, by ever finer factors.
   constexpr int kFactors = 8;
-  constexpr int kMovesPerFactor = 4;
+  constexpr int kMovesPerFactor = 10;
+  constexpr double kLeastMicros = 0.01;
   Link link;
   for (int move = 0; move < kFactors * kMovesPerFactor; ++move) {
     const int halvings = move / kMovesPerFactor;
@@ -61,7 +62,8 @@ std::optional<Link> FitLink(std::span<const Row> rows) {
         for (const double rate : changes) {
           const Link other = {link.latency_us * latency, link.gap_us * gap,
                               link.bytes_per_us * rate};
-          around.emplace_back(Misfit(other, telling), other);
+          if (std::min(other.latency_us, other.gap_us) >= kLeastMicros)
+            around.emplace_back(Misfit(other, telling), other);
         }
       }
     }

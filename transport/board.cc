@@ -118,18 +118,27 @@ std::byte* Board::AllocateBlocks(Record& record, size_t bytes, bool from_the_end
   for (size_t at = 0; at < record.note_bytes; at += kCacheLine) PrefetchForWriting(next + at);
 }
 
-void Board::Sweep() {
+[[gnu::flatten]] void Board::Sweep() {
   constexpr uint64_t kCountMask = (uint64_t{1} << kCountBits) - 1;
   constexpr uint64_t kLeasesOfAWord = (uint64_t{1} << kCountsPerWord) - 1;
+  for (size_t seat = 0; seat < seats_.size(); ++seat) {
+    __builtin_prefetch(&CountsAt(seat)[own_seat_].front());
+    __builtin_prefetch(&CountsAt(seat)[own_seat_].back());
+  }
+  std::array<uint64_t, kCountWords> unreleased = releases_due_;
+  for (size_t seat = 0; seat < seats_.size(); ++seat) {
+    const Counts& counts = CountsAt(seat)[own_seat_];
+#pragma GCC unroll 16
+    for (size_t word = 0; word < kCountWords; ++word)
+      unreleased[word] -= counts[word].load(std::memory_order_acquire);
+  }
   for (size_t word = 0; word < kCountWords; ++word) {
     const uint64_t closed = closed_ >> (word * kCountsPerWord) & kLeasesOfAWord;
     if (closed == 0) continue;
     // An open lease's readers may be ahead of its count, and must not borrow from the next one.
     const uint64_t open = (leased_ >> (word * kCountsPerWord) & kLeasesOfAWord) & ~closed;
-    uint64_t due = releases_due_[word];
+    uint64_t due = unreleased[word];
     for (size_t i = 0; i < kCountsPerWord; ++i) due += (open >> i & 1) * kCountMask * OneFor(i);
-    for (size_t seat = 0; seat < seats_.size(); ++seat)
-      due -= CountsAt(seat)[own_seat_][word].load(std::memory_order_acquire);
     for (size_t i = 0; i < kCountsPerWord; ++i) {
       if ((closed >> i & 1) != 0 && (due >> (i * kCountBits) & kCountMask) == 0)
         End(static_cast<int>(word * kCountsPerWord + i));

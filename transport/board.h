@@ -4,7 +4,7 @@
 //
 // One board serves all communicators. A piece of a call leases an index and some room, and the
 // lease ends when all that it posted has been released. Each reader counts its releases on its own
-// board, and the writer adds those counts up only when it runs short.
+// board, and the writer adds those counts up now and then.
 //
 // Ordering, on any architecture. Each word has one writer. The owner fills a post before it
 // releases the tag, and a reader acquires the tag before it reads. A reader releases its count
@@ -135,6 +135,8 @@ class Board {
 
   // Nothing more will be posted. The lease ends after so many releases.
   void Close(int lease, uint64_t releases);
+  // Ends the leases that are over. Leasing does that too, when it runs short.
+  void Sweep();
 
  private:
   static constexpr size_t kLeases = 64;
@@ -169,7 +171,6 @@ class Board {
   }
   int LeaseAfterSweep(uint64_t context, size_t index, size_t room);
   std::byte* AllocateBlocks(Record& record, size_t bytes, bool from_the_end);
-  void Sweep();
   void End(int lease);
   size_t SeatOf(int rank) const;
   Slot* SlotsAt(size_t seat) const;

@@ -8,6 +8,7 @@
 #include "absl/status/statusor.h"
 #include "base/object_pool.h"
 #include "base/settings.h"
+#include "coll/ml/algorithms/alone.h"
 #include "coll/ml/call/collective_context.h"
 #include "coll/ml/call/validation.h"
 #include "coll/ml/plan/team.h"
@@ -57,6 +58,7 @@ class Collectives {
   absl::StatusOr<Request*> Plan(CollectiveContext& context, const Call& call);
   [[gnu::always_inline]] absl::Status Run(CollectiveContext& context, const Call& call) {
     if (absl::Status refusal = Admit(context, call); !refusal.ok()) return refusal;
+    if (context.team().size() == 1 && TryAtOnce(call)) return absl::OkStatus();
     Descriptor& descriptor = Describe(ContextFor(context, call), call, CallForm::kBlocking);
     if (descriptor.pending() || !descriptor.status().ok()) return AwaitAndRetire(descriptor);
     descriptor.Retire();
@@ -74,6 +76,16 @@ class Collectives {
                                             const Call& call) const {
     if (descriptors_.in_use() >= kMaxRequests) return TooManyRequests(call.name);
     return Validate(call, context.team().rank(), context.team().size());
+  }
+  // One rank needs a descriptor only to show the call to an observer, or to fail it.
+  [[gnu::always_inline]] bool TryAtOnce(const Call& call) const {
+    if (IsNeighborhood(call.collective) || inspector_ != nullptr || tracer_ != nullptr ||
+        sampler_ != nullptr || !messenger_.failure().ok())
+      return false;
+    const auto [source, destination] = CopyOfOneRank(call);
+    if (source.size() != destination.size()) return false;
+    destination.CopyFrom(source);
+    return true;
   }
   [[gnu::always_inline]] CollectiveContext& ContextFor(CollectiveContext& context,
                                                        const Call& call) {

@@ -62,7 +62,7 @@ void Profiler::AgreeOnTheClock() {
 CallSample* Profiler::OnStart(const Descriptor& descriptor) {
   CollectiveContext& context = descriptor.context();
   if (context.internal) return nullptr;
-  if (context.profile == nullptr) OpenLog(context);
+  if (context.profile == nullptr) OpenLog(context, IsNeighborhood(descriptor.call().collective));
   Log& log = *context.profile;
   if (log.entries.size() == kWindowCalls) CloseWindow(log);
   CallTally& tally = TallyFor(log, descriptor);
@@ -73,7 +73,7 @@ CallSample* Profiler::OnStart(const Descriptor& descriptor) {
   return &log.entries.emplace_back(CallSample(), &tally).sample;
 }
 
-[[gnu::noinline]] void Profiler::OpenLog(CollectiveContext& context) {
+[[gnu::noinline]] void Profiler::OpenLog(CollectiveContext& context, bool on_edges) {
   if (logs_.size() > 2 * logs_after_sweep_) {
     std::erase_if(logs_, [this](const std::shared_ptr<Log>& log) {
       if (log.use_count() == 1) CloseWindow(*log);
@@ -82,8 +82,11 @@ CallSample* Profiler::OnStart(const Descriptor& descriptor) {
     logs_after_sweep_ = logs_.size();
   }
   Log& log = *logs_.emplace_back(std::make_shared<Log>());
+  // A rank without edges may leave such calls out, so their starts are not compared.
+  const std::array own = {context.team().world_rank()};
   log.exchange = engine_.collectives().NewCollectiveContext(
-      context.team().world_ranks(), HashCombine(context.id(), HashText("profile")));
+      on_edges ? CompactList(own) : context.team().world_ranks(),
+      HashCombine(context.id(), HashText("profile")));
   log.exchange->internal = true;
   log.exchange->SetName("the profile of " + context.Name());
   context.profile = logs_.back();

@@ -58,7 +58,7 @@ class Profiler final : private Sampler, private CompletionLayer {
   int Complete(CompletionCall call, Requests requests, std::span<int> indices) override;
 
   void AgreeOnTheClock();
-  void OpenLog(CollectiveContext& context);
+  void OpenLog(CollectiveContext& context, bool on_edges);
   CallTally& TallyFor(Log& log, const Descriptor& descriptor);
   void CloseWindow(Log& log);
   void ReapWindows();

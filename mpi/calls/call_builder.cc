@@ -14,9 +14,14 @@ Buffer CallBuilder::Blocks(Side side, PooledBytes& list, std::span<const int> pe
   const std::span blocks =
       NewBlocks(list, !side.counts.null() && !side.displacements.null() && has_types, peers);
   const Datatype* known = side.typed ? nullptr : session_.datatypes.Find(side.type);
+  const bool is_special = side.base == nullptr || side.base == MPI_IN_PLACE;
   for (size_t i = 0; i < blocks.size(); ++i) {
     // The arguments for MPI_PROC_NULL may be anything.
     const int64_t given = !peers.empty() && peers[i] == kNobody ? 0 : side.counts[i];
+    if (given == 0 && known != nullptr) {
+      blocks[i] = {0, 0, known};
+      continue;
+    }
     const Datatype& item = known != nullptr ? *known
                            : !side.typed    ? TypeOf(side.type, given)
                            : given > 0      ? TypeOf(side.types[i], given)
@@ -24,8 +29,8 @@ Buffer CallBuilder::Blocks(Side side, PooledBytes& list, std::span<const int> pe
     const size_t count = CountOf(given);
     const ptrdiff_t unit = side.typed ? 1 : item.extent();
     blocks[i] = {count == 0 ? 0 : side.displacements[i] * unit, count, &item};
-    if (blocks[i].displacement == 0 || side.base == MPI_IN_PLACE)
-      CheckAddress(side.base, count, item);
+    if (is_special && (blocks[i].displacement == 0 || side.base == MPI_IN_PLACE))
+      CheckSpecialAddress(side.base, count, item);
   }
   return {.base = side.base, .type = blocks.empty() ? nullptr : blocks[0].type, .blocks = blocks};
 }

@@ -1,5 +1,7 @@
 #include "coll/ml/call/kept_arguments.h"
 
+#include <utility>
+
 namespace tutti::core {
 
 void KeptArguments::KeepAll(Call& call) {
@@ -11,8 +13,8 @@ void KeptArguments::KeepAll(Call& call) {
   blocks_.insert(blocks_.end(), call.receive.blocks.begin(), call.receive.blocks.end());
   call.send.blocks = std::span(blocks_).first(send_blocks);
   call.receive.blocks = std::span(blocks_).subspan(send_blocks);
-  for (const Datatype::Block& block : blocks_) {
-    if (types_.back().get() != block.type) types_.emplace_back(block.type);
+  for (const Datatype* last = nullptr; const Datatype::Block& block : blocks_) {
+    if (std::exchange(last, block.type) != block.type) types_.emplace_back(block.type);
   }
 }
 

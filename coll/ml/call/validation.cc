@@ -51,6 +51,7 @@ absl::Status CheckBlocks(const void* base, std::span<const Datatype::Block> bloc
     return Refuse(Fault::kCount, call_name, blocks.size(), " counts for ", peers, " ranks");
   }
   for (const auto& [displacement, count, type] : blocks) {
+    if (count == 0) continue;
     absl::Status status =
         CheckItems(Convertor::Displace(base, displacement), count, *type, call_name);
     if (!status.ok()) return status;

@@ -58,7 +58,7 @@ uint16_t Descriptor::Sign() const {
   if (choice().algorithm->in_stages()) context_->gate.line.PushBack(turn_);
   scheduler().Attempt([this] {
     if (collectives_.sampler_ != nullptr) sample_ = collectives_.sampler_->OnStart(*this);
-    if (call_.in_place && scatters())
+    if (call_.in_place && scatters() && team().size() > 1)
       share_ = first_.Scratch(call_.receive.Block(team().rank()).size());
     if (collectives_.tracer_ != nullptr || collectives_.inspector_ != nullptr) [[unlikely]] {
       return LaunchObserved();

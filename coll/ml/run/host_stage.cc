@@ -18,6 +18,8 @@ constexpr Duration kStallBeforeCovers = 8us;
 constexpr size_t kMaxEagerBytes = 8 << 10;
 // A smaller call is posted as it starts, in less time than waking a progress thread would take.
 constexpr size_t kMaxPostedAtStart = 128 << 10;
+// If each rank swept when it ran short, one or another of a full host would hold up every call.
+constexpr uint64_t kCallsBetweenSweeps = 32;
 // Taking a line back from a distant reader costs more than sending it through memory. Below this,
 // the fence that must follow costs more still.
 constexpr size_t kMinStreamedBytes = kPassBytes;
@@ -90,6 +92,7 @@ void HostStage::QueueUp(std::coroutine_handle<> waiter) {
   home_ = nullptr;
   if (lease_ == Board::kNoLease) return;
   Board& board = *messenger_.board();
+  if (descriptor.sequence() % kCallsBetweenSweeps == kCallsBetweenSweeps - 1) board.Sweep();
   board.Close(std::exchange(lease_, Board::kNoLease), std::exchange(readers_, 0));
   // The next call is likely to be like this one, and nobody polls its slots yet.
   const size_t next = descriptor.context().IdOf(descriptor.context().sequence, 0).index;
