@@ -38,13 +38,18 @@ class OwnBlocks {
   Convertor From(int position) const { return BlockOf(call_.receive, position); }
   int WorldRankAt(int position) const { return path_.world_rank_at[position]; }
 
-  // Fills `outgoing`, with a bin for each receiver.
+  // Fills `outgoing`, with a bin for each receiver. It starts at the next host or rank, or all
+  // would send to the same one at once.
   [[gnu::flatten]] void ListOutgoing(HostStage& stage) {
     if (!sends()) return;
     const std::span all = stage.ScratchArray<LooseParcel>(receivers.size());
     const std::span sizes = (swaps() ? call_.receive : call_.send).blocks;
     size_t count = 0;
-    for (int to = receivers.first; to < receivers.end; ++to) {
+    const HostGrid& grid = stage.grid();
+    int to = receivers.first +
+             (own() + (grid.hosts() == 1 ? 1 : grid.positions().size())) % receivers.size();
+    for (int left = receivers.size(); left != 0;
+         --left, to = to + 1 == receivers.end ? receivers.first : to + 1) {
       if (to == own() || (!sizes.empty() && sizes[path_.RankAt(to)].count == 0)) continue;
       const Convertor block = To(to);
       if (block.size() == 0) continue;
@@ -56,6 +61,17 @@ class OwnBlocks {
           block};
     }
     outgoing = all.first(count);
+    if (any_is_direct && !swaps()) unsent_ = outgoing;
+  }
+
+  void SendDirectBlocks(Fragment& fragment, Step& step, size_t most = SIZE_MAX) {
+    const Flow flow = receivers.size() == 1 ? Flow::kOneWay : Flow::kBothWays;
+    for (; most != 0 && !unsent_.empty(); unsent_ = unsent_.subspan(1)) {
+      const auto& [label, bin, block] = unsent_.front();
+      if (label.bytes != Parcel::kDirect) continue;
+      fragment.Send(step, WorldRankAt(label.receiver), block, flow);
+      --most;
+    }
   }
 
   Interval senders;
@@ -71,6 +87,7 @@ class OwnBlocks {
   const Call& call_;
   const LevelPath& path_;
   size_t limit_;
+  std::span<const LooseParcel> unsent_;
 };
 
 Pass& OfferParcels(HostStage& stage, std::span<const std::byte> sorted,
@@ -80,18 +97,6 @@ Pass& OfferParcels(HostStage& stage, std::span<const std::byte> sorted,
   pass.Offer({0, sorted.size()},
              {readers, {0, sorted.size()}, {}, false, stage.grid().everyone.distant});
   return pass;
-}
-
-void SendDirectBlocks(Fragment& fragment, const OwnBlocks& blocks, Step& step) {
-  if (!blocks.any_is_direct || blocks.swaps()) return;
-  const Flow flow = blocks.receivers.size() == 1 ? Flow::kOneWay : Flow::kBothWays;
-  // From the next rank on, or all would send to the same one at once.
-  for (const bool after : {true, false}) {
-    for (const auto& [label, bin, block] : blocks.outgoing) {
-      if (label.bytes == Parcel::kDirect && (label.receiver > label.sender) == after)
-        fragment.Send(step, blocks.WorldRankAt(label.receiver), block, flow);
-    }
-  }
 }
 
 // All read all posts, since a receiver may have room for a block that turns out empty. So only the
@@ -148,10 +153,13 @@ class ParcelLanes {
 
   // Takes the parcels as far as the lanes of their receivers' hosts.
   Task Run(Step& direct) {
+    // They fill the link until the parcels are sorted; more would hold those up.
+    constexpr size_t kBlocksAhead = 2;
+    blocks_.SendDirectBlocks(stage_.fragment(), direct, kBlocksAhead);
     co_await stage_.Collect(PassToLanes());
     Step step(scheduler());
     if (own_.group >= 0 && !stage_.failed()) Swap(step);
-    SendDirectBlocks(stage_.fragment(), blocks_, direct);
+    blocks_.SendDirectBlocks(stage_.fragment(), direct);
     co_await step;
   }
 
@@ -216,7 +224,7 @@ class ParcelLanes {
         const std::span parcels = ParcelsFor(host);
         if (host == grid_.host()) kept_ = parcels;
         if (host != grid_.host())
-          fragment.Send(step, rank, {parcels.data(), parcels.size()}, Flow::kBothWays);
+          fragment.SendAnySize(step, rank, {parcels.data(), parcels.size()});
       }
       if (host_receives() && sending_hosts_.Contains(host) && host != grid_.host())
         fragment.ReceiveAnySize(step, rank, arrived_[turn]);
@@ -312,7 +320,7 @@ Task UnequalBlocksInStages(Fragment& fragment) {
     direct.Include(fragment.Copy(blocks.To(blocks.own()), blocks.From(blocks.own())));
   if (stage.grid().hosts() == 1) {
     const Pass& pass = PassWithinHost(stage, blocks);
-    SendDirectBlocks(fragment, blocks, direct);
+    blocks.SendDirectBlocks(fragment, direct);
     co_await stage.Collect(pass);
   } else {
     ParcelLanes lanes(stage, blocks);

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "coll/ml/plan/interval.h"
+#include "coll/ml/plan/host_grid.h"
 #include "transport/board.h"
 
 namespace tutti::core {
@@ -112,8 +112,9 @@ class Planner {
     const int rounds = RoundsFor(shape_.hosts, radix);
     NetworkPlan plan = {.radix = radix, .splits = splits, .crossings = rounds};
     const size_t message = std::max<size_t>(link_.message_bytes(), 1);
-    if (scans() || has_one_end() || shape_.crowded) {
-      // One lane: a prefix and a root's buffer are each in one place, and crowded ranks take turns.
+    if (scans() || shape_.crowded || (has_one_end() && piece_ > kPassBytes)) {
+      // One lane: a prefix is in one place, crowded ranks take turns, and a root's blocks would
+      // take longer to pass on than to send.
     } else if (splits) {
       plan.slices =
           Clamp(rounds == 1 ? piece_ / radix / message : 1, shape_.fewest_on_a_host / radix);

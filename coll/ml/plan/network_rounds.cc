@@ -24,8 +24,9 @@ class Segments {
     const int root_position = planner.path().position_of[planner.key().root];
     if (crossing.down == Hosts::kTree || crossing.up == Hosts::kTree)
       root_ = grid_.HostAt(root_position);
-    // A single lane may as well be the root, which saves a pass.
-    if (root_ >= 0 && planner.network().groups * slices_ == 1) anchor_ = root_position;
+    // The root is the first lane where that saves it a pass, or the copy of its own blocks.
+    if (root_ >= 0 && (crossing.blocks || planner.network().groups * slices_ == 1))
+      anchor_ = root_position;
     if (splits_ && !crossing.blocks) {
       // The root's link carries the message once, if it has no segment to pass on as well.
       root_is_apart_ = root_ >= 0;

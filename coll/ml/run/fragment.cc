@@ -72,11 +72,18 @@ inline FragmentReceive& Fragment::NewReceive(Step& step, int peer, const Convert
   messenger_.Receive(receive);
 }
 
+void Fragment::SendAnySize(Step& step, int peer, const Convertor& data) {
+  ++transfers_started_;
+  const MatchKey key = KeyOfStep(Board::kSteps);
+  if (!messenger_.TrySend(peer, key, data)) StartSend(step, peer, data, Flow::kResults, key);
+}
+
 void Fragment::ReceiveAnySize(Step& step, int peer, PooledBytes& message) {
   ++transfers_started_;
   FragmentReceive& receive = NewReceive(step, peer, {});
   receive.combiner = nullptr;
   receive.room = &message;
+  receive.match_key = KeyOfStep(Board::kSteps);
   messenger_.Receive(receive);
 }
 

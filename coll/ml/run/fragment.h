@@ -75,6 +75,8 @@ class Fragment final : public ListNode<Fragment>, private Listener {
   }
   // In a blocking call these two may wait a moment, so an algorithm sends first.
   void Receive(Step& step, int peer, const Convertor& data);
+  // These two match only each other, in whatever order they come among the other messages.
+  void SendAnySize(Step& step, int peer, const Convertor& data);
   void ReceiveAnySize(Step& step, int peer, PooledBytes& message);
   // out = mine op theirs, or theirs op mine, straight from the transport where it can be.
   void ReceiveAndCombine(Step& step, int peer, const std::byte* mine, Side side, std::byte* out,
