@@ -75,9 +75,11 @@ int Board::LeaseAfterSweep(uint64_t context, size_t index, size_t room) {
   return fits() ? Grant(context, index, blocks) : kNoLease;
 }
 
-bool Board::HasLeaseOf(uint64_t context) const {
+bool Board::LacksBlocksOf(uint64_t context, size_t index) const {
+  if (!IsFree(index)) return false;
   for (uint64_t rest = leased_; rest != 0; rest &= rest - 1) {
-    if (leases_[std::countr_zero(rest)].context == context) return true;
+    const Record& record = leases_[std::countr_zero(rest)];
+    if (record.context == context && record.promised_blocks != 0) return true;
   }
   return false;
 }

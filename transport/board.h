@@ -119,8 +119,8 @@ class Board {
     }
     return Grant(context, index, 0);
   }
-  bool HasLeaseOf(uint64_t context) const;
-  bool IsLeased(size_t index) const { return index_leased_[index]; }
+  // Whether only blocks are lacking, and that context holds some.
+  bool LacksBlocksOf(uint64_t context, size_t index) const;
 
   // Null if there is no room. Lines that a distant core has read are slow to write again, so they
   // are kept apart from those that only neighbours read.

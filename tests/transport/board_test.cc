@@ -95,10 +95,11 @@ TEST(Board, KnowsWhichContextHoldsItsRoom) {
   ASSERT_NE(board.Allocate(lease, all, false), nullptr);
   board.Close(lease, 1);
   EXPECT_EQ(board.Lease(8, 1, all), Board::kNoLease);
-  EXPECT_TRUE(board.HasLeaseOf(7) && !board.HasLeaseOf(8));
+  EXPECT_TRUE(board.LacksBlocksOf(7, 200) && !board.LacksBlocksOf(8, 200));
+  EXPECT_FALSE(board.LacksBlocksOf(7, 0));  // That index is taken.
   boards.Release(1, lease);
   EXPECT_NE(board.Lease(8, 1, all), Board::kNoLease);
-  EXPECT_FALSE(board.HasLeaseOf(7));
+  EXPECT_FALSE(board.LacksBlocksOf(7, 200));
 }
 
 }  // namespace

@@ -69,7 +69,9 @@ class Planner {
   }
 
  private:
-  bool has_blocks() const { return collective_ >= kReduceScatterBlock; }
+  bool has_blocks() const {
+    return std::max(TraitsOf(collective_).input, TraitsOf(collective_).output) > Holds::kOneBlock;
+  }
   bool scans() const { return collective_ == kScan || collective_ == kExscan; }
   bool has_one_end() const { return collective_ == kGather || collective_ == kScatter; }
 

@@ -17,7 +17,8 @@ class PlanCache {
     if (plans_ == nullptr) [[unlikely]]
       plans_ = std::make_unique<LocalRef<PiecePlan>[]>(kPlans);
     constexpr uint64_t kMixer = 0x9e3779b97f4a7c15;
-    LocalRef<PiecePlan>& plan = plans_[((key.bytes * kMixer >> 32) + key.root) % kPlans];
+    const size_t bytes = block_starts.empty() ? key.bytes : block_starts.back();
+    LocalRef<PiecePlan>& plan = plans_[((bytes * kMixer >> 32) + key.root) % kPlans];
     if (plan.get() != nullptr && plan->key == key &&
         std::ranges::equal(plan->block_starts, block_starts)) [[likely]] {
       return plan;

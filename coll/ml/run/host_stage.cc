@@ -54,7 +54,7 @@ const HostGrid& HostStage::grid() const { return fragment_.descriptor().grid(); 
 }
 
 // Room that an earlier piece of the context holds will come free. Any other might not, whatever
-// this rank does, so then the piece goes by messages. Nor might an index: a root that has refused a
+// this rank does, so then the piece goes by messages. Nor might a slot: a root that has refused a
 // call never reads its posts.
 bool HostStage::TryEnter() {
   const Descriptor& descriptor = fragment_.descriptor();
@@ -62,8 +62,8 @@ bool HostStage::TryEnter() {
   if (context.gate.running == Gate::kMaxRunning) return false;
   if (Board* board = messenger_.board(); room_ != 0 && board != nullptr) {
     lease_ = board->Lease(context.id(), index_, room_);
-    if (lease_ == Board::kNoLease && bytes_ > kMaxEagerBytes && !board->IsLeased(index_) &&
-        board->HasLeaseOf(context.id()) && !failed())
+    if (lease_ == Board::kNoLease && bytes_ > kMaxEagerBytes &&
+        board->LacksBlocksOf(context.id(), index_) && !failed())
       return false;
   }
   ++context.gate.running;
