@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "base/process_status.h"
 #include "transport/shm/shm_transport.h"
 
 namespace tutti::core {
@@ -23,13 +24,24 @@ std::vector<FileDescriptor> CreateFiles(int ranks) {
   return files;
 }
 
+pid_t ParentOf(pid_t process) {
+  return static_cast<pid_t>(StatusField(std::to_string(process), "PPid"));
+}
+
 bool AgreeOnCma(const shm::PeerMemory& memory, HostLink& link) {
+  constexpr int kMaxWrappers = 3;
   if (link.Vote(memory.ProbeCma())) return true;
   // Yama admits only ancestors unless told otherwise. Naming the launcher admits its descendants.
   // This comes second because it would narrow a wider grant that the native MPI has made.
+  // Wrapper scripts may lie between.
+  pid_t ancestor = getppid();
+  for (int wrappers = 0; wrappers <= kMaxWrappers; ++wrappers, ancestor = ParentOf(ancestor)) {
+    if (ancestor > 1 || wrappers == 0) prctl(PR_SET_PTRACER, ancestor);
+    link.Vote(true);
+    if (link.Vote(memory.ProbeCma())) return true;
+  }
   prctl(PR_SET_PTRACER, getppid());
-  link.Vote(true);
-  return link.Vote(memory.ProbeCma());
+  return false;
 }
 
 }  // namespace
