@@ -116,9 +116,9 @@ constexpr std::array kSpecs = {
     Spec<&Settings::network>("TUTTI_NETWORK", "auto", kAgreed, "auto, ucx or mpi",
                              "What carries data between hosts; auto takes UCX, or the native MPI "
                              "where UCX cannot serve."),
-    Spec<&Settings::rdma>(
-        "TUTTI_RDMA", "auto", kAgreed, "auto, on or off",
-        "Put and get for large messages between hosts; auto uses them if the fabric has RDMA."),
+    Spec<&Settings::rdma>("TUTTI_RDMA", "auto", kAgreed, "auto, on or off",
+                          "Put and get for large messages between hosts; auto, if UCX has RDMA and "
+                          "a registration cache."),
     Spec<&Settings::tuning>("TUTTI_TUNING", "", kPerRank, "a file, with equal rules on all ranks",
                             "Rules that choose hierarchy, algorithm, route and fragment size."),
     Spec<&Settings::reproducible>(

@@ -96,32 +96,45 @@ class Starter {
   }
 
   // Null if UCX is not even tried.
-  absl::StatusOr<std::unique_ptr<Wire>> TryUcx() {
+  absl::StatusOr<std::unique_ptr<Wire>> TryUcx(UcxAttempt attempt) {
     if (!needs_network_ || settings_.network == Network::kMpi ||
         (may_leave_ucx() && !native_.abilities.fabric_suits_ucx)) {
       return nullptr;
     }
-    return OpenUcxWire(settings_, ranks_on_host_, may_leave_ucx(), out_of_band_, link_);
+    return OpenUcxWire(settings_, ranks_on_host_, attempt, out_of_band_, link_);
   }
 
-  // One vote covers the rest, in which UCX may fail without failing the start.
-  absl::Status FinishTogether() {
-    absl::StatusOr<std::unique_ptr<Wire>> ucx = TryUcx();
-    absl::Status own = StartDiagnostics(*engine_);
-    if (own.ok() && settings_.progress_thread) own = engine_->StartProgressThread();
+  // Fails if `own` has on any rank. Otherwise `ucx` gets the first failure of any rank's, if any.
+  absl::Status Vote(const absl::Status& own, absl::StatusOr<std::unique_ptr<Wire>>& ucx) {
     const std::string complaint = ucx.ok() ? "" : EncodeOutcome(ucx.status());
     const absl::StatusOr<std::string> first_complaint = out_of_band_.ExchangeOrFail(
         own.ok() ? absl::StatusOr<std::string>(complaint) : own, [](OutOfBand::Parts parts) {
           const auto first = std::ranges::find_if_not(parts, &std::string::empty);
           return first != parts.end() ? *first : std::string();
         });
-    if (!first_complaint.ok()) return first_complaint.status();
-    if (!first_complaint->empty()) {
-      absl::Status cause = DecodeOutcome(*first_complaint).status();
-      if (!may_leave_ucx()) return cause;
-      if (rank() == 0) Notify("taking the native MPI as the network: " + MessageOf(cause));
+    if (first_complaint.ok() && !first_complaint->empty())
+      ucx = DecodeOutcome(*first_complaint).status();
+    return first_complaint.status();
+  }
+
+  // One vote covers the rest, in which UCX may fail without failing the start.
+  absl::Status FinishTogether() {
+    auto ucx = TryUcx(may_leave_ucx() ? UcxAttempt::kBeforeNative : UcxAttempt::kBeforeTcp);
+    absl::Status own = StartDiagnostics(*engine_);
+    if (own.ok() && settings_.progress_thread) own = engine_->StartProgressThread();
+    if (absl::Status voted = Vote(own, ucx); !voted.ok()) return voted;
+    if (absl::Status cause = ucx.status(); !cause.ok()) {
+      if (may_leave_ucx()) {
+        ucx = nullptr;
+      } else if (native_.open_wire == nullptr) {
+        ucx = TryUcx(UcxAttempt::kTcpOrNothing);
+        if (absl::Status voted = Vote(absl::OkStatus(), ucx); !voted.ok()) return voted;
+      }
+      if (!ucx.ok()) return cause;
+      const std::string taken = may_leave_ucx() ? "the native MPI" : "TCP";
+      if (rank() == 0) Notify("taking " + taken + " as the network: " + MessageOf(cause));
     }
-    if (needs_network_) AttachNetwork(first_complaint->empty() ? *std::move(ucx) : nullptr);
+    if (needs_network_) AttachNetwork(*std::move(ucx));
     return absl::OkStatus();
   }
 

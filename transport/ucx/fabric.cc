@@ -13,7 +13,7 @@ enum Field : uint8_t { kTcpAlone, kRdma, kMissesFasterDevice, kTcpSegment };
 }  // namespace
 
 std::string Fabric::Encode() const {
-  return std::string{tcp_alone(), rdma, misses_faster_device} + tcp_segment;
+  return std::string{tcp_alone(), suits_rdma(), misses_faster_device} + tcp_segment;
 }
 
 absl::StatusOr<JobFabric> AgreeOnFabric(std::span<const std::string> encoded) {

@@ -9,8 +9,12 @@
 namespace tutti::core {
 
 struct Fabric {
-  bool has_network() const { return tcp || rdma || datagrams; }
-  bool tcp_alone() const { return tcp && !rdma && !datagrams; }
+  bool has_verbs() const { return rdma || datagrams; }
+  bool has_network() const { return tcp || has_verbs(); }
+  bool tcp_alone() const { return tcp && !has_verbs(); }
+  // Without a cache, registering a buffer takes longer than sending it as packets. It also keeps
+  // the buffer's pages from a child that is forked meanwhile.
+  bool suits_rdma() const { return rdma && caches_registrations; }
   std::string Encode() const;
 
   bool tcp = false;
@@ -18,7 +22,10 @@ struct Fabric {
   bool datagrams = false;
   // Its transport has no wake-up events, and no hardware RDMA in peer error mode.
   bool efa = false;
-  int interfaces = 0;                 // Pairs of a network transport and a device.
+  bool caches_registrations = false;
+  // Pairs of a transport and a device.
+  int tcp_interfaces = 0;
+  int verbs_interfaces = 0;
   bool misses_faster_device = false;  // The host has a network that beats TCP, and UCX lacks it.
   std::string tcp_segment;            // The user's UCX_TCP_RX_SEG_SIZE.
 };

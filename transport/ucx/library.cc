@@ -7,6 +7,8 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
+#include <cstdlib>
+#include <new>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -69,6 +71,21 @@ void OnUnmapped(ucm_event_type_t /*type*/, ucm_event_t* event, void* state) {
 absl::Status LoadUcx() {
   static const auto* const outcome = new absl::Status(Load());
   return *outcome;
+}
+
+absl::Status UcxError(std::string_view action, ucs_status_t status) {
+  return Error(Fault::kSystem, "UCX " + std::string(action) + ": " + ucx.ucs_status_string(status));
+}
+
+std::string PrintedBy(const std::function<void(FILE*)>& print) {
+  char* text = nullptr;
+  size_t size = 0;
+  FILE* stream = open_memstream(&text, &size);
+  if (stream == nullptr) throw std::bad_alloc();
+  print(stream);
+  std::fclose(stream);
+  const std::unique_ptr<char, void (*)(void*)> owner(text, std::free);
+  return {text, size};
 }
 
 bool UcxHearsOfUnmaps() {

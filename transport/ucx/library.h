@@ -6,6 +6,12 @@
 #include <ucp/api/ucp.h>
 #include <uct/api/uct.h>
 
+#include <cstdio>
+#include <functional>
+#include <memory>
+#include <string>
+#include <string_view>
+
 #include "absl/status/status.h"
 
 // clang-format off
@@ -14,6 +20,7 @@
   X(uct_component_query) X(uct_config_modify) X(uct_config_release) X(uct_md_config_read)     \
   X(uct_query_components) X(uct_release_component_list)                                       \
   X(ucp_am_send_nbx) X(ucp_cleanup) X(ucp_config_modify) X(ucp_config_read)                   \
+  X(ucp_config_print)                                                                         \
   X(ucp_config_release) X(ucp_context_print_info) X(ucp_ep_close_nbx) X(ucp_ep_create)        \
   X(ucp_ep_flush_nbx) X(ucp_ep_rkey_unpack) X(ucp_get_nbx) X(ucp_get_version)                 \
   X(ucp_get_version_string) X(ucp_init_version) X(ucp_mem_map) X(ucp_mem_unmap)               \
@@ -33,6 +40,19 @@ struct UcxFunctions {
 
 // Valid once LoadUcx has succeeded.
 inline UcxFunctions ucx;
+
+template <auto kRelease>
+struct Releaser {
+  void operator()(auto* handle) const { (ucx.*kRelease)(handle); }
+};
+
+template <class Object, auto kRelease>
+using Owned = std::unique_ptr<Object, Releaser<kRelease>>;
+
+absl::Status UcxError(std::string_view action, ucs_status_t status);
+
+// UCX tells some things only in print.
+std::string PrintedBy(const std::function<void(FILE*)>& print);
 
 // Uses the UCX that the process already has, or loads one so that it takes no signal and hooks no
 // memory function.

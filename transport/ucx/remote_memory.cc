@@ -1,5 +1,9 @@
 #include "transport/ucx/remote_memory.h"
 
+#include <linux/futex.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <cstring>
 
@@ -13,9 +17,19 @@ struct Extent {
   uint64_t size;
 };
 
+// Has the kernel OR the word around `byte` with 0, atomically.
+bool IsWritable(const std::byte& byte) {
+  const uintptr_t word = reinterpret_cast<uintptr_t>(&byte) & ~uintptr_t{3};
+  uint32_t unused = 0;
+  return syscall(SYS_futex, &unused, FUTEX_WAKE_OP_PRIVATE, 0, 0, word,
+                 FUTEX_OP(FUTEX_OP_OR, 0, FUTEX_OP_CMP_EQ, 0)) >= 0;
+}
+
 }  // namespace
 
 MemoryRegion* Registrations::Register(std::span<std::byte> memory) {
+  // UCX always asks for write access, and prints errors if it is refused.
+  if (!IsWritable(memory[memory.size() / 2])) return nullptr;
   const ucp_mem_map_params_t parameters = {
       .field_mask = UCP_MEM_MAP_PARAM_FIELD_ADDRESS | UCP_MEM_MAP_PARAM_FIELD_LENGTH,
       .address = memory.data(),

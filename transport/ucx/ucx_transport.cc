@@ -13,9 +13,14 @@ namespace {
 
 // This rank's fabric and address. The worker depends on no other rank's fabric.
 absl::StatusOr<std::string> Introduce(const Settings& settings, const JobSize& size,
-                                      UcxWorker& worker) {
-  const absl::StatusOr<Fabric> fabric = SurveyFabric();
+                                      UcxAttempt attempt, UcxWorker& worker) {
+  absl::StatusOr<Fabric> fabric = SurveyFabric();
   if (!fabric.ok()) return fabric.status();
+  if (attempt == UcxAttempt::kTcpOrNothing) {
+    if (!fabric->tcp) return Error(Fault::kSystem, "UCX has no TCP device");
+    fabric->rdma = fabric->datagrams = fabric->efa = false;
+    fabric->verbs_interfaces = 0;
+  }
   absl::StatusOr<UcxWorker> opened = OpenUcxWorker(settings, *fabric, size);
   if (!opened.ok()) return opened.status();
   worker = *std::move(opened);
@@ -40,8 +45,9 @@ absl::StatusOr<std::string> Compile(OutOfBand::Parts parts, bool has_alternative
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Wire>> OpenUcxWire(const Settings& settings, int ranks_on_host,
-                                                  bool has_alternative, OutOfBand& out_of_band,
+                                                  UcxAttempt attempt, OutOfBand& out_of_band,
                                                   HostLink& link) {
+  const bool has_alternative = attempt == UcxAttempt::kBeforeNative;
   const auto on_this_rank = [&](const absl::Status& error) {
     return Error(FaultOf(error), absl::StrCat("rank ", out_of_band.rank(), ": ", MessageOf(error)));
   };
@@ -54,7 +60,7 @@ absl::StatusOr<std::unique_ptr<Wire>> OpenUcxWire(const Settings& settings, int 
                         /*peers=*/has_alternative ? out_of_band.size() - ranks_on_host : 1};
   UcxWorker worker;
   absl::StatusOr<std::string> summary =
-      out_of_band.Exchange(EncodeOutcome(Introduce(settings, size, worker)), summarize,
+      out_of_band.Exchange(EncodeOutcome(Introduce(settings, size, attempt, worker)), summarize,
                            /*reads=*/!link.connected() || link.leads());
   std::string bytes = summary.ok() ? *std::move(summary) : EncodeOutcome(summary);
   absl::StatusOr<SharedText> shared =
@@ -68,7 +74,9 @@ absl::StatusOr<std::unique_ptr<Wire>> OpenUcxWire(const Settings& settings, int 
   SuitTraitsTo(job, settings, worker.traits);
   shared->text = verdict->substr(sizeof job);
   auto wire = std::make_unique<UcxWire>(std::move(worker), AddressTable(*std::move(shared)));
-  const absl::Status opened = wire->Open((out_of_band.rank() + 1) % out_of_band.size());
+  const std::chrono::seconds patience(attempt == UcxAttempt::kTcpOrNothing ? 60 : 10);
+  const absl::Status opened = wire->Open((out_of_band.rank() + 1) % out_of_band.size(),
+                                         settings.link_timeout_seconds, patience);
   if (!opened.ok()) return on_this_rank(opened);
   return wire;
 }

@@ -10,13 +10,19 @@
 
 namespace tutti::core {
 
+// What the job does if an attempt fails.
+enum class UcxAttempt : uint8_t {
+  // It takes the native MPI. So this also fails where a host has a network that UCX would not use,
+  // or too few descriptors to reach every rank.
+  kBeforeNative,
+  kBeforeTcp,
+  kTcpOrNothing,
+};
+
 // Collective, in one exchange. It may fail on some ranks alone, so they must vote before they use
-// the wire. If the job `has_alternative`, it also fails where a host has a network that UCX would
-// not use, or too few descriptors to reach every rank.
-//
-// The ranks that `link` connects share one table of addresses.
+// the wire. The ranks that `link` connects share one table of addresses.
 absl::StatusOr<std::unique_ptr<Wire>> OpenUcxWire(const Settings& settings, int ranks_on_host,
-                                                  bool has_alternative, OutOfBand& out_of_band,
+                                                  UcxAttempt attempt, OutOfBand& out_of_band,
                                                   HostLink& link);
 
 }  // namespace tutti::core

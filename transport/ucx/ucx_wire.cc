@@ -3,6 +3,7 @@
 #include <sched.h>
 
 #include <new>
+#include <thread>
 #include <utility>
 
 #include "base/clock.h"
@@ -69,7 +70,7 @@ UcxWire::UcxWire(UcxWorker worker, AddressTable addresses)
       addresses_(std::move(addresses)),
       registrations_(worker_.context.get()) {}
 
-absl::Status UcxWire::Open(int next) {
+absl::Status UcxWire::Open(int next, double link_timeout_seconds, Duration patience) {
   const ucp_am_handler_param_t handler = {
       .field_mask = UCP_AM_HANDLER_PARAM_FIELD_ID | UCP_AM_HANDLER_PARAM_FIELD_FLAGS |
                     UCP_AM_HANDLER_PARAM_FIELD_CB | UCP_AM_HANDLER_PARAM_FIELD_ARG,
@@ -81,15 +82,43 @@ absl::Status UcxWire::Open(int next) {
   if (status != UCS_OK) return UcxError("cannot receive active messages", status);
   status = Connect(worker_.keepalive_worker ? worker_.keepalive_worker : worker_.handle,
                    keepalive_endpoint_, next);
-  if (status == UCS_OK) return absl::OkStatus();
-  return UcxError("cannot reach " + NameOf(next) + "; check UCX_TLS and UCX_NET_DEVICES", status);
+  if (status == UCS_OK) status = PassFirstPacket(patience);
+  if (status != UCS_OK) {
+    return UcxError(
+        "cannot reach " + NameOf(next) + ", or be reached; check UCX_TLS and UCX_NET_DEVICES",
+        status);
+  }
+  if (const WorkerAddress address(addresses_[next]); worker_.lifeline) {
+    worker_.lifeline->Watch(address.host, address.lifeline_port, link_timeout_seconds);
+  }
+  return absl::OkStatus();
+}
+
+// Ends once this rank's packet needs no more help, and that of the rank before has come.
+ucs_status_t UcxWire::PassFirstPacket(Duration patience) {
+  static std::byte content{};
+  constexpr Duration kNap = 1ms;
+  ucs_status_ptr_t send = SendPacket(keepalive_endpoint_.handle, {.data = {&content, 1}}, {});
+  // Only naps count, so that a job which is starved or suspended does not blame the network.
+  while (!UCS_PTR_IS_ERR(send) && !keepalive_endpoint_.lost && (Pending(send) || !has_heard_) &&
+         patience > Duration::zero()) {
+    Drain(worker_.keepalive_worker);
+    if (Poll()) continue;
+    std::this_thread::sleep_for(kNap);
+    patience -= kNap;
+  }
+  const bool passed = has_heard_ && !Pending(send);
+  Forget(send);
+  if (UCS_PTR_IS_ERR(send) || keepalive_endpoint_.lost) return UCS_ERR_UNREACHABLE;
+  return passed ? UCS_OK : UCS_ERR_TIMED_OUT;
 }
 
 ucs_status_t UcxWire::Connect(const WorkerHandle& worker, Endpoint& endpoint, int peer) {
   endpoint = {.wire = this, .peer = peer};
-  const std::string address = addresses_[peer];
-  ucp_ep_params_t parameters = {.field_mask = UCP_EP_PARAM_FIELD_REMOTE_ADDRESS,
-                                .address = UcpAddressIn(address)};
+  const WorkerAddress address(addresses_[peer]);
+  ucp_ep_params_t parameters = {
+      .field_mask = UCP_EP_PARAM_FIELD_REMOTE_ADDRESS,
+      .address = reinterpret_cast<const ucp_address_t*>(address.ucp.data())};
   if (worker_.detects_failures) {
     parameters.field_mask |= UCP_EP_PARAM_FIELD_ERR_HANDLING_MODE | UCP_EP_PARAM_FIELD_ERR_HANDLER;
     parameters.err_mode = UCP_ERR_HANDLING_MODE_PEER;
@@ -157,6 +186,7 @@ void UcxWire::Release(UcxRequest& pending) {
 ucs_status_t UcxWire::OnMessage(void* self, const void* header, size_t header_bytes, void* data,
                                 size_t data_bytes, const ucp_am_recv_param_t*) {
   UcxWire& wire = *static_cast<UcxWire*>(self);
+  wire.has_heard_ = true;
   if (wire.listener_ == nullptr || wire.out_of_memory_) return UCS_OK;
   try {
     if (header_bytes == 0) {
@@ -196,7 +226,7 @@ void UcxWire::Lose(Endpoint& endpoint, ucs_status_t status) {
 }
 
 std::string UcxWire::NameOf(int peer) const {
-  return "rank " + std::to_string(peer) + " (host " + HostIn(addresses_[peer]) + ")";
+  return "rank " + std::to_string(peer) + " (host " + WorkerAddress(addresses_[peer]).host + ")";
 }
 
 bool UcxWire::Poll() {
@@ -220,7 +250,11 @@ std::optional<int> UcxWire::Arm() {
   return status == UCS_OK ? worker_.wakeup_descriptor : kMustBePolled;
 }
 
-void UcxWire::CheckPeers() { Drain(worker_.keepalive_worker); }
+void UcxWire::CheckPeers() {
+  Drain(worker_.keepalive_worker);
+  if (worker_.lifeline && worker_.lifeline->HasSnapped())
+    Lose(keepalive_endpoint_, UCS_ERR_CONNECTION_RESET);
+}
 
 void UcxWire::Close(const std::function<bool()>& settled) {
   const auto no_traps = ScopedFloatMode::NoTraps();

@@ -5,6 +5,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "base/clock.h"
 #include "base/object_pool.h"
 #include "transport/net/wire.h"
 #include "transport/ucx/address_table.h"
@@ -19,9 +20,12 @@ class UcxWire final : public Wire {
   UcxWire(UcxWorker worker, AddressTable addresses);
   ~UcxWire() override { Disconnect(); }
 
-  // Starts to take packets, and guards `next` through an endpoint that never sends: TCP probes only
-  // a connection with nothing in flight. In a ring of guards, no death or partition goes unseen.
-  absl::Status Open(int next);
+  // Starts to take packets, and guards `next` through an endpoint that sends only one: TCP probes
+  // only a connection with nothing in flight. In a ring of guards, no death or partition goes
+  // unseen.
+  //
+  // That packet tries the network, since UCX lists devices that it cannot use. All ranks call this.
+  absl::Status Open(int next, double link_timeout_seconds, Duration patience);
 
   WireTraits traits() const override { return worker_.traits; }
   void Listen(WireListener& listener) override { listener_ = &listener; }
@@ -55,6 +59,7 @@ class UcxWire final : public Wire {
   static void OnCompletion(void* request, ucs_status_t status, void* user_data);
   static void OnEndpointError(void* user_data, ucp_ep_h, ucs_status_t status);
 
+  ucs_status_t PassFirstPacket(Duration patience);
   ucs_status_t Connect(const WorkerHandle& worker, Endpoint& endpoint, int peer);
   Endpoint& EndpointTo(int peer);
   ucs_status_ptr_t Launch(UcxRequest& pending);
@@ -66,6 +71,7 @@ class UcxWire final : public Wire {
   UcxWorker worker_;
   const AddressTable addresses_;
   WireListener* listener_ = nullptr;
+  bool has_heard_ = false;
   Endpoint keepalive_endpoint_;
   std::unordered_map<int, Endpoint> endpoints_;
   Registrations registrations_;

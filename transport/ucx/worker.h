@@ -2,11 +2,12 @@
 // environment, so a native MPI's use of UCX is not affected.
 #pragma once
 
-#include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 
 #include "absl/status/statusor.h"
+#include "base/lifeline.h"
 #include "base/settings.h"
 #include "coll/sched/progress_source.h"
 #include "transport/net/wire.h"
@@ -15,19 +16,15 @@
 
 namespace tutti::core {
 
-template <auto kRelease>
-struct Releaser {
-  void operator()(auto* handle) const { (ucx.*kRelease)(handle); }
-};
-
-using WorkerHandle = std::unique_ptr<ucp_worker, Releaser<&UcxFunctions::ucp_worker_destroy>>;
+using WorkerHandle = Owned<ucp_worker, &UcxFunctions::ucp_worker_destroy>;
 
 struct UcxWorker {
-  std::unique_ptr<ucp_context, Releaser<&UcxFunctions::ucp_cleanup>> context;
+  Owned<ucp_context, &UcxFunctions::ucp_cleanup> context;
   WorkerHandle handle;
   // Only over TCP. Two workers that connect to each other share one socket, and only the side that
   // opened it probes it. Nobody connects to this worker, so its sockets are its own.
   WorkerHandle keepalive_worker;
+  std::optional<Lifeline> lifeline;  // In its place on verbs, where no kernel answers for a rank.
   WireTraits traits;
   // False where UCX has only shared memory, on which it refuses to watch for dead peers, and on
   // EFA.
@@ -50,11 +47,15 @@ void SuitTraitsTo(const JobFabric& job, const Settings& settings, WireTraits& tr
 // Loads UCX, and asks it what it has found.
 absl::StatusOr<Fabric> SurveyFabric();
 
-// What others need to reach a worker and to name it: its host, a zero byte, and its address.
-absl::StatusOr<std::string> WorkerAddressOf(const UcxWorker& worker);
-std::string HostIn(const std::string& address);
-const ucp_address_t* UcpAddressIn(const std::string& address);
+// What others need to reach a worker and to name it.
+struct WorkerAddress {
+  explicit WorkerAddress(std::string_view encoded);
 
-absl::Status UcxError(std::string_view action, ucs_status_t status);
+  std::string host;
+  int lifeline_port = 0;
+  std::string ucp;
+};
+
+absl::StatusOr<std::string> WorkerAddressOf(const UcxWorker& worker);  // Encoded.
 
 }  // namespace tutti::core

@@ -72,7 +72,7 @@ absl::Status RunRank(const ForkedJob& job, OutOfBand& out_of_band,
   Messenger messenger(scheduler, out_of_band.rank(), job.ranks);
   HostLink unused;
   auto wire =
-      OpenUcxWire(job.settings, /*ranks_on_host=*/1, /*unless_slow=*/false, out_of_band, unused);
+      OpenUcxWire(job.settings, /*ranks_on_host=*/1, UcxAttempt::kBeforeTcp, out_of_band, unused);
   const absl::Status opened = out_of_band.FailTogether(wire.status());
   if (!opened.ok()) return wire.ok() ? opened : wire.status();
   messenger.Attach(std::make_unique<NetTransport>(messenger, *std::move(wire)));

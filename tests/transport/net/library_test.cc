@@ -67,9 +67,11 @@ TEST(UcxSettings, ComeFromTheEnvironmentOrASitesFile) {
 
 TEST(Fabric, TheJobUsesOnlyWhatEveryRankHas) {
   const std::string tcp = Fabric{.tcp = true}.Encode();
-  const std::string verbs = Fabric{.tcp = true, .rdma = true}.Encode();
+  const std::string verbs =
+      Fabric{.tcp = true, .rdma = true, .caches_registrations = true}.Encode();
   EXPECT_TRUE(AgreeOnFabric(std::array{tcp, tcp})->tcp_alone);
   EXPECT_TRUE(AgreeOnFabric(std::array{verbs, verbs})->rdma);
+  EXPECT_FALSE(AgreeOnFabric(std::array{verbs, Fabric{.rdma = true}.Encode()})->rdma);
   const JobFabric mixed = *AgreeOnFabric(std::array{tcp, verbs});
   EXPECT_FALSE(mixed.tcp_alone || mixed.rdma);
   EXPECT_FALSE(
