@@ -145,7 +145,9 @@ Redirection RedirectLoadedObjects(const void* newest) {
 #if defined(__x86_64__)
 #define TUTTI_JUMP(name) "jmp *tutti_targets+.Loffset(%rip)\n" TUTTI_NEXT_JUMP
 #elif defined(__aarch64__)
-#define TUTTI_JUMP(name) "adrp x16, tutti_targets+.Loffset\n"             \
+// "hint 34" is "bti c": these are reached through pointers.
+#define TUTTI_JUMP(name) "hint 34\n"                                      \
+                         "adrp x16, tutti_targets+.Loffset\n"             \
                          "ldr x16, [x16, :lo12:tutti_targets+.Loffset]\n" \
                          "br x16\n" TUTTI_NEXT_JUMP
 #else

@@ -30,6 +30,7 @@ tutti_binary(
         "requests_test.cc",
     ],
     copts = _COPTS,
+    visibility = ["//tests/verbs:__pkg__"],
     deps = [":rank"],
 )
 

@@ -41,6 +41,13 @@ lint  program git             git
 lint  program jq              jq
 lint  program mypy            mypy
 lint  program shellcheck      shellcheck
+verbs file    /usr/lib/*/libibverbs/librxe-*.so ibverbs-providers
+verbs file    /usr/share/doc/busybox-static busybox-static
+verbs program cpio            cpio
+verbs program modprobe        kmod
+verbs program qemu-system-x86_64 qemu-system-x86
+aarch64 program aarch64-linux-gnu-g++ g++-aarch64-linux-gnu
+aarch64 program qemu-aarch64  qemu-user
 deb   program dpkg-shlibdeps  dpkg-dev
 END
 }
@@ -58,7 +65,8 @@ is_present() {
 
 # Prints "KIND NAME PACKAGE" for each absent thing that the purpose needs.
 missing_for() {
-  local -A includes=([build]=build [test]="build test" [lint]="build test lint" [deb]="build deb")
+  local -A includes=([build]=build [test]="build test" [lint]="build test lint" [deb]="build deb"
+    [verbs]="build test verbs" [aarch64]="build aarch64")
   local purpose kind name package
   requirements | while read -r purpose kind name package _; do
     if [[ ${includes[$1]} == *"$purpose"* ]] && ! is_present "$kind" "$name"; then
@@ -83,7 +91,7 @@ install_debian_packages() {
   bazel shutdown || true # A running server would remember the libraries as absent.
 }
 
-# need_packages build|test|lint|deb
+# need_packages build|test|lint|verbs|aarch64|deb
 need_packages() {
   local missing
   if uses_conda; then need_conda; fi

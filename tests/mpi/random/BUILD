@@ -16,6 +16,7 @@ tutti_mpi_binaries(
     ),
     copts = ["-O1"],
     families = ALL_MPI_FAMILIES,
+    visibility = ["//tests/verbs:__pkg__"],
 )
 
 _PROGRAMS = [
