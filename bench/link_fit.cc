@@ -14,7 +14,7 @@ constexpr size_t kMinBandwidthBoundBytes = 256 << 10;
 bool ShowsLink(const Row& row) {
   const Case& what = row.what;
   return row.is_default() && row.tutti.correct && what.shape.hosts > 1 && !what.shape.crowded &&
-         row.choice.algorithm->in_stages() && IsSelectedBySize(what.collective);
+         row.choice.algorithm->in_stages && IsSelectedBySize(what.collective);
 }
 
 double SquaredLog(double ratio) { return std::pow(std::log(ratio), 2); }

@@ -75,7 +75,7 @@ Effect EffectOf(const Row& row) {
   const Choice& choice = row.choice;
   const size_t bytes =
       row.what.bytes * (choice.algorithm->cut == Cut::kAllBlocks ? row.what.shape.ranks : 1);
-  const LevelRule level = choice.algorithm->reach == Reach::kNoLevel ? LevelRule() : row.level;
+  const LevelRule level = choice.algorithm->in_stages ? row.level : LevelRule();
   return {choice.algorithm, choice.hierarchy, choice.route, std::min(choice.fragment_bytes, bytes),
           level.scope,      level.algorithm,  level.radix};
 }

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <optional>
 
 #include "base/float_mode.h"
@@ -15,10 +14,6 @@ struct Combiner {
     if (!mode) return kernel(operands, out, bytes);
     const auto rounding = ScopedFloatMode::RoundingAs(*mode);
     kernel(operands, out, bytes);
-  }
-  void operator()(const std::byte* left, const std::byte* right, std::byte* out,
-                  size_t bytes) const {
-    (*this)(std::array{left, right}, out, bytes);
   }
 
   Kernel kernel = nullptr;

@@ -75,10 +75,6 @@ bool UsableAsPacked(const Datatype& type, const std::byte* packed) {
          reinterpret_cast<uintptr_t>(OriginOfPacked(type, packed)) % alignment == 0;
 }
 
-bool MustStageLeft(const Datatype& type, const std::byte* left, const std::byte* out) {
-  return left == out || !UsableAsPacked(type, left);
-}
-
 }  // namespace
 
 const char* NameOf(Operator kind) {
@@ -124,34 +120,23 @@ Ref<Operation> Operation::User(UserFunction function, bool commutative) {
   return Ref<Operation>(new Operation(std::move(function), commutative));
 }
 
-size_t Operation::UserScratchBytes(const Datatype& type, const std::byte* left,
-                                   const std::byte* out, size_t bytes) const {
-  if (bytes == 0) return 0;
-  const size_t copies =
-      (MustStageLeft(type, left, out) ? 1 : 0) + (UsableAsPacked(type, out) ? 0 : 1);
-  return copies * ScratchLayout(type, bytes / type.size()).bytes();
+size_t Operation::UserScratchBytes(const Datatype& type, size_t bytes) {
+  return 2 * ScratchLayout(type, bytes / type.size()).bytes();
 }
 
-void Operation::ApplyUser(const Datatype& type, const std::byte* left, const std::byte* right,
-                          std::byte* out, size_t bytes, std::byte* scratch) const {
-  if (bytes == 0) return;
+void Operation::ApplyUser(const Datatype& type, const std::byte* left, std::byte* right,
+                          size_t bytes, std::byte* scratch) const {
   const ScratchLayout layout(type, bytes / type.size());
-  const bool stage_left = MustStageLeft(type, left, out);
-  const bool stage_out = !UsableAsPacked(type, out);
   for (size_t at = 0; at < bytes; at += layout.batch() * type.size()) {
     const size_t count = std::min(layout.batch(), (bytes - at) / type.size());
-    const std::span result(out + at, count * type.size());
-    const std::byte* input =
-        stage_left ? layout.LayOut(left + at, count, scratch) : OriginOfPacked(type, left + at);
-    if (stage_out) {
-      std::byte* output =
-          layout.LayOut(right + at, count, scratch + (stage_left ? layout.bytes() : 0));
-      function_(input, output, count);
-      Convertor(output, count, type).Pack(0, result);
-    } else {
-      if (right != out) std::memcpy(result.data(), right + at, result.size());
-      function_(input, OriginOfPacked(type, result.data()), count);
-    }
+    const auto items = [&](const std::byte* packed, std::byte* place) {
+      return UsableAsPacked(type, packed) ? OriginOfPacked(type, packed + at)
+                                          : layout.LayOut(packed + at, count, place);
+    };
+    std::byte* result = items(right, scratch);
+    function_(items(left, scratch + layout.bytes()), result, count);
+    if (!UsableAsPacked(type, right))
+      Convertor(result, count, type).Pack(0, {right + at, count * type.size()});
   }
 }
 

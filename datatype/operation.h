@@ -62,12 +62,11 @@ class Operation : public RefCounted {
     return std::max<size_t>(unit.size(), 1);
   }
 
-  // out = left op right by a user's operation; `out` may be either. `scratch` is aligned to a cache
+  // right = left op right by a user's operation, on packed data. `scratch` is aligned to a cache
   // line.
-  size_t UserScratchBytes(const Datatype& type, const std::byte* left, const std::byte* out,
-                          size_t bytes) const;
-  void ApplyUser(const Datatype& type, const std::byte* left, const std::byte* right,
-                 std::byte* out, size_t bytes, std::byte* scratch) const;
+  static size_t UserScratchBytes(const Datatype& type, size_t bytes);
+  void ApplyUser(const Datatype& type, const std::byte* left, std::byte* right, size_t bytes,
+                 std::byte* scratch) const;
 
  private:
   explicit Operation(Operator kind);

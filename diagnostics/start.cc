@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "diagnostics/check/checker.h"
+#include "diagnostics/check/mismatch_finder.h"
 #include "diagnostics/monitor.h"
 #include "diagnostics/profile/publisher.h"
 #include "diagnostics/report/output_file.h"
@@ -25,7 +26,9 @@ absl::Status StartDiagnostics(Engine& engine) {
           engine.messenger().rank() == 0 ? CheckProfileFiles(settings) : absl::OkStatus();
       !status.ok())
     return status;
+  // The check names a mismatch better, and lets the program go on.
   if (settings.check) engine.Keep(std::make_shared<Checker>(engine));
+  if (!settings.check) engine.Keep(std::make_shared<MismatchFinder>(engine));
   engine.Keep(std::make_shared<Monitor>(engine));
   return absl::OkStatus();
 }

@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <cstdio>
 #include <cstdlib>
-#include <map>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
@@ -42,34 +41,17 @@ std::string DescribeParts(const Selection& selection) {
          describe("fragment", FormatSize(choice.fragment_bytes), &Rule::fragment_bytes);
 }
 
-// A line for each kind of group, from the narrowest on.
-std::string DescribeLevels(const Selection& selection, const Layout& layout) {
-  const Tree tree(layout.Places(), selection.choice.hierarchy);
-  std::map<std::pair<Scope, int>, std::string> lines;
-  for (const Tree::Node& group : tree.nodes()) {
-    if (group.child_count == 0) continue;
-    const Algorithm& algorithm = *selection.choice.algorithm;
-    const bool is_network =
-        group.scope == Scope::kNetwork || selection.choice.hierarchy == Hierarchy::kFlat;
-    if (algorithm.in_stages() ? !is_network
-                              : group.parent < 0 || algorithm.reach == Reach::kNoLevel)
-      continue;
-    const Rule* why = nullptr;
-    const int radix = selection.RadixFor(group.scope, group.child_count, &why);
-    const NetworkPlan& network = selection.network;
-    lines[{group.scope, group.child_count}] = absl::StrFormat(
-        "  %-10s %-19s %s\n", absl::StrCat(NameOf(group.scope), ":", group.child_count),
-        algorithm.in_stages()
-            ? absl::StrCat(network.splits ? "split" : "whole", ", radix ", network.radix)
-            : absl::StrCat("tree, radix ", radix),
-        why != nullptr ? why->origin
-        : algorithm.in_stages()
-            ? absl::StrFormat("by cost: %d crossings, %.1f us", network.crossings, network.micros)
-            : "default");
-  }
-  std::string text;
-  for (const auto& [kind, line] : lines) text += line;
-  return text;
+std::string DescribeNetworkStage(const Selection& selection) {
+  const NetworkPlan& plan = selection.network;
+  const Shape& shape = selection.shape;
+  const int hosts = selection.choice.hierarchy == Hierarchy::kFlat ? shape.ranks : shape.hosts;
+  if (!selection.choice.algorithm->in_stages || hosts == 1) return "";
+  return absl::StrFormat(
+      "  %-10s %-19s %s\n", absl::StrCat("network:", hosts),
+      absl::StrCat(plan.splits ? "split" : "whole", ", radix ", plan.radix),
+      selection.radix_rule != nullptr
+          ? selection.radix_rule->origin
+          : absl::StrFormat("by cost: %d crossings, %.1f us", plan.crossings, plan.micros));
 }
 
 absl::StatusOr<std::string> Explain(const std::string& call, const std::string& size,
@@ -92,7 +74,7 @@ absl::StatusOr<std::string> Explain(const std::string& call, const std::string& 
   return absl::StrFormat("\n%s of %s%s:\n%s%s", NameOf(*collective),
                          IsSelectedBySize(*collective) ? FormatSize(*bytes) : "any size",
                          shape.crowded ? ", with more ranks than cores" : "",
-                         DescribeParts(selection) + DescribeLevels(selection, layout),
+                         DescribeParts(selection) + DescribeNetworkStage(selection),
                          pinned ? "TUTTI_REPRODUCIBLE keeps it flat and ignores tuning.\n" : "");
 }
 

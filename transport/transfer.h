@@ -9,7 +9,6 @@
 #include "base/block_pool.h"
 #include "base/intrusive_hash.h"
 #include "base/intrusive_list.h"
-#include "datatype/combiner.h"
 #include "datatype/convertor.h"
 
 namespace tutti::core {
@@ -51,10 +50,6 @@ enum class Match : uint8_t { kExact, kAnySource, kAnySourceOrTag };
 
 inline constexpr int kAnyPeer = -1;
 
-// A transport cuts a message only at multiples of this, so that no cut splits an element whose
-// size divides it.
-inline constexpr size_t kCutAlignment = 64;
-
 // How a large message crosses a host. The sender alone decides, and the bytes are the same.
 enum class Route : uint8_t { kAuto, kStaged, kSingleCopy };
 
@@ -72,8 +67,7 @@ struct Transfer : ListNode<Transfer> {
 };
 
 struct Outgoing : Transfer {
-  bool one_way = false;     // The sender has little else to do, so it may share the copying.
-  bool is_operand = false;  // The receiver is likely to combine it with data of its own.
+  bool one_way = false;  // The sender has little else to do, so it may share the copying.
   Route route = Route::kAuto;
 
  protected:
@@ -84,24 +78,13 @@ struct Incoming : Transfer {
   // Delivers a piece of the message, in any order. What lies beyond `data` is dropped.
   void Deliver(size_t position, std::span<const std::byte> piece) const {
     if (position >= data.size()) return;
-    piece = piece.first(std::min(piece.size(), data.size() - position));
-    if (combiner == nullptr) return data.Unpack(position, piece);
-    const std::byte* mine = operand + position;
-    (*combiner)(operand_first ? mine : piece.data(), operand_first ? piece.data() : mine,
-                data.data() + position, piece.size());
+    data.Unpack(position, piece.first(std::min(piece.size(), data.size() - position)));
   }
 
   // Whether a transport may skip Deliver and write the matched message to data.data() itself.
-  bool takes_raw_bytes() const {
-    return combiner == nullptr && data.contiguous() && message_bytes <= data.size();
-  }
+  bool takes_raw_bytes() const { return data.contiguous() && message_bytes <= data.size(); }
 
   Match match = Match::kExact;
-
-  // With a combiner, `data` is contiguous and gets the message combined with `operand`.
-  const Combiner* combiner = nullptr;
-  const std::byte* operand = nullptr;
-  bool operand_first = false;
 
   // For a message of any size: the match allocates this, and points `data` at it.
   PooledBytes* room = nullptr;

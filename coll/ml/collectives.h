@@ -13,7 +13,6 @@
 #include "coll/ml/call/validation.h"
 #include "coll/ml/plan/team.h"
 #include "coll/ml/run/descriptor.h"
-#include "coll/ml/run/mismatch_finder.h"
 #include "coll/ml/run/observers.h"
 #include "transport/messenger.h"
 
@@ -68,7 +67,6 @@ class Collectives {
  private:
   friend class Descriptor;
   friend class Fragment;
-  friend MismatchFinder;
   friend FragmentSend;
   friend FragmentReceive;
 
@@ -99,12 +97,12 @@ class Collectives {
     return descriptor;
   }
   Method& MethodFor(const CollectiveContext& context, const Call& call, size_t bytes) const {
-    const Operation* operation = call.operation;
-    const Ordering ordering = operation == nullptr                   ? Ordering::kAny
-                              : reproducible_                        ? Ordering::kReproducible
-                              : operation->kind() != Operator::kUser ? Ordering::kAny
-                              : operation->commutative()             ? Ordering::kInPairs
-                                                                     : Ordering::kRankOrder;
+    const Ordering ordering = call.operation == nullptr ? Ordering::kAny
+                              : reproducible_           ? Ordering::kReproducible
+                              : IsIndivisible(call) && bytes >= kBytesPerExchange
+                                  ? Ordering::kInPairs
+                              : call.operation->commutative() ? Ordering::kAny
+                                                              : Ordering::kRankOrder;
     return context.team().Choose(tuning_, call.collective, bytes, ordering);
   }
   absl::Status AwaitAndRetire(Descriptor& descriptor);
@@ -118,7 +116,6 @@ class Collectives {
   const bool reproducible_;
   std::vector<Rule> tuning_;
   HostStages host_stages_;
-  MismatchFinder mismatch_finder_{*this};
   // The lists come before the pools, whose objects may still refer to their members.
   IntrusiveHash<Team> teams_;
   IntrusiveList<CollectiveContext, CollectiveContext> contexts_;

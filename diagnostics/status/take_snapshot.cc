@@ -3,6 +3,7 @@
 #include "absl/strings/str_cat.h"
 #include "base/error.h"
 #include "base/ranges.h"
+#include "diagnostics/check/mismatch_finder.h"
 #include "diagnostics/wording.h"
 
 namespace tutti::core {

@@ -9,32 +9,6 @@ const Datatype& Bytes() { return Datatype::Of(Element::kByte); }
 
 }  // namespace
 
-Buffer CallBuilder::Blocks(Side side, PooledBytes& list, std::span<const int> peers) {
-  const bool has_types = !side.typed || side.types != nullptr;
-  const std::span blocks =
-      NewBlocks(list, !side.counts.null() && !side.displacements.null() && has_types, peers);
-  const Datatype* known = side.typed ? nullptr : session_.datatypes.Find(side.type);
-  const bool is_special = side.base == nullptr || side.base == MPI_IN_PLACE;
-  for (size_t i = 0; i < blocks.size(); ++i) {
-    // The arguments for MPI_PROC_NULL may be anything.
-    const int64_t given = !peers.empty() && peers[i] == kNobody ? 0 : side.counts[i];
-    if (given == 0 && known != nullptr) {
-      blocks[i] = {0, 0, known};
-      continue;
-    }
-    const Datatype& item = known != nullptr ? *known
-                           : !side.typed    ? TypeOf(side.type, given)
-                           : given > 0      ? TypeOf(side.types[i], given)
-                                            : Bytes();
-    const size_t count = CountOf(given);
-    const ptrdiff_t unit = side.typed ? 1 : item.extent();
-    blocks[i] = {count == 0 ? 0 : side.displacements[i] * unit, count, &item};
-    if (is_special && (blocks[i].displacement == 0 || side.base == MPI_IN_PLACE))
-      CheckSpecialAddress(side.base, count, item);
-  }
-  return {.base = side.base, .type = blocks.empty() ? nullptr : blocks[0].type, .blocks = blocks};
-}
-
 std::span<const Datatype::Block> CallBuilder::Shares(Integers counts, MPI_Datatype type,
                                                      PooledBytes& list) {
   const std::span blocks = NewBlocks(list, !counts.null());
@@ -83,17 +57,6 @@ void CallBuilder::CheckSpecialAddress(const void* base, size_t count, const Data
   } else if (type.true_lower_bound() == 0) {
     Reject(Fault::kBuffer, "a buffer is null, and its datatype holds no absolute addresses");
   }
-}
-
-std::span<Datatype::Block> CallBuilder::NewBlocks(PooledBytes& list, bool arrays_given,
-                                                  std::span<const int> peers) {
-  if (!arrays_given) {
-    Reject(Fault::kArgument, "an array of counts, displacements or datatypes is null");
-    return {};
-  }
-  const size_t count = peers.empty() ? ranks_ : peers.size();
-  list = PooledBytes(session_.scheduler.blocks(), count * sizeof(Datatype::Block));
-  return {reinterpret_cast<Datatype::Block*>(list.data()), count};
 }
 
 void CallBuilder::RejectCount(int64_t count) {

@@ -176,7 +176,39 @@ class CallBuilder {
     }
   }
 
-  Buffer Blocks(Side side, PooledBytes& list, std::span<const int> peers);
+  [[gnu::always_inline]] Buffer Blocks(const Side& side, PooledBytes& list,
+                                       std::span<const int> peers) {
+    const bool has_types = !side.typed || side.types != nullptr;
+    const std::span blocks =
+        NewBlocks(list, !side.counts.null() && !side.displacements.null() && has_types, peers);
+    const Datatype* known = side.typed ? nullptr : session_.datatypes.Find(side.type);
+    for (size_t i = 0; i < blocks.size(); ++i) {
+      // The arguments for MPI_PROC_NULL may be anything.
+      const int64_t given = !peers.empty() && peers[i] == kNobody ? 0 : side.counts[i];
+      const Datatype& item = known != nullptr ? *known
+                             : !side.typed    ? TypeOf(side.type, given)
+                             : given > 0      ? TypeOf(side.types[i], given)
+                                              : Datatype::Of(Element::kByte);
+      const size_t count = CountOf(given);
+      const ptrdiff_t at =
+          count == 0 ? 0 : side.displacements[i] * (side.typed ? 1 : item.extent());
+      blocks[i] = {at, count, &item};
+      if (at == 0 || side.base == MPI_IN_PLACE) CheckAddress(side.base, count, item);
+    }
+    return {.base = side.base, .type = blocks.empty() ? nullptr : blocks[0].type, .blocks = blocks};
+  }
+
+  [[gnu::always_inline]] std::span<Datatype::Block> NewBlocks(PooledBytes& list, bool arrays_given,
+                                                              std::span<const int> peers = {}) {
+    if (!arrays_given) [[unlikely]] {
+      Reject(Fault::kArgument, "an array of counts, displacements or datatypes is null");
+      return {};
+    }
+    const size_t count = peers.empty() ? ranks_ : peers.size();
+    list = PooledBytes(session_.scheduler.blocks(), count * sizeof(Datatype::Block));
+    return {reinterpret_cast<Datatype::Block*>(list.data()), count};
+  }
+
   // The ranks' shares of a reduce-scatter, end to end.
   std::span<const Datatype::Block> Shares(Integers counts, MPI_Datatype type, PooledBytes& list);
   // Input and output are the same `count` items. Refuses that if the native MPI would.
@@ -184,8 +216,6 @@ class CallBuilder {
   const Datatype& LearnType(MPI_Datatype handle, int64_t count);
   const Operation* BindOperation(MPI_Op handle, MPI_Datatype type, const Datatype& decoded);
   void CheckSpecialAddress(const void* base, size_t count, const Datatype& type);
-  std::span<Datatype::Block> NewBlocks(PooledBytes& list, bool arrays_given,
-                                       std::span<const int> peers = {});
   [[gnu::cold]] void RejectCount(int64_t count);
   [[gnu::cold]] void Reject(Fault fault, std::string_view reason);
 

@@ -44,12 +44,12 @@ TEST(Bench, VerifiesEveryCollectiveInEveryForm) {
 TEST(Bench, PlacesPartsOfAJobAndForcesChoices) {
   const Results results =
       Sweep(Tutti("bench -n 2,4 --placement each -c bcast -s 64k --data warm --memory shared "
-                  "--algorithm binomial",
+                  "--algorithm linear",
                   {"TUTTI_NODE_MAP=0,0,1,1"}));
   std::set<std::pair<int, int>> shapes;
   for (const Row& row : results.rows) {
     if (row.is_default()) continue;
-    EXPECT_STREQ(row.choice.algorithm->name, "binomial");
+    EXPECT_STREQ(row.choice.algorithm->name, "linear");
     EXPECT_TRUE(row.tutti.overlap.has_value());
     EXPECT_TRUE(shapes.emplace(row.what.shape.ranks, row.what.shape.hosts).second);
   }
@@ -91,7 +91,7 @@ TEST(Bench, RefusesBeforeItMeasures) {
   ExpectEnd(Under(Launcher::kTutti, 2, Tutti("bench --csv tests")), 2, "is a folder");
   ExpectEnd(Tutti("bench --csv " + file + " --json " + file), 2, "the same file");
   EXPECT_FALSE(fs::exists(file));
-  ExpectEnd(Tutti("bench -c bcast --algorithm direct"), 2, "binomial");
+  ExpectEnd(Tutti("bench -c bcast --algorithm direct"), 2, "linear");
   ExpectEnd(Tutti("bench -s 6"), 2, "multiple of 4");
   ExpectEnd(Tutti("bench -n 9 -c alltoall -s 1g"), 2, "the limit here");
   ExpectEnd(Tutti("bench --mpi libc.so.6"), 2, "neither");

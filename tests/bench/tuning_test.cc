@@ -56,17 +56,19 @@ TEST(TuningFile, MeansTheSameHoweverItIsSaved) {
   EXPECT_EQ(Reading("version = 1\n" + plain), plain);
 }
 
-TEST(TuningFile, ChoosesForALevelByItsScopeAndSize) {
+TEST(TuningFile, GivesARadixToTheNetworksThatItFits) {
   const std::string start = "[[rule]]\ncollective = 'bcast'\n";
-  const std::string text = "version = 1\n" + start +
-                           "level = 'Cache'\nmin_members = 5\nradix = 3\n" + start +
+  const std::string text = "version = 1\n" + start + "level = 'cache'\nradix = 2\n" + start +
+                           "level = 'Network'\nmin_members = 9\nradix = 3\n" + start +
                            "level_algorithm = 'chain'\nmax_members = 2\n";
   EXPECT_EQ(Reading("version = 1\n" + Reading(text)), Reading(text));
   const std::vector<Rule> rules = ParseRules(text, "t").value();
-  const Selection selection = Select(rules, Collective::kBcast, 8, {.ranks = 64}, Ordering::kAny);
-  EXPECT_EQ(selection.RadixFor(Scope::kCache, 5), 3);
-  EXPECT_EQ(selection.RadixFor(Scope::kCache, 4), kDefaultRadix);
-  EXPECT_EQ(selection.RadixFor(Scope::kPackage, 5), kDefaultRadix);
+  const auto radix = [&](int hosts) {
+    return Select(rules, Collective::kBcast, 8, {.ranks = 72, .hosts = hosts}, Ordering::kAny)
+        .network.radix;
+  };
+  EXPECT_EQ(radix(9), 3);
+  EXPECT_EQ(radix(8), 8);
 }
 
 TEST(TuningFile, ReadsWhatIsGoneAsTheNearestChoice) {
@@ -80,7 +82,7 @@ TEST(TuningFile, ReadsWhatIsGoneAsTheNearestChoice) {
        {"recursive_multiplying", "circulant", "direct", "wide_tree", "slices"})
     EXPECT_STREQ(chosen("algorithm = '" + name + "'"), "stages");
   EXPECT_STREQ(chosen("level_algorithm = 'slices'"), "stages");
-  EXPECT_STREQ(chosen("level_algorithm = 'tree'"), "recursive_doubling");
+  EXPECT_STREQ(chosen("level_algorithm = 'tree'"), "stages");
 }
 
 TEST(BuiltInRules, FollowTheCostsOfTheLink) {
@@ -142,7 +144,7 @@ TEST(TuningFile, ErrorsNameTheLineAndWhatIsAllowed) {
       {"version = 1\n[link]\nbandwidth = ''", "t:3: ", "GiB/s"},
       {start, "t:2: ", "chooses nothing"},
       {start + "algoritm = 'chain'", "t:4: ", "algorithm, hierarchy"},
-      {start + "algorithm = 'direct'", "t:4: ", "binomial"},
+      {start + "algorithm = 'direct'", "t:4: ", "linear"},
       {start + "radix = 1", "t:4: ", "at least 2"},
       {start + "level = 'rank'\nradix = 4", "t:4: ", "cache, numa"},
       {start + "level_algorithm = 'slices'", "t:4: ", "tree, chain"},

@@ -209,7 +209,7 @@ std::byte Mix(std::byte left, std::byte right) { return (left << 1) ^ right; }
 
 // Applies Mix through a user's operation that finds the bytes by the type map alone.
 void CheckUserOperation(const Datatype& type, const std::vector<ptrdiff_t>& offsets, Bytes left,
-                        Bytes right, int output) {
+                        Bytes right) {
   const auto function = [&](const void* in, void* inout, size_t count) {
     for (size_t i = 0; i < count; ++i) {
       for (const ptrdiff_t offset : offsets) {
@@ -219,15 +219,14 @@ void CheckUserOperation(const Datatype& type, const std::vector<ptrdiff_t>& offs
       }
     }
   };
-  std::vector<Bytes> buffers = {left, right, Bytes(left.size())};
+  std::vector<Bytes> buffers = {left, right};
   std::vector<Bytes> expected = buffers;
-  std::ranges::transform(left, right, expected[output].begin(), Mix);
+  std::ranges::transform(left, right, expected[1].begin(), Mix);
 
-  const Ref<Operation> operation = Operation::User(function, false);
   BlockPool pool;
-  const PooledBytes scratch(pool, operation->UserScratchBytes(type, buffers[0].data(), buffers[output].data(), left.size()));
-  operation->ApplyUser(type, buffers[0].data(), buffers[1].data(), buffers[output].data(),
-                       left.size(), scratch.data());
+  const PooledBytes scratch(pool, Operation::UserScratchBytes(type, left.size()));
+  Operation::User(function, false)
+      ->ApplyUser(type, buffers[0].data(), buffers[1].data(), left.size(), scratch.data());
   ASSERT_EQ(buffers, expected);
 }
 
@@ -238,7 +237,7 @@ TEST_F(RandomTypes, ReachAUserOperationLaidOutAsTheySay) {
     const std::vector<ptrdiff_t> offsets = map.Offsets();
     if (std::set(offsets.begin(), offsets.end()).size() != offsets.size()) continue;  // Overlaps.
     const size_t bytes = Count() * type->size();
-    CheckUserOperation(*type, offsets, Noise(bytes), Noise(bytes), round % 3);
+    CheckUserOperation(*type, offsets, Noise(bytes), Noise(bytes));
   }
 }
 
@@ -247,8 +246,8 @@ TEST_F(RandomTypes, UserOperationsNeedLittleScratchWhateverTheBounds) {
   constexpr size_t kBytes = 80'000;
   const Ref<Datatype> far = Struct({{kFar, 2, &Datatype::Of(kByte)}});
   for (const Ref<Datatype>& type : {far, Resized(*far, 0, -6), Resized(*far, -kFar, kFar)}) {
-    EXPECT_LT(Operation::User({}, true)->UserScratchBytes(*type, nullptr, nullptr, size_t{1} << 40), 200'000U);
-    CheckUserOperation(*type, {kFar, kFar + 1}, Noise(kBytes), Noise(kBytes), 0);
+    EXPECT_LT(Operation::UserScratchBytes(*type, size_t{1} << 40), 200'000U);
+    CheckUserOperation(*type, {kFar, kFar + 1}, Noise(kBytes), Noise(kBytes));
   }
 }
 

@@ -19,14 +19,13 @@ bool Fits(const Header& header, size_t payload_bytes) {
     case PacketKind::kEager:
       return true;
     case PacketKind::kReadyToSend:
-      return payload_bytes == header.amount ||
-             (payload_bytes < header.amount && payload_bytes % kCutAlignment == 0);
+      return payload_bytes <= header.amount;
     case PacketKind::kReadyToGet:
       return payload_bytes != 0 && payload_bytes <= kMaxKeyBytes;
     case PacketKind::kClearToSend:
       return payload_bytes <= kMaxKeyBytes;
     case PacketKind::kData:
-      return payload_bytes != 0 && header.amount % kCutAlignment == 0;
+      return payload_bytes != 0;
     case PacketKind::kFetched:
     case PacketKind::kWritten:
     case PacketKind::kCredit:

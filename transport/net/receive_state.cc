@@ -54,7 +54,6 @@ void ReceiveState::SendClearToSend() {
 bool ReceiveState::OnData(size_t position, std::span<const std::byte> piece) {
   const size_t end = position + piece.size();
   if (stage_ != Stage::kListening || end > size_ || piece.size() > size_ - taken_) return false;
-  if (end != size_ && end % kCutAlignment != 0) return false;
   receive_->Deliver(position, piece);
   taken_ += piece.size();
   Advance();

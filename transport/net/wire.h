@@ -51,7 +51,7 @@ class WireListener {
 };
 
 struct WireTraits {
-  size_t packet_bytes = 0;  // The largest payload: a multiple of kCutAlignment.
+  size_t packet_bytes = 0;  // The largest payload.
   bool rdma = false;
   // It may register what it sends, which fails for memory that the program cannot write.
   bool registers_sources = false;

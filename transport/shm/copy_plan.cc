@@ -22,9 +22,8 @@ bool IsStaged(const Outgoing& message, RemoteAddress::Space source) {
   const size_t bytes = message.data.size();
   if (source == RemoteAddress::kUnreachable) return true;
   if (message.route != Route::kAuto) return message.route == Route::kStaged;
-  if (source == RemoteAddress::kSharedHeap) return bytes <= kMaxStagedFromHeap;
-  // CMA cannot combine, so an operand takes two copies either way.
-  return message.is_operand || bytes <= kMaxStagedFromProcess;
+  return bytes <=
+         (source == RemoteAddress::kSharedHeap ? kMaxStagedFromHeap : kMaxStagedFromProcess);
 }
 
 }  // namespace

@@ -23,8 +23,7 @@ size_t SendChannel::WriteSome(PacketHeader header, const Convertor& chunk) {
     if (buffers_held_ != 0) return 0;
   }
   if (!HasRoom()) return 0;
-  const size_t bytes =
-      chunk.size() <= slot_bytes ? chunk.size() : slot_bytes / kCutAlignment * kCutAlignment;
+  const size_t bytes = std::min(chunk.size(), slot_bytes);
   chunk.Pack(0, {writer_.next().payload(bytes), bytes});
   header.payload_bytes = static_cast<uint16_t>(bytes);
   Publish(header);

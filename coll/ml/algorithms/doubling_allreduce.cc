@@ -2,81 +2,75 @@
 
 #include <bit>
 
-#include "coll/ml/run/composition.h"
+#include "coll/ml/run/operands.h"
+#include "coll/ml/run/peers.h"
 
 namespace tutti::core {
 namespace {
 
-Task Doubling(Level level, Operands data) {
-  Step step(level.scheduler());
-  const std::byte* partial = data.input;
-  PooledBytes spare;
-  for (int distance = 1; distance < level.size(); distance *= 2) {
-    const int partner = level.rank() ^ distance;
-    level.Send(step, partner, {partial, data.bytes}, Flow::kBothWays);
-    std::byte* sum = data.output;
-    if (sum == partial && !step.met()) {  // The send is still reading it.
-      spare = level.fragment().Scratch(data.bytes);
-      sum = spare.data();
-    }
-    level.ReceiveAndCombine(step, partner, {partial, sum, data.bytes});
-    co_await step;
-    partial = sum;
+// Sends `sent`, and combines `mine` with what the partner sends, the lower rank's on the left.
+Task Exchange(Peers peers, int partner, Convertor sent, Operands mine) {
+  const PooledBytes theirs = peers.fragment().Scratch(mine.bytes);
+  Step step(peers.scheduler());
+  peers.Send(step, partner, sent, Flow::kBothWays);
+  peers.Receive(step, partner, {theirs.data(), mine.bytes});
+  co_await step;
+  std::array<const std::byte*, 2> operands = {mine.input, theirs.data()};
+  if (partner < peers.rank()) std::swap(operands[0], operands[1]);
+  co_await peers.fragment().Combine(operands, mine.output, mine.bytes);
+}
+
+// Seven ranks become four members: (0 1) (2 3) (4 5) 6. The odd one of a pair sits out.
+int PairsAmong(int ranks) { return ranks - static_cast<int>(std::bit_floor(unsigned(ranks))); }
+
+Task StepsFrom(Peers peers, Operands data, int distance, bool halves) {
+  const int pairs = PairsAmong(peers.size());
+  const int member = std::max(peers.rank() / 2, peers.rank() - pairs) ^ distance;
+  const int partner = member + std::min(member, pairs);
+  Operands mine = data;
+  Operands theirs = data;
+  if (halves) {
+    const size_t unit = peers.fragment().descriptor().unit_bytes();
+    mine.bytes = data.bytes / unit / 2 * unit;
+    theirs = {data.input + mine.bytes, data.output + mine.bytes, data.bytes - mine.bytes};
+    if (partner < peers.rank()) std::swap(mine, theirs);
   }
-  if (partial != data.output) CopyBytes(data.output, partial, data.bytes);
-}
-
-Task HalvingFrom(Level level, Operands data, int distance) {
-  const int partner = level.rank() ^ distance;
-  const size_t unit = level.fragment().descriptor().unit_bytes();
-  const size_t middle = data.bytes / unit / 2 * unit;
-  Operands mine = data.Part(0, middle);
-  Operands theirs = data.Part(middle, data.bytes - middle);
-  if (partner < level.rank()) std::swap(mine, theirs);
-
-  Step step(level.scheduler());
-  level.Send(step, partner, {theirs.input, theirs.bytes}, Flow::kBothWays);
-  level.ReceiveAndCombine(step, partner, mine);
-  co_await step;
-  if (2 * distance < level.size()) co_await HalvingFrom(level, mine.Result(), 2 * distance);
-  level.Send(step, partner, {mine.output, mine.bytes}, Flow::kResults);
-  level.Receive(step, partner, {theirs.output, theirs.bytes});
+  co_await Exchange(peers, partner, {theirs.input, theirs.bytes}, mine);
+  if (2 * distance < peers.size() - pairs)
+    co_await StepsFrom(peers, {mine.output, mine.output, mine.bytes}, 2 * distance, halves);
+  if (!halves) co_return;
+  Step step(peers.scheduler());
+  peers.Send(step, partner, {mine.output, mine.bytes}, Flow::kBothWays);
+  peers.Receive(step, partner, {theirs.output, theirs.bytes});
   co_await step;
 }
 
-Task Halving(Level level, Operands data) { return HalvingFrom(level, data, 1); }
-
-// Seven members become four: (0 1) (2 3) (4 5) 6. The odd one of a pair sits out.
-[[gnu::noinline]] Task WithPairsFolded(Level level, Operands data, ReductionAlgorithm core) {
-  const int pairs = level.size() - static_cast<int>(std::bit_floor(unsigned(level.size())));
-  if (level.rank() >= 2 * pairs) co_return co_await core(level.WithPairsFolded(pairs), data);
-  const int mate = level.rank() ^ 1;
-  Step step(level.scheduler());
-  if (mate < level.rank()) {
-    level.Send(step, mate, {data.input, data.bytes}, Flow::kOneWay);
-    co_await step;
-    level.Receive(step, mate, {data.output, data.bytes});
+Task Allreduce(Peers peers, Operands data, bool halves) {
+  if (peers.rank() >= 2 * PairsAmong(peers.size()))
+    co_return co_await StepsFrom(peers, data, 1, halves);
+  const int mate = peers.rank() ^ 1;
+  Step step(peers.scheduler());
+  if (mate < peers.rank()) {
+    co_await Exchange(peers, mate, {data.input, data.bytes}, {});
+    peers.Receive(step, mate, {data.output, data.bytes});
   } else {
-    level.ReceiveAndCombine(step, mate, data);
-    co_await step;
-    co_await core(level.WithPairsFolded(pairs), data.Result());
-    level.Send(step, mate, {data.output, data.bytes}, Flow::kOneWay);
+    co_await Exchange(peers, mate, {}, data);
+    co_await StepsFrom(peers, {data.output, data.output, data.bytes}, 1, halves);
+    peers.Send(step, mate, {data.output, data.bytes}, Flow::kOneWay);
   }
   co_await step;
-}
-
-template <ReductionAlgorithm kCore>
-Task ForAnySize(const Level& level, const Operands& data) {
-  if ((level.size() & (level.size() - 1)) == 0) return kCore(level, data);
-  return WithPairsFolded(level, data, kCore);
 }
 
 }  // namespace
 
-[[gnu::hot, gnu::flatten]] Task RecursiveDoubling(Level level, Operands data) {
-  return ForAnySize<Doubling>(level, data);
+Task RecursiveDoubling(Fragment& fragment) {
+  return OnOperands(fragment,
+                    [&](Operands data) { return Allreduce(Peers(fragment), data, false); });
 }
 
-Task HalvingDoubling(Level level, Operands data) { return ForAnySize<Halving>(level, data); }
+Task HalvingDoubling(Fragment& fragment) {
+  return OnOperands(fragment,
+                    [&](Operands data) { return Allreduce(Peers(fragment), data, true); });
+}
 
 }  // namespace tutti::core

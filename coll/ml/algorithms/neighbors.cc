@@ -8,7 +8,7 @@ namespace tutti::core {
 Task DirectToNeighbors(Fragment& fragment) {
   const Call& call = fragment.descriptor().call();
   const CompactList& world_ranks = fragment.descriptor().team().world_ranks();
-  fragment.EnterLevel(fragment.descriptor().path().scope);
+  fragment.EnterLevel(fragment.descriptor().map().scope);
   // In a v form a receiver may have room for a block that turns out empty.
   const bool sends_empty_blocks = call.collective == Collective::kNeighborAllgatherv ||
                                   call.collective == Collective::kNeighborAlltoallv;

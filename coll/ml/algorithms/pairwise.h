@@ -2,7 +2,7 @@
 // twice. Best for large blocks.
 #pragma once
 
-#include "coll/ml/run/level.h"
+#include "coll/ml/run/peers.h"
 
 namespace tutti::core {
 

@@ -2,7 +2,7 @@
 
 #include "coll/ml/algorithms/pairwise.h"
 #include "coll/ml/plan/collective_passes.h"
-#include "coll/ml/run/composition.h"
+#include "coll/ml/run/operands.h"
 
 namespace tutti::core {
 namespace {
@@ -67,7 +67,7 @@ struct Views {
 };
 
 [[gnu::noinline]] void MakePlan(const Descriptor& descriptor, PiecePlan& plan) {
-  PiecePlanner planner(plan, descriptor.call().collective, descriptor.path(), descriptor.grid(),
+  PiecePlanner planner(plan, descriptor.call().collective, descriptor.map(), descriptor.grid(),
                        descriptor.network());
   PlanPasses(planner);
 }
@@ -75,9 +75,9 @@ struct Views {
 LocalRef<PiecePlan> PlanFor(const Fragment& fragment, const Views& views) {
   const Descriptor& descriptor = fragment.descriptor();
   const Call& call = descriptor.call();
-  const PieceKey key = {
-      std::max<size_t>(fragment.piece().bytes, 1), static_cast<uint32_t>(descriptor.unit_bytes()),
-      IsRooted(call.collective) ? call.root : 0, call.in_place && call.collective == kScatter};
+  const PieceKey key = {std::max<size_t>(fragment.piece().bytes, 1), descriptor.unit_bytes(),
+                        IsRooted(call.collective) ? call.root : 0,
+                        call.in_place && call.collective == kScatter};
   const PackedView& blocks = call.collective == kAllgatherv ? views.output : views.input;
   return descriptor.plans().Find(key, blocks.block_starts(),
                                  [&](PiecePlan& plan) { MakePlan(descriptor, plan); });
@@ -95,6 +95,7 @@ LocalRef<PiecePlan> PlanFor(const Fragment& fragment, const Views& views) {
   views.output.StartAt(plan->output_first);
   stage.Hold(views.input, plan->input);
   if (plan->gets_all) stage.WorkIn(views.output);
+  const bool by_user = fragment.descriptor().has_user_operation();
   const Pass* const last = &plan->passes().back();
   for (const Pass* pass = plan->passes().data(); pass != last; ++pass) {
     if (pass->crosses_network) {
@@ -102,9 +103,11 @@ LocalRef<PiecePlan> PlanFor(const Fragment& fragment, const Views& views) {
     } else {
       co_await stage.Collect(*pass);
     }
+    if (by_user) co_await stage.CombineByUser();
     stage.AssembleAndHold();
   }
   co_await stage.Collect(*last);
+  if (by_user) co_await stage.CombineByUser();
   stage.AssembleIn(views.output);
   co_await stage.sends();
 }

@@ -1,4 +1,4 @@
-// The collectives as a host stage and a network stage. They combine only by predefined operations.
+// The collectives as a host stage and a network stage.
 #pragma once
 
 #include "coll/ml/run/fragment.h"

@@ -1,6 +1,6 @@
 #include "absl/container/inlined_vector.h"
 #include "coll/ml/algorithms/stages.h"
-#include "coll/ml/run/composition.h"
+#include "coll/ml/run/operands.h"
 
 namespace tutti::core {
 namespace {
@@ -29,21 +29,23 @@ auto Forward(HostStage& stage, int writer, const std::byte* data, size_t bytes, 
   return stage.Collect(pass);
 }
 
-void AppendCollected(const HostStage& stage, Terms& terms) {
-  terms.insert(terms.end(), stage.collected().begin(), stage.collected().end());
+void PrependCollected(const HostStage& stage, Terms& terms) {
+  terms.insert(terms.begin(), stage.collected().begin(), stage.collected().end());
 }
 
-const std::byte* Sum(HostStage& stage, const Terms& terms, size_t bytes) {
-  if (terms.size() == 1) return terms.front();
-  std::byte* sum = stage.Scratch(bytes);
-  stage.Combine(terms, sum, bytes);
-  return sum;
+// `sum` = the terms, and then `last` unless that is null.
+Task Sum(HostStage& stage, Terms terms, const std::byte* last, size_t bytes,
+         const std::byte*& sum) {
+  if (last != nullptr) terms.push_back(last);
+  std::byte* place = terms.size() > 1 ? stage.Scratch(bytes) : nullptr;
+  sum = place != nullptr ? place : terms.front();
+  if (place != nullptr) co_await stage.fragment().Combine(terms, place, bytes);
 }
 
 int GatewayOf(const HostStage& stage, int64_t host) {
   const auto at = static_cast<int>(host);
-  return stage.fragment().descriptor().path().world_rank_at[stage.grid().StartOf(at) +
-                                                            stage.grid().GatewayOf(at)];
+  return stage.fragment().descriptor().map().world_rank_at[stage.grid().StartOf(at) +
+                                                           stage.grid().GatewayOf(at)];
 }
 
 void Send(HostStage& stage, Step& step, int64_t host, const std::byte* data, size_t bytes) {
@@ -56,7 +58,7 @@ const std::byte* Receive(HostStage& stage, Step& step, int64_t host, size_t byte
   return place;
 }
 
-// These two run on the hosts' gateways, and append terms that come to what the earlier hosts have.
+// These two run on the hosts' gateways, and list terms that come to what the earlier hosts have.
 
 // In each round a host passes on all that it knows to the next few at a distance, which then grows.
 Task PrefixByMultiplying(HostStage& stage, const std::byte* total, size_t bytes, Terms& earlier) {
@@ -65,13 +67,12 @@ Task PrefixByMultiplying(HostStage& stage, const std::byte* total, size_t bytes,
   const int hosts = stage.grid().hosts();
   Step step(stage.scheduler());
   for (int64_t distance = 1; distance < hosts; distance *= radix) {
-    Terms known = earlier;
-    known.push_back(total);
-    const std::byte* sum = host + distance < hosts ? Sum(stage, known, bytes) : nullptr;
+    const std::byte* sum = nullptr;
+    if (host + distance < hosts) co_await Sum(stage, earlier, total, bytes, sum);
     for (int i = 1; i < radix && host + i * distance < hosts; ++i)
       Send(stage, step, host + i * distance, sum, bytes);
     for (int i = 1; i < radix && host >= i * distance; ++i)
-      earlier.push_back(Receive(stage, step, host - i * distance, bytes));
+      earlier.insert(earlier.begin(), Receive(stage, step, host - i * distance, bytes));
     co_await step;
   }
 }
@@ -96,13 +97,14 @@ Task PrefixByTree(HostStage& stage, const std::byte* total, size_t bytes, Terms&
   all.push_back(total);
   if (right.size() != 0 && !is_last) all.push_back(Receive(stage, step, middle(right), bytes));
   co_await step;
-  if (!is_last) Send(stage, step, parent, Sum(stage, all, bytes), bytes);
-  if (run.first != 0) earlier.push_back(Receive(stage, step, parent, bytes));
+  const std::byte* sum = nullptr;
+  if (!is_last) co_await Sum(stage, all, nullptr, bytes, sum);
+  if (!is_last) Send(stage, step, parent, sum, bytes);
+  if (run.first != 0) earlier.insert(earlier.begin(), Receive(stage, step, parent, bytes));
   co_await step;
-  if (run.first != 0 && left.size() != 0) Send(stage, step, middle(left), earlier.back(), bytes);
-  all = earlier;
-  all.push_back(total);
-  if (right.size() != 0) Send(stage, step, middle(right), Sum(stage, all, bytes), bytes);
+  if (run.first != 0 && left.size() != 0) Send(stage, step, middle(left), earlier.front(), bytes);
+  if (right.size() != 0) co_await Sum(stage, earlier, total, bytes, sum);
+  if (right.size() != 0) Send(stage, step, middle(right), sum, bytes);
   co_await step;
 }
 
@@ -121,26 +123,22 @@ Task ScanOperands(HostStage& stage, Operands data, bool inclusive) {
   for (const Board::Peer& peer : grid.Members({row.first, me})) in_row.Expect(peer, all, all, 0);
   in_row.Assemble(all);
   co_await stage.Collect(in_row);
-  AppendCollected(stage, terms);
-  const auto with_own = [&] {
-    Terms so_far = terms;
-    so_far.push_back(data.input);
-    return Sum(stage, so_far, data.bytes);
-  };
+  PrependCollected(stage, terms);
 
+  const std::byte* sum = nullptr;
   const std::span later = me + 1 == row.end ? grid.members().subspan(row.end) : grid.Members({});
-  Pass& across =
-      PassTo(stage, later.empty() ? nullptr : with_own(), data.bytes, later, grid.everyone.distant);
+  if (!later.empty()) co_await Sum(stage, terms, data.input, data.bytes, sum);
+  Pass& across = PassTo(stage, sum, data.bytes, later, grid.everyone.distant);
   for (const Interval& earlier : grid.rows().first(grid.row()))
     across.Expect(grid.members()[earlier.end - 1], all, all, 0);
   across.Assemble(all);
   co_await stage.Collect(across);
-  AppendCollected(stage, terms);
+  PrependCollected(stage, terms);
 
   if (grid.hosts() > 1) {
     const int gateway = grid.GatewayOf(grid.host());
-    const std::byte* total = me == last ? with_own() : nullptr;
-    co_await Forward(stage, last, total, data.bytes, {gateway, gateway + 1});
+    if (me == last) co_await Sum(stage, terms, data.input, data.bytes, sum);
+    co_await Forward(stage, last, sum, data.bytes, {gateway, gateway + 1});
     Terms earlier;
     if (me == gateway) {
       stage.fragment().EnterLevel(Scope::kNetwork);
@@ -149,13 +147,14 @@ Task ScanOperands(HostStage& stage, Operands data, bool inclusive) {
       co_await prefix(stage, stage.collected().front(), data.bytes, earlier);
     }
     if (grid.host() != 0) {
-      const std::byte* prefix = me == gateway ? Sum(stage, earlier, data.bytes) : nullptr;
-      co_await Forward(stage, gateway, prefix, data.bytes, {0, last + 1});
-      AppendCollected(stage, terms);
+      if (me == gateway) co_await Sum(stage, earlier, nullptr, data.bytes, sum);
+      co_await Forward(stage, gateway, sum, data.bytes, {0, last + 1});
+      PrependCollected(stage, terms);
     }
   }
   if (inclusive) terms.push_back(data.input);
-  if (!terms.empty()) stage.Combine(terms, data.output, data.bytes);
+  if (terms.size() > 1) co_await stage.fragment().Combine(terms, data.output, data.bytes);
+  if (terms.size() == 1 && terms[0] != data.output) CopyBytes(data.output, terms[0], data.bytes);
 }
 
 }  // namespace
@@ -168,8 +167,7 @@ Task ScanInStages(Fragment& fragment) {
   const auto scan = [&stage, inclusive](const Operands& data) {
     return ScanOperands(stage, data, inclusive);
   };
-  co_await OnOperands(fragment, fragment.Window(ReductionInput(call).Whole()),
-                      OutputOfScan(fragment), scan);
+  co_await OnOperands(fragment, scan);
   co_await stage.sends();
 }
 

@@ -16,15 +16,15 @@ class OwnBlocks {
  public:
   explicit OwnBlocks(const Descriptor& descriptor)
       : call_(descriptor.call()),
-        path_(descriptor.path()),
+        map_(descriptor.map()),
         limit_(descriptor.network().merged_bytes) {
     const Interval all = {0, descriptor.team().size()};
-    const Interval root = {path_.position_of[call_.root], path_.position_of[call_.root] + 1};
+    const Interval root = {map_.position_of[call_.root], map_.position_of[call_.root] + 1};
     senders = call_.collective == Collective::kScatterv ? root : all;
     receivers = call_.collective == Collective::kGatherv ? root : all;
   }
 
-  int own() const { return path_.position; }
+  int own() const { return map_.position; }
   bool is_rooted() const { return IsRooted(call_.collective); }
   bool swaps() const { return call_.in_place && !is_rooted(); }
   bool sends() const { return senders.Contains(own()); }
@@ -36,7 +36,7 @@ class OwnBlocks {
     return BlockOf(swaps() ? call_.receive : call_.send, position);
   }
   Convertor From(int position) const { return BlockOf(call_.receive, position); }
-  int WorldRankAt(int position) const { return path_.world_rank_at[position]; }
+  int WorldRankAt(int position) const { return map_.world_rank_at[position]; }
 
   // Fills `outgoing`, with a bin for each receiver. It starts at the next host or rank, or all
   // would send to the same one at once.
@@ -50,7 +50,7 @@ class OwnBlocks {
              (own() + (grid.hosts() == 1 ? 1 : grid.positions().size())) % receivers.size();
     for (int left = receivers.size(); left != 0;
          --left, to = to + 1 == receivers.end ? receivers.first : to + 1) {
-      if (to == own() || (!sizes.empty() && sizes[path_.RankAt(to)].count == 0)) continue;
+      if (to == own() || (!sizes.empty() && sizes[map_.RankAt(to)].count == 0)) continue;
       const Convertor block = To(to);
       if (block.size() == 0) continue;
       const bool is_direct = block.size() > limit_;
@@ -81,11 +81,11 @@ class OwnBlocks {
 
  private:
   Convertor BlockOf(const Buffer& buffer, int position) const {
-    return buffer.blocks.empty() ? buffer.Whole() : buffer.Block(path_.RankAt(position));
+    return buffer.blocks.empty() ? buffer.Whole() : buffer.Block(map_.RankAt(position));
   }
 
   const Call& call_;
-  const LevelPath& path_;
+  const RankMap& map_;
   size_t limit_;
   std::span<const LooseParcel> unsent_;
 };

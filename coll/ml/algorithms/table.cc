@@ -4,79 +4,58 @@
 #include <vector>
 
 #include "coll/ml/algorithms/doubling_allreduce.h"
-#include "coll/ml/algorithms/gather_scatter.h"
+#include "coll/ml/algorithms/linear.h"
 #include "coll/ml/algorithms/neighbors.h"
 #include "coll/ml/algorithms/pairwise.h"
-#include "coll/ml/algorithms/reduce_scatter.h"
-#include "coll/ml/algorithms/scan.h"
 #include "coll/ml/algorithms/stages.h"
-#include "coll/ml/algorithms/trees.h"
-#include "coll/ml/run/composition.h"
 
 namespace tutti::core {
 namespace {
 
 using enum Collective;
-using enum Reach;
-
-constexpr bool kReordersRanks = false;
 
 constexpr Algorithm InStages(Collective collective, Task (*run)(Fragment&), Cut cut) {
-  return {collective, "stages", run, cut, kStages, kReordersRanks};
+  return {collective, "stages", run, cut, true};
 }
 
 // A collective's first algorithm also stands in for those that are gone.
 constexpr Algorithm kAlgorithms[] = {
     InStages(kBarrier, RunPasses, Cut::kNone),
-
     InStages(kBcast, RunPasses, Cut::kMessage),
-    {kBcast, "binomial", Bcast<BinomialBcast>, Cut::kMessage},
+    {kBcast, "linear", Linear, Cut::kMessage},
 
     InStages(kReduce, RunPasses, Cut::kMessage),
-    {kReduce, "binomial", Reduce<BinomialReduce>, Cut::kMessage},
-
     InStages(kAllreduce, RunPasses, Cut::kMessage),
-    {kAllreduce, "recursive_doubling", Allreduce<RecursiveDoubling>, Cut::kMessage},
-    {kAllreduce, "halving_doubling", Allreduce<HalvingDoubling>, Cut::kMessage},
-
+    {kAllreduce, "recursive_doubling", RecursiveDoubling, Cut::kMessage},
+    {kAllreduce, "halving_doubling", HalvingDoubling, Cut::kMessage},
     InStages(kScan, ScanInStages, Cut::kMessage),
-    {kScan, "doubling", DoublingScan, Cut::kMessage, kNoLevel},
     InStages(kExscan, ScanInStages, Cut::kMessage),
-    {kExscan, "doubling", DoublingScan, Cut::kMessage, kNoLevel},
-
     InStages(kReduceScatterBlock, RunPasses, Cut::kAllBlocks),
-    {kReduceScatterBlock, "pairwise", PairwiseReduceScatter, Cut::kMessage, kNoLevel,
-     kReordersRanks},
-    {kReduceScatterBlock, "reduces", ReduceEachBlock, Cut::kBlocks},
-    {kReduceScatterBlock, "allreduce", ReduceScatterByAllreduce, Cut::kMessage},
     InStages(kReduceScatter, RunPasses, Cut::kAllBlocks),
-    {kReduceScatter, "pairwise", PairwiseReduceScatter, Cut::kMessage, kNoLevel, kReordersRanks},
-    {kReduceScatter, "reduces", ReduceEachBlock, Cut::kBlocks},
-    {kReduceScatter, "allreduce", ReduceScatterByAllreduce, Cut::kMessage},
 
     InStages(kGather, RunPasses, Cut::kAllBlocks),
-    {kGather, "linear", LinearGather, Cut::kMessage, kNoLevel},
+    {kGather, "linear", Linear, Cut::kMessage},
     InStages(kGatherv, UnequalBlocksInStages, Cut::kNone),
-    {kGatherv, "linear", LinearGather, Cut::kNone, kNoLevel},
+    {kGatherv, "linear", Linear, Cut::kNone},
     InStages(kScatter, RunPasses, Cut::kAllBlocks),
-    {kScatter, "linear", LinearScatter, Cut::kMessage, kNoLevel},
+    {kScatter, "linear", Linear, Cut::kMessage},
     InStages(kScatterv, UnequalBlocksInStages, Cut::kNone),
-    {kScatterv, "linear", LinearScatter, Cut::kNone, kNoLevel},
+    {kScatterv, "linear", Linear, Cut::kNone},
 
     InStages(kAllgather, RunPasses, Cut::kAllBlocks),
-    {kAllgather, "pairwise", PairwiseExchange, Cut::kMessage, kNoLevel},
+    {kAllgather, "pairwise", PairwiseExchange, Cut::kMessage},
     InStages(kAllgatherv, RunPasses, Cut::kAllBlocks),
-    {kAllgatherv, "pairwise", PairwiseExchange, Cut::kMessage, kNoLevel},
+    {kAllgatherv, "pairwise", PairwiseExchange, Cut::kMessage},
 
     InStages(kAlltoall, RunPasses, Cut::kAllBlocks),
-    {kAlltoall, "pairwise", PairwiseExchange, Cut::kMessage, kNoLevel},
+    {kAlltoall, "pairwise", PairwiseExchange, Cut::kMessage},
     InStages(kAlltoallv, UnequalBlocksInStages, Cut::kNone),
-    {kAlltoallv, "pairwise", PairwiseExchange, Cut::kNone, kNoLevel},
+    {kAlltoallv, "pairwise", PairwiseExchange, Cut::kNone},
 
-    {kNeighborAllgather, "direct", DirectToNeighbors, Cut::kNone, kNoLevel},
-    {kNeighborAllgatherv, "direct", DirectToNeighbors, Cut::kNone, kNoLevel},
-    {kNeighborAlltoall, "direct", DirectToNeighbors, Cut::kNone, kNoLevel},
-    {kNeighborAlltoallv, "direct", DirectToNeighbors, Cut::kNone, kNoLevel},
+    {kNeighborAllgather, "direct", DirectToNeighbors, Cut::kNone},
+    {kNeighborAllgatherv, "direct", DirectToNeighbors, Cut::kNone},
+    {kNeighborAlltoall, "direct", DirectToNeighbors, Cut::kNone},
+    {kNeighborAlltoallv, "direct", DirectToNeighbors, Cut::kNone},
 };
 
 struct FormerNames {
@@ -95,11 +74,12 @@ std::span<const Algorithm> FormerAlgorithms() {
     for (const auto& [collectives, names] : std::vector<FormerNames>{
              {{kBarrier}, {"recursive_doubling"}},
              {{kBarrier, kAllreduce}, {"recursive_multiplying", "direct", "wide_tree"}},
-             {{kBcast, kReduce}, {"knomial", "wide_tree", "multi_tree"}},
+             {{kBcast, kReduce}, {"binomial", "knomial", "wide_tree", "multi_tree"}},
              {{kBcast, kScan, kExscan}, {"chain"}},
              {{kReduce, kAllreduce}, {"circulant", "slices"}},
-             {{kScan, kExscan}, {"levels"}},
-             {{kReduceScatterBlock, kReduceScatter}, {"slices"}},
+             {{kScan, kExscan}, {"doubling", "levels"}},
+             {{kReduceScatterBlock, kReduceScatter},
+              {"pairwise", "reduces", "allreduce", "slices"}},
              {{kAllgather, kAllgatherv}, {"aggregate", "bcasts", "slices"}},
              {{kAlltoall}, {"aggregate", "direct", "slices"}},
              {{kGather, kGatherv, kScatter, kScatterv, kNeighborAllgather, kNeighborAllgatherv,

@@ -17,25 +17,14 @@ enum class Cut : uint8_t {
   kNone,       // One fragment.
   kMessage,    // Pieces of the message; where each rank has a block, the same piece of all blocks.
   kAllBlocks,  // The same piece of all blocks, which together have the size of a fragment.
-  kBlocks,     // Pieces of one rank's block after another.
-};
-
-// How an algorithm uses the hierarchy, and so where a rule's radix applies.
-enum class Reach : uint8_t {
-  kLowerLevels,  // Trees take the data to the top level, where the algorithm itself runs.
-  kStages,       // A host stage and a network stage. It takes only predefined operations.
-  kNoLevel,      // Ranks talk to each other directly.
 };
 
 struct Algorithm {
-  bool in_stages() const { return reach == Reach::kStages; }
-
   Collective collective;
   const char* name;
   Task (*run)(Fragment& fragment);
   Cut cut;
-  Reach reach = Reach::kLowerLevels;
-  bool keeps_rank_order = true;  // So it can serve an operation that is not commutative.
+  bool in_stages = false;  // Otherwise it sends messages between pairs of ranks.
 };
 
 std::span<const Algorithm> Algorithms();

@@ -98,6 +98,17 @@ struct Call {
   const void* site = nullptr;  // For reports: the return address into the program.
 };
 
+inline bool ScattersSums(Collective collective) {
+  return Reduces(collective) && TraitsOf(collective).input != Holds::kOneBlock;
+}
+
+// Programs pass one struct as so many bytes, so a user's operation on a predefined type must see
+// the whole buffer.
+inline bool IsIndivisible(const Call& reduction) {
+  return reduction.operation->kind() == Operator::kUser && !IsCounted(reduction.receive.type) &&
+         !ScattersSums(reduction.collective);
+}
+
 // In packed bytes.
 struct CallSize {
   size_t length;    // Of the message, or of the longest block.

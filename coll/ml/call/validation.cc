@@ -45,18 +45,8 @@ absl::Status CheckWithoutKernel(const char* call_name, Operator kind, const Data
   return absl::OkStatus();
 }
 
-absl::Status CheckBlocks(const void* base, std::span<const Datatype::Block> blocks, int peers,
-                         const char* call_name) {
-  if (std::ssize(blocks) != peers) {
-    return Refuse(Fault::kCount, call_name, blocks.size(), " counts for ", peers, " ranks");
-  }
-  for (const auto& [displacement, count, type] : blocks) {
-    if (count == 0) continue;
-    absl::Status status =
-        CheckItems(Convertor::Displace(base, displacement), count, *type, call_name);
-    if (!status.ok()) return status;
-  }
-  return absl::OkStatus();
+absl::Status WrongBlockCount(const char* call_name, size_t blocks, int peers) {
+  return Refuse(Fault::kCount, call_name, blocks, " counts for ", peers, " ranks");
 }
 
 absl::Status CheckOnEdges(const Call& call) {

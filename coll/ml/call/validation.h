@@ -16,8 +16,7 @@ inline constexpr size_t kMaxBytes = size_t{1} << 47;
 [[gnu::cold]] absl::Status HugeCount(const char* call_name, size_t count);
 [[gnu::cold]] absl::Status NullBuffer(const char* call_name, size_t count);
 absl::Status CheckWithoutKernel(const char* call_name, Operator kind, const Datatype& type);
-absl::Status CheckBlocks(const void* base, std::span<const Datatype::Block> blocks, int peers,
-                         const char* call_name);
+[[gnu::cold]] absl::Status WrongBlockCount(const char* call_name, size_t blocks, int peers);
 absl::Status CheckOnEdges(const Call& call);
 
 [[gnu::always_inline]] inline absl::Status CheckItems(const void* base, size_t count,
@@ -29,6 +28,19 @@ absl::Status CheckOnEdges(const Call& call);
   // A type with absolute addresses goes with a null buffer.
   if (base == nullptr && bytes != 0 && type.true_lower_bound() == 0) {
     return NullBuffer(call_name, count);
+  }
+  return absl::OkStatus();
+}
+
+[[gnu::always_inline]] inline absl::Status CheckBlocks(const void* base,
+                                                       std::span<const Datatype::Block> blocks,
+                                                       int peers, const char* call_name) {
+  if (std::ssize(blocks) != peers) return WrongBlockCount(call_name, blocks.size(), peers);
+  for (const auto& [displacement, count, type] : blocks) {
+    if (count == 0) continue;
+    absl::Status status =
+        CheckItems(Convertor::Displace(base, displacement), count, *type, call_name);
+    if (!status.ok()) return status;
   }
   return absl::OkStatus();
 }

@@ -14,7 +14,7 @@ class AlltoallPlanner {
       : planner_(planner),
         grid_(planner.grid()),
         block_bytes_(planner.key().bytes),
-        all_(Scaled({0, planner.path().rank_at.size()}, block_bytes_)) {
+        all_(Scaled({0, planner.map().rank_at.size()}, block_bytes_)) {
     planner_.Start({.mine = all_});
   }
 
@@ -95,7 +95,7 @@ class AlltoallPlanner {
   void Swap(Interval hosts, int slice, Interval receivers) {
     Pass& pass = planner_.AddCrossing();
     const auto rank_on = [&](int host) {
-      return planner_.path().world_rank_at[LanesOf(host).PositionFor(grid_.host(), slice)];
+      return planner_.map().world_rank_at[LanesOf(host).PositionFor(grid_.host(), slice)];
     };
     const auto lines_for = [&](int host) {
       return Scaled(ReceiversOn(host, slice), grid_.members().size() * block_bytes_);

@@ -10,7 +10,7 @@ using enum Collective;
 // Among this host's members, or -1.
 int RootMember(const PiecePlanner& planner) {
   const Interval host = planner.grid().positions();
-  const int position = planner.path().position_of[planner.key().root];
+  const int position = planner.map().position_of[planner.key().root];
   return host.Contains(position) ? position - host.first : -1;
 }
 
@@ -26,7 +26,7 @@ Distribution ByBlocks(const PiecePlanner& planner) {
 }
 
 size_t BytesOfAllBlocks(const PiecePlanner& planner) {
-  return planner.blocks().At(planner.path().rank_at.size());
+  return planner.blocks().At(planner.map().rank_at.size());
 }
 
 size_t SlicesOf(size_t bytes, size_t least_bytes, size_t most) {
@@ -47,14 +47,16 @@ Distribution ReduceInRows(PiecePlanner& planner, size_t bytes, size_t least_slic
 
 void ReduceOnAllRanks(PiecePlanner& planner, size_t bytes) {
   const HostGrid& grid = planner.grid();
-  planner.PassTo(grid.each.Even(bytes, SlicesOf(bytes, kCacheLine, grid.members().size()), planner.grain()));
+  planner.PassTo(
+      grid.each.Even(bytes, SlicesOf(bytes, kCacheLine, grid.members().size()), planner.grain()));
 }
 
 // Few lanes on a host of many rows would each read more than the whole piece.
 void RelieveLanes(PiecePlanner& planner, size_t bytes) {
   const HostGrid& grid = planner.grid();
   const size_t lanes = static_cast<size_t>(planner.network().groups) * planner.network().slices;
-  if (grid.hosts() > 1 && grid.rows().size() > lanes && bytes > kPassBytes) ReduceOnAllRanks(planner, bytes);
+  if (grid.hosts() > 1 && grid.rows().size() > lanes && bytes > kPassBytes)
+    ReduceOnAllRanks(planner, bytes);
 }
 
 void PlanBcast(PiecePlanner& planner) {

@@ -37,16 +37,15 @@ Extent Units(size_t first, size_t end) { return {first, end}; }
 
 }  // namespace
 
-HostGrid::HostGrid(const LevelPath& path, const Layout& layout, Hierarchy hierarchy,
-                   const Board* board) {
-  const LevelInfo& top = path.levels.back();
-  hosts_ = hierarchy == Hierarchy::kFlat || top.scope == Scope::kNetwork ? &top : nullptr;
-  positions_ = hosts_ != nullptr ? top.Member(top.member) : top.group;
-  member_ = path.position - positions_.first;
-  scope_ = hosts_ != nullptr && path.levels.size() > 1 ? path.levels.end()[-2].scope : top.scope;
+HostGrid::HostGrid(const RankMap& map, const Layout& layout, Hierarchy hierarchy,
+                   const Board* board)
+    : map_(map),
+      host_(map.HostAt(map.position)),
+      positions_(PositionsOf(host_)),
+      member_(map.position - positions_.first) {
   std::vector<int32_t> caches;
   for (int position = positions_.first; position < positions_.end; ++position) {
-    const int rank = path.world_rank_at[position];
+    const int rank = map.world_rank_at[position];
     members_.push_back(board != nullptr ? board->PeerOf(rank) : Board::Peer{rank});
     caches.push_back(layout.PlaceOf(rank).cache);
   }

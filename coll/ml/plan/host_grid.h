@@ -11,7 +11,8 @@
 #include <vector>
 
 #include "coll/ml/plan/distribution.h"
-#include "coll/ml/plan/level_path.h"
+#include "coll/ml/plan/interval.h"
+#include "coll/ml/plan/rank_map.h"
 #include "topo/layout.h"
 
 namespace tutti::core {
@@ -24,21 +25,21 @@ inline constexpr size_t kPostBytes = 4 * kCacheLine;
 
 class HostGrid {
  public:
-  // Under Hierarchy::kFlat each rank counts as a host. `board` may be null.
-  HostGrid(const LevelPath& path, const Layout& layout, Hierarchy hierarchy, const Board* board);
+  // `board` may be null.
+  HostGrid(const RankMap& map, const Layout& layout, Hierarchy hierarchy, const Board* board);
   HostGrid(const HostGrid&) = delete;
   HostGrid& operator=(const HostGrid&) = delete;
 
   // Hosts are numbered in the order of their ranks' positions.
-  int hosts() const { return hosts_ != nullptr ? hosts_->size : 1; }
-  int host() const { return hosts_ != nullptr ? hosts_->member : 0; }
-  int HostAt(int position) const { return hosts_ != nullptr ? hosts_->MemberHolding(position) : 0; }
-  Interval PositionsOf(int host) const { return hosts_->Member(host); }
-  int StartOf(int host) const { return hosts_->starts[host]; }
-  int GatewayOf(int host) const { return hosts_->gateways[host]; }
+  int hosts() const { return map_.gateways.size(); }
+  int host() const { return host_; }
+  int HostAt(int position) const { return map_.HostAt(position); }
+  Interval PositionsOf(int host) const { return {StartOf(host), StartOf(host + 1)}; }
+  int StartOf(int host) const { return map_.host_starts[host]; }
+  int GatewayOf(int host) const { return map_.gateways[host]; }
 
   // Members are this host's ranks, numbered from 0.
-  Scope scope() const { return scope_; }  // The narrowest that they all share.
+  Scope scope() const { return map_.host_scope; }
   Interval positions() const { return positions_; }
   int member() const { return member_; }
   std::span<const Board::Peer> members() const { return members_; }
@@ -86,10 +87,10 @@ class HostGrid {
  private:
   void Divide(bool spans_caches, bool rows_span_caches);
 
-  const LevelInfo* hosts_;  // Null if there is one.
+  const RankMap& map_;
+  int host_;
   Interval positions_;
   int member_;
-  Scope scope_;
   int row_ = 0;
   size_t turn_ = 0;
   std::vector<Interval> rows_;

@@ -44,7 +44,7 @@ class Planner {
     piece_ = std::clamp<size_t>(total_, 1, PieceBytes());
   }
 
-  NetworkPlan Plan(int radix) const {
+  NetworkPlan Plan(int radix, bool in_order) const {
     NetworkPlan best = {.micros = HUGE_VAL};
     if (collective_ == kAlltoall ||
         (HasUnequalBlocks(collective_) && !IsSelectedBySize(collective_))) {
@@ -52,7 +52,7 @@ class Planner {
     } else {
       for (int rounds = 1; rounds <= kMaxRounds; ++rounds) {
         for (const bool splits : {false, true}) {
-          const int most = splits && !has_blocks() ? kMaxRounds / 2 : kMaxRounds;
+          const int most = MostRounds(splits, in_order);
           if (rounds > most || (has_blocks() && !splits)) continue;
           const int width = radix == 0 ? RadixFor(shape_.hosts, rounds)
                                        : std::max(radix, RadixFor(shape_.hosts, most));
@@ -74,6 +74,12 @@ class Planner {
   }
   bool scans() const { return collective_ == kScan || collective_ == kExscan; }
   bool has_one_end() const { return collective_ == kGather || collective_ == kScatter; }
+
+  // On the way down distant hosts meet first, and a root's segments start after it.
+  int MostRounds(bool splits, bool in_order) const {
+    if (splits && in_order && !scans()) return IsRooted(collective_) ? 0 : 1;
+    return splits && !has_blocks() ? kMaxRounds / 2 : kMaxRounds;
+  }
 
   // No rank posts more than two pieces' worth, and a message is worth its gap several times over.
   size_t PieceBytes() const {
@@ -194,8 +200,8 @@ class Planner {
 }  // namespace
 
 NetworkPlan PlanNetwork(Collective collective, size_t bytes, const Shape& shape, const Link& link,
-                        int radix) {
-  return Planner(collective, bytes, shape, link).Plan(radix);
+                        int radix, bool in_order) {
+  return Planner(collective, bytes, shape, link).Plan(radix, in_order);
 }
 
 }  // namespace tutti::core

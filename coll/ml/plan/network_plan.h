@@ -39,8 +39,9 @@ struct NetworkPlan {
   double micros = 0;
 };
 
-// `bytes` are those that rules see. A `radix` of 0 leaves that to the costs.
+// `bytes` are those that rules see. A `radix` of 0 leaves that to the costs. With
+// `in_order`, operands meet in the order of their hosts.
 NetworkPlan PlanNetwork(Collective collective, size_t bytes, const Shape& shape, const Link& link,
-                        int radix);
+                        int radix, bool in_order = false);
 
 }  // namespace tutti::core

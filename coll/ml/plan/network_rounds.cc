@@ -21,7 +21,7 @@ class Segments {
         grain_(planner.grain()),
         splits_(planner.network().splits),
         slices_(planner.network().slices) {
-    const int root_position = planner.path().position_of[planner.key().root];
+    const int root_position = planner.map().position_of[planner.key().root];
     if (crossing.down == Hosts::kTree || crossing.up == Hosts::kTree)
       root_ = grid_.HostAt(root_position);
     // The root is the first lane where that saves it a pass, or the copy of its own blocks.
@@ -218,7 +218,7 @@ class Exchange {
     const Round::Partners partners = round_.PartnersIn(hosts, sending);
     for (int host = partners.first; host < partners.end; host += partners.step)
       function(
-          planner_.path().world_rank_at[LanesOf(host).PositionFor(round_.runs().own(), own_.slice)],
+          planner_.map().world_rank_at[LanesOf(host).PositionFor(round_.runs().own(), own_.slice)],
           bytes);
   }
 

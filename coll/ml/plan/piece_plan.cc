@@ -4,9 +4,9 @@
 
 namespace tutti::core {
 
-PiecePlanner::PiecePlanner(PiecePlan& plan, Collective collective, const LevelPath& path,
+PiecePlanner::PiecePlanner(PiecePlan& plan, Collective collective, const RankMap& map,
                            const HostGrid& grid, const NetworkPlan& network)
-    : plan_(plan), collective_(collective), path_(path), grid_(grid), network_(network) {
+    : plan_(plan), collective_(collective), map_(map), grid_(grid), network_(network) {
   plan_.count = plan_.output_first = plan_.room = 0;
   plan_.input = {};
   plan_.gets_all = false;

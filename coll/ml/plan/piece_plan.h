@@ -16,7 +16,7 @@ struct PieceKey {
   bool operator==(const PieceKey&) const = default;
 
   size_t bytes = 0;  // Of the message's piece, or of the longest block's.
-  uint32_t unit_bytes = 1;
+  size_t unit_bytes = 1;
   int root = 0;
   bool in_place = false;
 };
@@ -39,12 +39,12 @@ struct PiecePlan : LocallyCounted {
 class PiecePlanner {
  public:
   // The plan's key and blocks are set.
-  PiecePlanner(PiecePlan& plan, Collective collective, const LevelPath& path, const HostGrid& grid,
+  PiecePlanner(PiecePlan& plan, Collective collective, const RankMap& map, const HostGrid& grid,
                const NetworkPlan& network);
 
   Collective collective() const { return collective_; }
   const PieceKey& key() const { return plan_.key; }
-  const LevelPath& path() const { return path_; }
+  const RankMap& map() const { return map_; }
   const HostGrid& grid() const { return grid_; }
   const NetworkPlan& network() const { return network_; }
   // Of the ranks' blocks, by position.
@@ -81,7 +81,7 @@ class PiecePlanner {
 
   PiecePlan& plan_;
   Collective collective_;
-  const LevelPath& path_;
+  const RankMap& map_;
   const HostGrid& grid_;
   const NetworkPlan& network_;
   Distribution from_;

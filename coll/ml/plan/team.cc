@@ -9,9 +9,9 @@ namespace {
 
 // Enough pieces to keep every step of their way busy, and no more: what waits in a link's queue
 // holds up the pieces that are further along.
-size_t PipelineDepthFor(const Selection& selection, const Shape& shape) {
+size_t PipelineDepthFor(const Selection& selection) {
   constexpr size_t kOnAHost = 4;
-  if (selection.choice.algorithm->in_stages()) return kOnAHost + (shape.hosts == 1 ? 0 : 2);
+  if (selection.choice.algorithm->in_stages) return kOnAHost + (selection.shape.hosts == 1 ? 0 : 2);
   constexpr size_t kBytesInFlight = 768 << 10;
   return std::clamp(kBytesInFlight / selection.choice.fragment_bytes, kOnAHost, kMaxPipelineDepth);
 }
@@ -53,32 +53,29 @@ Method& Team::ChooseAnother(std::span<const Rule> tuning, Collective collective,
     Selection selection = Select(tuning, collective, bytes, shape_, ordering);
     if (size() == 1 && !IsNeighborhood(collective)) selection.choice.algorithm = &kAlone;
     const bool scans = collective == Collective::kScan || collective == Collective::kExscan;
-    if ((ordering > Ordering::kInPairs || scans) &&
-        !PathFor(selection.choice.hierarchy).in_rank_order)
-      selection.Flatten(shape_);
-    found = methods.insert(found, Plan(selection, ordering));
+    // Coarser groups may keep the order of the ranks.
+    while ((ordering != Ordering::kAny || scans) &&
+           !MapFor(selection.choice.hierarchy).in_rank_order)
+      selection.Coarsen();
+    found = methods.insert(found, Plan(selection));
   }
   std::swap(*found, methods.front());
   return *methods.front();
 }
 
-LocalRef<Method> Team::Plan(const Selection& selection, Ordering ordering) {
+LocalRef<Method> Team::Plan(const Selection& selection) {
   const Choice& choice = selection.choice;
-  LocalRef<Method> method(
+  return LocalRef<Method>(
       new Method{{},
                  selection.holds_for,
-                 ordering,
+                 selection.ordering,
                  choice,
                  MaxPieceBytes(choice, size()),
-                 PipelineDepthFor(selection, shape_),
-                 &PathFor(choice.hierarchy),
-                 {},
-                 choice.algorithm->in_stages() ? &GridFor(choice.hierarchy) : nullptr,
+                 PipelineDepthFor(selection),
+                 &MapFor(choice.hierarchy),
+                 choice.algorithm->in_stages ? &GridFor(choice.hierarchy) : nullptr,
                  selection.network,
                  selection.native != nullptr});
-  for (const LevelInfo& level : method->path->levels)
-    method->radices.push_back(selection.RadixFor(level.scope, level.size));
-  return method;
 }
 
 std::vector<Place> Team::Places() const {
@@ -88,17 +85,17 @@ std::vector<Place> Team::Places() const {
 }
 
 // A tree takes memory for every rank, so none is kept.
-const LevelPath& Team::PathFor(Hierarchy hierarchy) {
-  std::unique_ptr<LevelPath>& path = paths_[static_cast<size_t>(hierarchy)];
-  if (path == nullptr)
-    path = std::make_unique<LevelPath>(Tree(Places(), hierarchy), world_ranks_, rank_);
-  return *path;
+const RankMap& Team::MapFor(Hierarchy hierarchy) {
+  std::unique_ptr<RankMap>& map = maps_[static_cast<size_t>(hierarchy)];
+  if (map == nullptr)
+    map = std::make_unique<RankMap>(Tree(Places(), hierarchy), hierarchy, world_ranks_, rank_);
+  return *map;
 }
 
 const HostGrid& Team::GridFor(Hierarchy hierarchy) {
   std::unique_ptr<HostGrid>& grid = grids_[static_cast<size_t>(hierarchy)];
   if (grid == nullptr)
-    grid = std::make_unique<HostGrid>(PathFor(hierarchy), layout_, hierarchy, messenger_.board());
+    grid = std::make_unique<HostGrid>(MapFor(hierarchy), layout_, hierarchy, messenger_.board());
   return *grid;
 }
 

@@ -10,8 +10,8 @@
 #include "base/intrusive_hash.h"
 #include "base/local_ref.h"
 #include "coll/ml/plan/host_grid.h"
-#include "coll/ml/plan/level_path.h"
 #include "coll/ml/plan/plan_cache.h"
+#include "coll/ml/plan/rank_map.h"
 #include "coll/ml/tuning/selection.h"
 #include "topo/survey.h"
 #include "topo/tree.h"
@@ -26,8 +26,7 @@ struct Method : LocallyCounted {
   Choice choice;
   size_t piece_bytes = 0;  // Of the message, or of each block.
   size_t depth = 1;        // How many pieces of a call are in the pipeline at once.
-  const LevelPath* path = nullptr;
-  std::vector<int> radices;        // For each of the path's levels.
+  const RankMap* map = nullptr;
   const HostGrid* grid = nullptr;  // These two are for an algorithm in stages.
   NetworkPlan network;
   bool native = false;
@@ -66,9 +65,9 @@ class Team : public LocallyCounted {
   }
   Method& ChooseAnother(std::span<const Rule> tuning, Collective collective, size_t bytes,
                         Ordering ordering);
-  LocalRef<Method> Plan(const Selection& selection, Ordering ordering);
+  LocalRef<Method> Plan(const Selection& selection);
   std::vector<Place> Places() const;
-  const LevelPath& PathFor(Hierarchy hierarchy);
+  const RankMap& MapFor(Hierarchy hierarchy);
   const HostGrid& GridFor(Hierarchy hierarchy);
 
   int rank_;
@@ -78,7 +77,7 @@ class Team : public LocallyCounted {
   IntrusiveHash<Team>& all_;
   const Layout& layout_;
   const Messenger& messenger_;
-  std::array<std::unique_ptr<LevelPath>, 3> paths_;  // Both by Hierarchy.
+  std::array<std::unique_ptr<RankMap>, 3> maps_;  // Both by Hierarchy.
   std::array<std::unique_ptr<HostGrid>, 3> grids_;
 };
 

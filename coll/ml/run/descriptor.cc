@@ -26,9 +26,8 @@ Descriptor::Descriptor(Collectives& collectives)
   combiner_.kernel = call_.operation == nullptr
                          ? nullptr
                          : call_.operation->KernelFor(call_.receive.type->element());
-  const Cut cut = choice().algorithm->cut;
-  in_one_piece_ = cut == Cut::kNone || (cut != Cut::kBlocks && size_.length != 0 &&
-                                        size_.length <= method_->piece_bytes);
+  in_one_piece_ = choice().algorithm->cut == Cut::kNone ||
+                  (size_.length != 0 && size_.length <= method_->piece_bytes);
   if (form != CallForm::kPersistent) {
     Activate();
     Launch();
@@ -55,10 +54,10 @@ uint16_t Descriptor::Sign() const {
   sequence_ = context_->sequence++;
   context_->last_call = call_.name;
   combiner_.mode.reset();
-  if (choice().algorithm->in_stages()) context_->gate.line.PushBack(turn_);
+  if (choice().algorithm->in_stages) context_->gate.line.PushBack(turn_);
   scheduler().Attempt([this] {
     if (collectives_.sampler_ != nullptr) sample_ = collectives_.sampler_->OnStart(*this);
-    if (call_.in_place && scatters() && team().size() > 1)
+    if (call_.in_place && ScattersSums(call_.collective) && team().size() > 1)
       share_ = first_.Scratch(call_.receive.Block(team().rank()).size());
     if (collectives_.tracer_ != nullptr || collectives_.inspector_ != nullptr) [[unlikely]] {
       return LaunchObserved();
@@ -103,14 +102,7 @@ void Descriptor::StartFragments() {
 // Pieces follow from the call alone, and start in the same order on every rank. So the earliest
 // unfinished one is running everywhere, and can finish.
 bool Descriptor::CutNextPiece(Piece& piece) {
-  size_t length = size_.length;
-  if (choice().algorithm->cut == Cut::kBlocks) {
-    for (; next_.block < team().size(); ++next_.block, next_.offset = 0) {
-      length = call_.receive.Block(next_.block).size();
-      if (next_.offset < length) break;
-    }
-    if (next_.block == team().size()) return false;
-  }
+  const size_t length = size_.length;
   if (next_.offset >= length || !collectives_.messenger_.failure().ok()) return false;
   const size_t unit = unit_bytes();
   const size_t limit = method_->piece_bytes;
@@ -158,8 +150,7 @@ bool Descriptor::Run(Fragment& fragment, const Piece& piece) {
 }
 
 void Descriptor::EndPiece(Fragment& fragment) {
-  if (fragment.spare_.data() != nullptr) fragment.spare_ = {};
-  if (choice().algorithm->in_stages()) fragment.stage_.Leave();
+  if (choice().algorithm->in_stages) fragment.stage_.Leave();
   if (collectives_.tracer_ != nullptr) collectives_.tracer_->OnEnd(fragment);
 }
 

@@ -1,6 +1,6 @@
 // The message descriptor, which is the user's request for one collective call. It embeds its first
 // fragment, so a small message is one pooled object. A large one borrows a few more, and each
-// takes the next piece when it is through with one: so the levels work at the same time.
+// takes the next piece when it is through with one: so the stages work at the same time.
 #pragma once
 
 #include "coll/ml/call/call.h"
@@ -37,8 +37,7 @@ class Descriptor final : public ScheduledRequest {
   CallSize size() const { return size_; }
   CallSample* sample() const { return sample_; }  // Null unless it is pending, under a profile.
   const Choice& choice() const { return method_->choice; }
-  const LevelPath& path() const { return *method_->path; }
-  int RadixAt(size_t level) const { return method_->radices[level]; }
+  const RankMap& map() const { return *method_->map; }
   // A hash of the arguments that all ranks must share.
   uint16_t signature() const { return signature_; }
   // Only a block's two ends know its size. There may then be room for more than is sent.
@@ -54,14 +53,15 @@ class Descriptor final : public ScheduledRequest {
   Turn& turn() const { return turn_; }
   PieceId IdOf(uint64_t piece) const { return context_->IdOf(sequence_, piece); }
 
-  // Null for a user's operation.
+  bool has_user_operation() const { return combiner() == nullptr && call_.operation != nullptr; }
+  // Null unless the operation is predefined.
   const Combiner* combiner() const { return combiner_.kernel != nullptr ? &combiner_ : nullptr; }
   // Where this rank's share of a reduce-scatter goes.
   Convertor ReductionShare() const;
   // Data is cut only at multiples of this.
   size_t unit_bytes() const {
-    if (is_indivisible()) return std::max<size_t>(size_.length, 1);
-    return call_.operation == nullptr ? 1 : call_.operation->UnitBytes(*call_.receive.type);
+    if (call_.operation == nullptr) return 1;
+    return IsIndivisible(call_) ? size_.length : call_.operation->UnitBytes(*call_.receive.type);
   }
 
   // For reports.
@@ -75,18 +75,8 @@ class Descriptor final : public ScheduledRequest {
   void Recycle() override;
 
   void ChooseAndStart(CollectiveContext& context, CallForm form);
-  // Programs pass one struct as so many bytes, so a user's operation on a predefined type must see
-  // the whole buffer.
-  bool is_indivisible() const {
-    return combiner_.kernel == nullptr && call_.operation != nullptr &&
-           !IsCounted(call_.receive.type) && !scatters();
-  }
   // Every rank can tell that no byte moves, so any of them may leave the call out.
   bool is_empty() const { return size_.length == 0 && IsSelectedBySize(call_.collective); }
-  bool scatters() const {
-    return call_.collective == Collective::kReduceScatter ||
-           call_.collective == Collective::kReduceScatterBlock;
-  }
   uint16_t Sign() const;
   void LaunchObserved();
   Task InspectFirst();

@@ -36,17 +36,9 @@ Fragment::Fragment(Collectives& collectives, Descriptor& descriptor)
   send.match_key = match_key;
   send.data = data;
   send.one_way = flow == Flow::kOneWay;
-  send.is_operand = flow != Flow::kResults && descriptor_->combiner() != nullptr;
   send.route = descriptor_->choice().route;
   Attach(send, step);
   messenger_.Send(send);
-}
-
-// Takes a small message straight from the transport. If the step already waits for something else,
-// polling here would only delay that.
-template <class Use>
-bool Fragment::TryReceive(const Step& step, int peer, size_t bytes, const Use& use) {
-  return step.met() && messenger_.TryReceive(peer, match_key_, bytes, polls_, use);
 }
 
 inline FragmentReceive& Fragment::NewReceive(Step& step, int peer, const Convertor& data) {
@@ -62,26 +54,25 @@ inline FragmentReceive& Fragment::NewReceive(Step& step, int peer, const Convert
 [[gnu::hot, gnu::flatten]] void Fragment::Receive(Step& step, int peer, const Convertor& data) {
   ++transfers_started_;
   const auto unpack = [&](const std::byte* theirs) { data.Unpack(0, {theirs, data.size()}); };
-  if (!TryReceive(step, peer, data.size(), unpack)) StartReceive(step, peer, data);
+  // If the step already waits for something else, polling here would only delay that.
+  if (!step.met() || !messenger_.TryReceive(peer, match_key_, data.size(), polls_, unpack))
+    StartReceive(step, peer, data);
 }
 
 [[gnu::hot, gnu::flatten, gnu::noinline]] void Fragment::StartReceive(Step& step, int peer,
                                                                       const Convertor& data) {
-  FragmentReceive& receive = NewReceive(step, peer, data);
-  receive.combiner = nullptr;
-  messenger_.Receive(receive);
+  messenger_.Receive(NewReceive(step, peer, data));
 }
 
 void Fragment::SendAnySize(Step& step, int peer, const Convertor& data) {
   ++transfers_started_;
   const MatchKey key = KeyOfStep(Board::kSteps);
-  if (!messenger_.TrySend(peer, key, data)) StartSend(step, peer, data, Flow::kResults, key);
+  if (!messenger_.TrySend(peer, key, data)) StartSend(step, peer, data, Flow::kBothWays, key);
 }
 
 void Fragment::ReceiveAnySize(Step& step, int peer, PooledBytes& message) {
   ++transfers_started_;
   FragmentReceive& receive = NewReceive(step, peer, {});
-  receive.combiner = nullptr;
   receive.room = &message;
   receive.match_key = KeyOfStep(Board::kSteps);
   messenger_.Receive(receive);
@@ -96,60 +87,28 @@ void Fragment::PostCover(Cover& cover, int peer, unsigned step) {
   messenger_.Receive(cover);
 }
 
-[[gnu::hot, gnu::flatten]] void Fragment::ReceiveAndCombine(Step& step, int peer,
-                                                            const std::byte* mine, Side side,
-                                                            std::byte* out, size_t bytes) {
-  if (bytes == 0) return Receive(step, peer, {});
-  const Combiner* combiner = descriptor_->combiner();
-  const auto combine = [&](const std::byte* theirs) {
-    ++transfers_started_;
-    (*combiner)(side == Side::kLeft ? mine : theirs, side == Side::kLeft ? theirs : mine, out,
-                bytes);
-  };
-  if (combiner != nullptr && TryReceive(step, peer, bytes, combine)) return;
-  StartReceiveAndCombine(step, peer, mine, side, out, bytes);
-}
-
-[[gnu::hot, gnu::flatten, gnu::noinline]] void Fragment::StartReceiveAndCombine(
-    Step& step, int peer, const std::byte* mine, Side side, std::byte* out, size_t bytes) {
-  const size_t unit = descriptor_->unit_bytes();
-  if (descriptor_->combiner() == nullptr || (unit & (unit - 1)) != 0 || unit > kCutAlignment) {
-    return step.Include(ReceiveThenCombine(peer, mine, side, out, bytes));
-  }
-  ++transfers_started_;
-  FragmentReceive& receive = NewReceive(step, peer, {out, bytes});
-  receive.combiner = descriptor_->combiner();
-  receive.operand = mine;
-  receive.operand_first = side == Side::kLeft;
-  messenger_.Receive(receive);
-}
-
-[[gnu::noinline]] Task Fragment::ReceiveThenCombine(int peer, const std::byte* mine, Side side,
-                                                    std::byte* out, size_t bytes) {
-  const PooledBytes theirs = Scratch(bytes);
-  Step step(scheduler_);
-  Receive(step, peer, {theirs.data(), bytes});
-  co_await step;
-  const std::byte* left = side == Side::kLeft ? mine : theirs.data();
-  const std::byte* right = side == Side::kLeft ? theirs.data() : mine;
-  co_await Combine(left, right, out, bytes);
-}
-
-Task Fragment::Combine(const std::byte* left, const std::byte* right, std::byte* out,
-                       size_t bytes) {
+Task Fragment::Combine(KernelOperands operands, std::byte* out, size_t bytes) {
   // After an error the operands may be anything, which the user's code should not see.
-  if (bytes == 0 || !descriptor_->status().ok()) return {};
-  if (descriptor_->combiner() == nullptr) return CombineByUser(left, right, out, bytes);
-  (*descriptor_->combiner())(left, right, out, bytes);
+  if (bytes == 0 || !descriptor_->status().ok() || !messenger_.failure().ok()) return {};
+  if (descriptor_->has_user_operation()) return CombineByUser(operands, out, bytes);
+  (*descriptor_->combiner())(operands, out, bytes);
   return {};
 }
 
-[[gnu::noinline]] Task Fragment::CombineByUser(const std::byte* left, const std::byte* right,
-                                               std::byte* out, size_t bytes) {
+// From the right, since the user's function leaves its result in its right operand.
+[[gnu::noinline]] Task Fragment::CombineByUser(KernelOperands operands, std::byte* out,
+                                               size_t bytes) {
   const Operation& operation = *descriptor_->call().operation;
   const Datatype& type = *descriptor_->call().receive.type;
-  const PooledBytes scratch = Scratch(operation.UserScratchBytes(type, left, out, bytes));
-  auto apply = [&] { operation.ApplyUser(type, left, right, out, bytes, scratch.data()); };
+  const KernelOperands lefts = operands.first(operands.size() - 1);
+  const PooledBytes spare = std::ranges::count(lefts, out) != 0 ? Scratch(bytes) : PooledBytes();
+  const PooledBytes scratch = Scratch(Operation::UserScratchBytes(type, bytes));
+  auto apply = [&, sum = spare.data() != nullptr ? spare.data() : out] {
+    if (sum != operands.back()) CopyBytes(sum, operands.back(), bytes);
+    for (size_t i = lefts.size(); i-- > 0;)
+      operation.ApplyUser(type, lefts[i], sum, bytes, scratch.data());
+    if (sum != out) CopyBytes(out, sum, bytes);
+  };
   co_await OnApplicationThread(apply);
 }
 

@@ -1,4 +1,4 @@
-// One piece of a collective on its way through the levels, and all that an algorithm can do with
+// One piece of a collective, and all that an algorithm can do with
 // it. Transfers report errors to the descriptor and always end, so algorithms handle none.
 #pragma once
 
@@ -22,7 +22,6 @@ class Fragment;
 
 struct Piece {
   uint64_t index = 0;
-  int block = 0;  // For Cut::kBlocks.
   size_t offset = 0;
   size_t bytes = 0;
   bool is_last = true;
@@ -31,12 +30,8 @@ struct Piece {
 // What else the sender does meanwhile, which decides who had best do the copying.
 enum class Flow : uint8_t {
   kBothWays,  // It has copying of its own to do.
-  kResults,   // The same, and it sends a reduction's results, which nobody combines.
   kOneWay,    // It only waits.
 };
-
-// Which operand of `left op right` a rank's own data is.
-enum class Side : bool { kLeft, kRight };
 
 struct FragmentSend final : Outgoing, Dependency {
   void Finish(const absl::Status& status) override;
@@ -78,12 +73,9 @@ class Fragment final : public ListNode<Fragment>, private Listener {
   // These two match only each other, in whatever order they come among the other messages.
   void SendAnySize(Step& step, int peer, const Convertor& data);
   void ReceiveAnySize(Step& step, int peer, PooledBytes& message);
-  // out = mine op theirs, or theirs op mine, straight from the transport where it can be.
-  void ReceiveAndCombine(Step& step, int peer, const std::byte* mine, Side side, std::byte* out,
-                         size_t bytes);
 
-  // out = left op right; `out` may be either.
-  Task Combine(const std::byte* left, const std::byte* right, std::byte* out, size_t bytes);
+  // out = the operands combined in their order. It may be one of them.
+  Task Combine(KernelOperands operands, std::byte* out, size_t bytes);
   // A rank's own block. A large copy waits for the first pass of progress.
   [[gnu::always_inline]] Task Copy(const Convertor& source, const Convertor& destination) {
     if (!Fits(messenger_.rank(), source.size(), destination.size())) return {};
@@ -99,8 +91,6 @@ class Fragment final : public ListNode<Fragment>, private Listener {
   void FailMismatched(int peer, size_t sent, size_t expected);
 
   PooledBytes Scratch(size_t bytes) const { return {scheduler_.blocks(), bytes}; }
-  // One scratch buffer that lasts until the piece is done.
-  std::byte* Spare(size_t bytes) { return (spare_ = Scratch(bytes)).data(); }
 
   void EnterLevel(Scope scope) {
     if (std::exchange(scope_, scope) != scope && tracer_ != nullptr) tracer_->OnLevel(*this);
@@ -126,19 +116,14 @@ class Fragment final : public ListNode<Fragment>, private Listener {
     return {match_key_.context, match_key_.call_or_source, match_key_.fragment_or_tag + 1 + step};
   }
   void PostCover(Cover& cover, int peer, unsigned step);
-  template <class Use>
-  bool TryReceive(const Step& step, int peer, size_t bytes, const Use& use);
   void StartReceive(Step& step, int peer, const Convertor& data);
-  void StartReceiveAndCombine(Step& step, int peer, const std::byte* mine, Side side,
-                              std::byte* out, size_t bytes);
   FragmentReceive& NewReceive(Step& step, int peer, const Convertor& data);
   void Attach(Dependency& dependency, Step& step);
   void Detach(Dependency& dependency, const absl::Status& status);
   bool FitsLoosely(int peer, size_t sent, size_t room);
   void Judge(FragmentReceive& receive);
   Task FailLater(absl::Status cause);
-  Task ReceiveThenCombine(int peer, const std::byte* mine, Side side, std::byte* out, size_t bytes);
-  Task CombineByUser(const std::byte* left, const std::byte* right, std::byte* out, size_t bytes);
+  Task CombineByUser(KernelOperands operands, std::byte* out, size_t bytes);
   Task CopyLater(Convertor source, Convertor destination);
 
   Collectives& collectives_;
@@ -152,7 +137,6 @@ class Fragment final : public ListNode<Fragment>, private Listener {
   uint32_t transfers_started_ = 0;
   unsigned polls_ = 1;  // For a small message, before a receive is posted.
   IntrusiveList<Dependency, Dependency> dependencies_;
-  PooledBytes spare_;
   HostStage stage_;
 };
 

@@ -167,7 +167,7 @@ inline void HostStage::BeginPass(const Pass& pass) {
   for (const auto& [presence, rank, most] : pass_->readers) {
     const Extent part = Overlap(most, all);
     fragment_.StartSend(sends_, rank, {copy + (part.first - all.first), part.size()},
-                        Flow::kResults, fragment_.KeyOfStep(pass_->step));
+                        Flow::kBothWays, fragment_.KeyOfStep(pass_->step));
   }
 }
 
@@ -316,15 +316,27 @@ const std::byte* HostStage::TakeMessage(const Pass::Source& source, Cover& cover
 }
 
 [[gnu::hot, gnu::flatten, gnu::noinline]] void HostStage::AssembleIn(const PackedView& output) {
+  const Combiner* combiner = fragment_.descriptor().combiner();
   for (const Pass::Part& part : pass_->parts) {
-    if (part.operands == 1) {
+    // A barrier's operands are all alike.
+    if (part.operands == 1 || combiner == nullptr) {
       output.Unpack(part.place, collected_[part.source] + part.skipped_bytes);
       continue;
     }
     std::byte* place = output.AddressOf(part.place.first);
     std::byte* result = place != nullptr ? place : Scratch(part.place.size());
-    Combine({&collected_[part.source], part.operands}, result, part.place.size());
+    (*combiner)({&collected_[part.source], part.operands}, result, part.place.size());
     if (place == nullptr) output.Unpack(part.place, result);
+  }
+}
+
+Task HostStage::CombineByUser() {
+  for (const Pass::Part& part : pass_->parts) {
+    if (part.operands == 1) continue;
+    std::byte* result = Scratch(part.place.size());
+    co_await fragment_.Combine({&collected_[part.source], part.operands}, result,
+                               part.place.size());
+    collected_[part.source] = result;
   }
 }
 
@@ -337,15 +349,6 @@ void HostStage::Interleave(std::byte* table) const {
     for (size_t line = 0; line < lines; ++line)
       CopyBytes(table + line * line_bytes, from + line * bytes, bytes);
     table += bytes;
-  }
-}
-
-void HostStage::Combine(KernelOperands operands, std::byte* out, size_t bytes) const {
-  if (const Combiner* combiner = fragment_.descriptor().combiner();
-      combiner && operands.size() > 1) {
-    (*combiner)(operands, out, bytes);
-  } else if (out != operands.front()) {
-    CopyBytes(out, operands.front(), bytes);
   }
 }
 

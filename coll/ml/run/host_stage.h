@@ -97,12 +97,11 @@ class HostStage final : public ListNode<HostStage>, private Resumable {
   std::span<const std::byte* const> collected() const {
     return {collected_.data(), pass_->sources.size()};
   }
+  // With a user's operation this comes next. It leaves each result in its first operand's place.
+  Task CombineByUser();
   // Either of these follows.
   void AssembleAndHold();
   void AssembleIn(const PackedView& output);
-
-  // out = the operands combined; without an operation, the first of them.
-  void Combine(KernelOperands operands, std::byte* out, size_t bytes) const;
 
   // It lasts as long as the piece.
   std::byte* Scratch(size_t bytes);

@@ -5,10 +5,10 @@
 namespace tutti::core {
 
 [[gnu::hot]] void PackedView::ShowBlocks(const Fragment& fragment, const Buffer& buffer) {
-  const LevelPath& path = fragment.descriptor().path();
-  const size_t ranks = path.rank_at.size();
+  const RankMap& map = fragment.descriptor().map();
+  const size_t ranks = map.rank_at.size();
   fragment_ = &fragment;
-  if (buffer.blocks.empty() && path.in_rank_order && buffer.Bytes() == fragment.piece().bytes)
+  if (buffer.blocks.empty() && map.in_rank_order && buffer.Bytes() == fragment.piece().bytes)
     return Show({buffer.base, ranks * buffer.count, *buffer.type});
   buffer_ = &buffer;
   if (buffer.blocks.empty()) return;
@@ -17,11 +17,11 @@ namespace tutti::core {
   const Piece& piece = fragment.piece();
   // Programs mostly lay unequal blocks end to end too.
   const Datatype::Block& first = buffer.blocks.front();
-  bool is_dense = path.in_rank_order && piece.bytes == fragment.descriptor().size().length &&
+  bool is_dense = map.in_rank_order && piece.bytes == fragment.descriptor().size().length &&
                   first.type->IsContiguous(2);
   table[0] = 0;
-  for (int at = 0; at < path.rank_at.size(); ++at) {
-    const Datatype::Block& block = buffer.blocks[path.RankAt(at)];
+  for (int at = 0; at < map.rank_at.size(); ++at) {
+    const Datatype::Block& block = buffer.blocks[map.RankAt(at)];
     const size_t bytes = block.count * block.type->size();
     is_dense &=
         bytes == 0 || block.displacement == first.displacement + static_cast<ptrdiff_t>(table[at]);
@@ -40,18 +40,18 @@ Offsets PackedView::blocks() const {
 // Calls `function(window, offset within the part)`.
 template <class Function>
 void PackedView::ForEachWindow(Extent part, const Function& function) const {
-  const LevelPath& path = fragment_->descriptor().path();
+  const RankMap& map = fragment_->descriptor().map();
   const size_t offset = fragment_->piece().offset;
   const Offsets starts = blocks();
   const size_t* table = starts.table;
   size_t at = table == nullptr
                   ? part.first / starts.step
-                  : std::upper_bound(table, table + path.rank_at.size(), part.first) - table - 1;
+                  : std::upper_bound(table, table + map.rank_at.size(), part.first) - table - 1;
   for (size_t done = part.first; done < part.end; ++at) {
     const Extent block = starts.Of(at);
     const size_t bytes = std::min(block.end, part.end) - done;
     if (bytes == 0) continue;
-    const Convertor whole = buffer_->Block(path.RankAt(static_cast<int>(at)));
+    const Convertor whole = buffer_->Block(map.RankAt(static_cast<int>(at)));
     function(whole.Slice(offset + done - block.first, bytes), done - part.first);
     done += bytes;
   }

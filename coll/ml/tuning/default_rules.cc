@@ -10,8 +10,6 @@ using enum Collective;
 // From here on a message within a host is copied once, by the kernel: that call costs a tenth of
 // the copy that it saves.
 constexpr size_t kSingleCopyBytes = 256 << 10;
-// An exchange takes as long as this many bytes do, so more is worth halving first.
-constexpr size_t kBytesPerExchange = 16 << 10;
 // A lane sorts a label for each rank of the job, and these must fit its post.
 constexpr int kMaxRanksWithLabels = 16 << 10;
 
@@ -21,23 +19,11 @@ struct Verdict {
   std::optional<size_t> fragment_bytes = {};
 };
 
-// For a user's operation, and for reproducible bits.
-Verdict InPairs(Collective collective, size_t bytes, const Shape& shape, Ordering ordering) {
-  switch (collective) {
-    case kReduce:
-      return {"binomial", "least work for the root"};
-    case kAllreduce:
-      if (bytes < kBytesPerExchange || shape.ranks <= 2)
-        return {"recursive_doubling", "fewest steps"};
-      return {"halving_doubling", "few bytes in few steps"};
-    case kScan:
-    case kExscan:
-      return {"doubling", "few steps"};
-    default:
-      if (bytes * shape.ranks < kBytesPerExchange) return {"allreduce", "few steps"};
-      if (ordering == Ordering::kInPairs) return {"pairwise", "fewest bytes"};
-      return {"reduces", "it keeps the order of the ranks"};
-  }
+// A binary tree over the ranks in their order, wherever they run.
+Verdict InPairs(Collective collective, size_t bytes, const Shape& shape) {
+  if (collective != kAllreduce) return {"stages", "a tree over the ranks"};
+  if (bytes < kBytesPerExchange || shape.ranks <= 2) return {"recursive_doubling", "fewest steps"};
+  return {"halving_doubling", "few bytes in few steps"};
 }
 
 // Staging copies a block twice. That pays where several ranks read it, or where it saves messages.
@@ -52,7 +38,7 @@ std::optional<Verdict> Directly(Collective collective, size_t bytes, const Shape
   const bool fills_link = shape.hosts > 1 && bytes >= link.message_bytes();
   switch (collective) {
     case kBcast:
-      if (is_pair && copies_once) return once("binomial");
+      if (is_pair && copies_once) return once("linear");
       break;
     case kAllgather:
     case kAllgatherv:
@@ -86,14 +72,17 @@ std::optional<Verdict> Directly(Collective collective, size_t bytes, const Shape
 
 Rule BuiltInRule(Collective collective, size_t bytes, const Shape& shape, Ordering ordering,
                  const Link& link) {
-  const Verdict verdict = ordering != Ordering::kAny
-                              ? InPairs(collective, bytes, shape, ordering)
-                              : Directly(collective, bytes, shape, link)
-                                    .value_or(Verdict{"stages", "every rank does a part"});
-  return {.collective = collective,
-          .algorithm = FindAlgorithm(collective, verdict.algorithm),
-          .fragment_bytes = verdict.fragment_bytes,
-          .origin = std::string("built in: ") + verdict.why};
+  const bool in_pairs = ordering >= Ordering::kInPairs;
+  const Verdict verdict = in_pairs ? InPairs(collective, bytes, shape)
+                                   : Directly(collective, bytes, shape, link)
+                                         .value_or(Verdict{"stages", "every rank does a part"});
+  Rule rule = {.collective = collective,
+               .algorithm = FindAlgorithm(collective, verdict.algorithm),
+               .fragment_bytes = verdict.fragment_bytes,
+               .origin = std::string("built in: ") + verdict.why};
+  if (in_pairs) rule.hierarchy = Hierarchy::kFlat;
+  if (in_pairs) rule.level.radix = 2;
+  return rule;
 }
 
 }  // namespace tutti::core

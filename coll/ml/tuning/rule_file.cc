@@ -93,10 +93,11 @@ absl::StatusOr<std::string> TextOf(const toml::node& node) {
 // A rule that can never take effect is a mistake.
 absl::Status CheckEffect(const Rule& rule) {
   if (rule.bytes.min > rule.bytes.max) return Refuse("min_size is above max_size");
-  if (rule.ranks.min > rule.ranks.max) return Refuse("min_ranks is above max_ranks");
-  if (rule.hosts.min > rule.hosts.max) return Refuse("min_hosts is above max_hosts");
-  if (rule.ranks_per_host.min > rule.ranks_per_host.max) {
-    return Refuse("min_ranks_per_host is above max_ranks_per_host");
+  for (const auto& [noun, range] : {std::pair{"ranks", rule.ranks},
+                                    {"hosts", rule.hosts},
+                                    {"ranks_per_host", rule.ranks_per_host},
+                                    {"members", rule.level.members}}) {
+    if (range.min > range.max) return Refuse(absl::StrCat("min_", noun, " is above max_", noun));
   }
   if (rule.hosts.min > rule.ranks.max) return Refuse("min_hosts is above max_ranks");
   const bool names_sizes = rule.bytes.min != 0 || rule.bytes.max != Range<size_t>().max;
@@ -105,8 +106,6 @@ absl::Status CheckEffect(const Rule& rule) {
         absl::StrCat(NameOf(rule.collective),
                      " has no size that all ranks know; leave out min_size and max_size"));
   }
-  if (rule.level.members.min > rule.level.members.max)
-    return Refuse("min_members is above max_members");
   if (rule.level.chooses()) return absl::OkStatus();
   if (rule.level != LevelRule()) {
     return Refuse("level, min_members and max_members apply only to level_algorithm and radix");

@@ -14,19 +14,9 @@ bool FitsShape(const Rule& rule, const Shape& shape) {
          rule.crowded.value_or(shape.crowded) == shape.crowded;
 }
 
-bool Keeps(const Algorithm* algorithm, Ordering ordering) {
-  if (ordering == Ordering::kAny || algorithm == nullptr) return true;
-  return ordering == Ordering::kInPairs ? !algorithm->in_stages() : algorithm->keeps_rank_order;
-}
-
 const Algorithm* AlgorithmOf(const Rule& rule) {
   if (rule.algorithm != nullptr) return &Current(*rule.algorithm);
-  if (!rule.level.algorithm) return nullptr;
-  const char* name = rule.level.algorithm != LevelAlgorithm::kTree ? "stages"
-                     : rule.collective == Collective::kAllreduce   ? "recursive_doubling"
-                     : IsRooted(rule.collective)                   ? "binomial"
-                                                                   : "stages";
-  return FindAlgorithm(rule.collective, name);
+  return rule.level.algorithm ? FindAlgorithm(rule.collective, "stages") : nullptr;
 }
 
 // Narrows `range` around `bytes` until it lies wholly inside or outside `rule`.
@@ -55,7 +45,7 @@ Selection Select(std::span<const Rule> tuning, Collective collective, size_t byt
   // may follow only from the size and the number of ranks.
   const bool reproducible = ordering == Ordering::kReproducible;
   const Shape seen = reproducible ? Shape{.ranks = shape.ranks} : shape;
-  Selection selection;
+  Selection selection = {.shape = seen, .ordering = ordering};
   selection.class_bytes = std::bit_floor(bytes);
   selection.holds_for = {selection.class_bytes, bytes == 0 ? 0 : 2 * selection.class_bytes - 1};
   Rule parts;
@@ -65,15 +55,12 @@ Selection Select(std::span<const Rule> tuning, Collective collective, size_t byt
     used |= Fill(parts.hierarchy, rule.hierarchy);
     used |= Fill(parts.route, rule.route);
     used |= Fill(parts.fragment_bytes, rule.fragment_bytes);
-    if (rule.level.radix) selection.level_rules.push_back(&rule);
+    if (rule.level.radix) selection.radix_rules.push_back(&rule);
     if (used) selection.reasons.push_back(&rule);
   };
-  if (reproducible) parts.hierarchy = Hierarchy::kFlat;
   for (const Rule& rule : reproducible ? std::span<const Rule>() : tuning) {
     if (rule.link) selection.link = *rule.link;
-    if (rule.link || rule.collective != collective || !FitsShape(rule, seen) ||
-        !Keeps(AlgorithmOf(rule), ordering))
-      continue;
+    if (rule.link || rule.collective != collective || !FitsShape(rule, seen)) continue;
     Narrow(selection.holds_for, bytes, rule.bytes);
     if (rule.bytes.Contains(bytes)) apply(rule);
   }
@@ -86,36 +73,30 @@ Selection Select(std::span<const Rule> tuning, Collective collective, size_t byt
   selection.choice = {parts.algorithm, parts.hierarchy.value_or(Hierarchy::kAll),
                       parts.route.value_or(Route::kAuto),
                       parts.fragment_bytes.value_or(kDefaultFragmentBytes)};
-  selection.PlanStages(shape);
+  selection.PlanStages();
   return selection;
 }
 
-void Selection::PlanStages(const Shape& shape) {
-  if (!choice.algorithm->in_stages()) return;
+void Selection::PlanStages() {
+  if (!choice.algorithm->in_stages) return;
   Shape seen = shape;
   if (choice.hierarchy == Hierarchy::kFlat)
     seen = {.ranks = shape.ranks,
             .hosts = shape.ranks,
             .teams_per_link = shape.teams_per_link * shape.ranks_per_host()};
-  const Rule* why = nullptr;
-  const int radix = RadixFor(Scope::kNetwork, seen.hosts, &why);
-  network = PlanNetwork(choice.algorithm->collective, class_bytes, seen, link,
-                        why != nullptr ? radix : 0);
+  const auto rule = std::ranges::find_if(
+      radix_rules, [&](const Rule* one) { return one->level.Fits(Scope::kNetwork, seen.hosts); });
+  radix_rule = rule != radix_rules.end() ? *rule : nullptr;
+  // These two keep one plan for all sizes.
+  network = PlanNetwork(
+      choice.algorithm->collective, ordering >= Ordering::kInPairs ? 0 : class_bytes, seen, link,
+      radix_rule != nullptr ? radix_rule->level.radix.value_or(0) : 0, ordering != Ordering::kAny);
   choice.fragment_bytes = tuned_fragment_bytes.value_or(network.piece_bytes);
 }
 
-void Selection::Flatten(const Shape& shape) {
-  choice.hierarchy = Hierarchy::kFlat;
-  PlanStages(shape);
-}
-
-int Selection::RadixFor(Scope scope, int members, const Rule** why) const {
-  for (const Rule* rule : level_rules) {
-    if (!rule->level.Fits(scope, members)) continue;
-    if (why != nullptr) *why = rule;
-    return rule->level.radix.value_or(kDefaultRadix);
-  }
-  return kDefaultRadix;
+void Selection::Coarsen() {
+  choice.hierarchy = choice.hierarchy == Hierarchy::kAll ? Hierarchy::kHosts : Hierarchy::kFlat;
+  PlanStages();
 }
 
 bool IsOpenTo(Collective collective, LevelAlgorithm algorithm) {

@@ -27,7 +27,7 @@ struct Range {
   bool operator==(const Range&) const = default;
 };
 
-// How the data is to cross the levels. A rule that names no algorithm gets the nearest to this.
+// In a rule that names no algorithm, each of these means the stages.
 enum class LevelAlgorithm : uint8_t { kTree, kChain, kSlices };
 
 // The part of a rule that speaks about levels.
@@ -58,7 +58,7 @@ struct Rule {
   Range<int> ranks_per_host;  // The mean, rounded up.
   std::optional<bool> crowded;
 
-  const Algorithm* algorithm = nullptr;  // Passed over if it cannot keep the rank order needed.
+  const Algorithm* algorithm = nullptr;
   std::optional<Hierarchy> hierarchy;
   std::optional<Route> route;
   std::optional<size_t> fragment_bytes;  // At least kMinFragmentBytes.
@@ -86,28 +86,32 @@ inline size_t MaxPieceBytes(const Choice& choice, int ranks) {
   return std::max(choice.fragment_bytes / ranks, kMinFragmentBytes);
 }
 
-// How free a reduction is to rearrange its operands.
+// How free a reduction is to rearrange its operands. All but the first keep the order of the ranks.
 enum class Ordering : uint8_t {
   kAny,
-  kInPairs,       // A user's operation, which takes two operands at a time.
   kRankOrder,     // The operation is not commutative.
+  kInPairs,       // A large buffer that cannot be cut, so ranks cannot share its work by slices.
   kReproducible,  // Neither placement nor tuning may change a bit.
 };
 
-struct Selection {
-  // `why` gets the rule that gave it, if any did.
-  int RadixFor(Scope scope, int members, const Rule** why = nullptr) const;
-  // For a call that must keep the order of ranks which the hierarchy would change.
-  void Flatten(const Shape& shape);
-  void PlanStages(const Shape& shape);
+// An exchange takes as long as this many bytes do.
+inline constexpr size_t kBytesPerExchange = 16 << 10;
 
+struct Selection {
+  // Takes the next hierarchy towards the flat one.
+  void Coarsen();
+  void PlanStages();
+
+  Shape shape;
+  Ordering ordering = Ordering::kAny;
   Choice choice;
   Link link;
   NetworkPlan network;                   // For an algorithm in stages.
   const Rule* native = nullptr;          // The rule that leaves the call to a native MPI.
   Range<size_t> holds_for;               // Other sizes that get the same choice.
   std::vector<const Rule*> reasons;      // The rules that gave its parts.
-  std::vector<const Rule*> level_rules;  // Those that fit the call and choose for levels.
+  std::vector<const Rule*> radix_rules;  // Those that fit the call and give a radix.
+  const Rule* radix_rule = nullptr;      // The one that the network stage follows.
   std::shared_ptr<const Rule> built_in;
   size_t class_bytes = 0;  // The least size of its power of two, which stands for them all.
   std::optional<size_t> tuned_fragment_bytes;

@@ -45,11 +45,8 @@ std::vector<std::string> ShadowWarnings(std::span<const Rule> rules) {
       return FitsAllCallsOf(rule, later) && GivesAllPartsOf(rule, later);
     });
     if (earlier == &later) continue;
-    const bool may_be_passed_over =
-        earlier->algorithm != nullptr && !earlier->algorithm->keeps_rank_order;
     warnings.push_back(absl::StrCat("warning: the rule at ", later.origin,
                                     " is shadowed by the one at ", earlier->origin,
-                                    may_be_passed_over ? " for all operations that commute" : "",
                                     "; the first rule that fits wins, so move it up"));
   }
   return warnings;

@@ -40,6 +40,7 @@ tutti_test(
     tags = ["asan"],
     deps = [
         ":cases",
+        "//diagnostics",
         "//tests/transport/sim:simulated_job",
     ],
 )

@@ -1,4 +1,5 @@
 // Floating-point sums whose bits show any change in the order of their terms.
+#include <algorithm>
 #include <cmath>
 #include <vector>
 
@@ -20,27 +21,34 @@ Floats TermsOf(int rank, size_t count) {
   return terms;
 }
 
-// What rank 0 gets, after checking that the others get the same.
-Floats Allreduce(Simulation& job, size_t count) {
-  job.Announce("a sum of " + std::to_string(count) + " floats");
+// Each rank's buffer after a sum in place. Only a reduce's root, rank 0, may work in place.
+std::vector<Floats> Sums(Simulation& job, core::Collective collective, size_t count) {
+  job.Announce(NameOf(collective) + (" of " + std::to_string(count)) + " floats");
   std::vector<Floats> sums;
   std::vector<core::Request*> requests;
   for (core::Engine* engine : job.engines()) {
-    sums.push_back(TermsOf(engine->world().rank(), count));
+    const int rank = engine->world().rank();
+    sums.push_back(TermsOf(rank, count * (ScattersSums(collective) ? job.ranks() : 1)));
+    const bool in_place = GetsResult(collective, rank, 0);
     const core::Call call = {
-        .collective = core::Collective::kAllreduce,
-        .in_place = true,
+        .collective = collective,
+        .in_place = in_place,
+        .send = {in_place ? nullptr : sums.back().data()},
         .receive = {sums.back().data(), count, &core::Datatype::Of(core::Element::kFloat)},
         .operation = &core::Operation::Of(core::Operator::kSum),
         .name = "test"};
     const core::EngineGuard guard(engine->scheduler());
     requests.push_back(&job.Accepted(*engine, engine->world().Start(call)));
   }
-  for (int rank = 0; rank < job.ranks(); ++rank) {
-    job.Finish(*job.engines()[rank], *requests[rank]);
-    EXPECT_TRUE(sums[rank] == sums[0]) << "rank " << rank;
-  }
+  for (int rank = 0; rank < job.ranks(); ++rank) job.Finish(*job.engines()[rank], *requests[rank]);
   EXPECT_EQ(job.faults(), 0U);
+  return sums;
+}
+
+// What rank 0 gets, after checking that the others get the same.
+Floats Allreduce(Simulation& job, size_t count) {
+  const std::vector<Floats> sums = Sums(job, core::Collective::kAllreduce, count);
+  EXPECT_EQ(std::ranges::count(sums, sums[0]), job.ranks());
   return sums[0];
 }
 
@@ -96,6 +104,26 @@ TEST(Determinism, ReproducibleSumsIgnorePlacementAndTuning) {
     for (const size_t count : {5, 3000}) EXPECT_EQ(CountDepartures(ranks, count, true), 0);
   }
   EXPECT_GT(CountDepartures(7, 3000, false), 0) << "these terms would not show a difference";
+}
+
+TEST(Determinism, ReproducibleSumsOfEveryKindIgnorePlacementAndSize) {
+  using enum core::Collective;
+  constexpr size_t kShared = 20;
+  core::Settings settings = core::DefaultSettings();
+  settings.reproducible = true;
+  for (const core::Collective collective : {kReduce, kAllreduce, kScan, kReduceScatterBlock}) {
+    for (const int ranks : {5, 11}) {
+      Floats first;
+      for (size_t placement = 0; placement < kPlacementNames.size(); ++placement) {
+        Simulation job(ranks, static_cast<Placement>(placement), placement, settings);
+        const size_t count = kShared << (3 * placement % 12);
+        Floats sum = Sums(job, collective, count)[collective == kScan ? ranks - 1 : 0];
+        sum.resize(kShared);
+        if (placement == 0) first = sum;
+        EXPECT_TRUE(sum == first) << NameOf(collective) << " of " << count << " on " << ranks;
+      }
+    }
+  }
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "base/error.h"
+#include "diagnostics/check/mismatch_finder.h"
 #include "gtest/gtest.h"
 #include "tests/transport/sim/simulated_job.h"
 
@@ -39,6 +40,7 @@ void ExpectErrorEverywhere(const std::vector<Place>& places, const Arguments& us
       call.receive = {buffers.emplace_back(words).data(), count, &type};
     if (Reduces(collective)) call.operation = &Operation::Of(kind);
     const EngineGuard guard(job.engine(rank).scheduler());
+    job.engine(rank).Keep(std::make_shared<MismatchFinder>(job.engine(rank)));
     requests.push_back(job.engine(rank).world().Start(call).value());
     requests.push_back(job.engine(rank).world().Start({.name = "barrier"}).value());
   }

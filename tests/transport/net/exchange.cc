@@ -33,8 +33,7 @@ Exchange::Exchange(Messenger& messenger, std::span<const size_t> sizes)
     : messenger_(messenger),
       every_other_byte_(*Datatype::Resized(Datatype::Of(Element::kByte), 0, 2)) {
   for (const size_t bytes : sizes) {
-    for (const Landing landing :
-         {Landing::kContiguous, Landing::kStrided, Landing::kCombined, Landing::kTruncated}) {
+    for (const Landing landing : {Landing::kContiguous, Landing::kStrided, Landing::kTruncated}) {
       for (const bool strided : {false, true}) {
         Case& c = cases_.emplace_back();
         c.bytes = bytes;
@@ -62,18 +61,12 @@ void Exchange::PrepareReceive(Case& c) const {
   const size_t message = cases_.size();
   const size_t stride = c.landing == Landing::kStrided ? 2 : 1;
   const size_t room = c.landing == Landing::kTruncated ? c.bytes / 2 : c.bytes;
-  const uint8_t added = c.landing == Landing::kCombined ? kUntouched : 0;
   c.destination.assign(room * stride + kGuardBytes, kUntouched);
   c.expected = c.destination;
-  for (size_t i = 0; i < room; ++i) c.expected[i * stride] = ByteOf(peer, message, i) + added;
+  for (size_t i = 0; i < room; ++i) c.expected[i * stride] = ByteOf(peer, message, i);
   c.receive.peer = peer;
   c.receive.data = stride == 2 ? Convertor(c.destination.data(), room, *every_other_byte_)
                                : Convertor(c.destination.data(), room);
-  if (c.landing == Landing::kCombined) {
-    static const Combiner kSum = {Operation::Of(Operator::kSum).KernelFor(Element::kUint8)};
-    c.receive.combiner = &kSum;
-    c.receive.operand = c.receive.data.data();
-  }
 }
 
 void Exchange::StartSends() {

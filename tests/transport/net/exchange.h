@@ -34,7 +34,7 @@ class Exchange {
   absl::Status Check() const;
 
  private:
-  enum class Landing : uint8_t { kContiguous, kStrided, kCombined, kTruncated };
+  enum class Landing : uint8_t { kContiguous, kStrided, kTruncated };
 
   struct Case {
     size_t bytes = 0;

@@ -36,7 +36,6 @@ TEST(Claims, GiveEveryByteToOneSide) {
       }
       const ByteRange range = claims.ClaimBack(key, wish);
       ASSERT_EQ(range.position + range.bytes, back);
-      ASSERT_EQ(range.position % kCutAlignment, 0);
       if (random() % 4 == 0) {
         claims.ReturnBack(key, range);
       } else {
@@ -133,8 +132,7 @@ TEST(Segment, GivesEveryRingAndAreaAPlaceOfItsOwn) {
     const Segment segment({}, static_cast<std::byte*>(base), rank, ranks);
     const auto* arena = reinterpret_cast<std::byte*>(&segment.mine());
     std::vector<std::pair<const std::byte*, size_t>> parts = {
-        {arena, sizeof(Arena)},
-        {segment.BoardOf(rank).data(), segment.BoardOf(rank).size()}};
+        {arena, sizeof(Arena)}, {segment.BoardOf(rank).data(), segment.BoardOf(rank).size()}};
     for (int peer = 0; peer < ranks; ++peer) {
       if (peer == rank) continue;
       const Ring ring = segment.RingBetween(peer, rank);

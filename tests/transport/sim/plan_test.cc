@@ -51,9 +51,9 @@ class PlannedJob {
  private:
   struct Rank {
     Rank(const Tree& tree, const CompactList& world, const Layout& layout, int rank)
-        : path(tree, world, rank), grid(path, layout, Hierarchy::kAll, nullptr) {}
+        : map(tree, Hierarchy::kAll, world, rank), grid(map, layout, Hierarchy::kAll, nullptr) {}
 
-    LevelPath path;
+    RankMap map;
     HostGrid grid;
   };
 
@@ -67,7 +67,7 @@ class PlannedJob {
       if (rank.grid.member() == 0) in = out = {};
       PiecePlan plan = {
           .key = {bytes, Reduces(collective) ? 4U : 1U, IsRooted(collective) ? root_ : 0}};
-      PiecePlanner planner(plan, collective, rank.path, rank.grid, network);
+      PiecePlanner planner(plan, collective, rank.map, rank.grid, network);
       PlanPasses(planner);
       size_t work = 0;
       int crossings = 0;

@@ -1,11 +1,11 @@
-#include "coll/ml/run/mismatch_finder.h"
+#include "diagnostics/check/mismatch_finder.h"
 
 #include <bit>
 #include <cstring>
 #include <map>
 #include <utility>
 
-#include "coll/ml/collectives.h"
+#include "diagnostics/wording.h"
 
 namespace tutti::core {
 namespace {
@@ -40,23 +40,23 @@ template <class Function>
 void ForOldestCalls(const Scheduler& scheduler, const Function& function) {
   size_t count = 0;
   for (const ScheduledRequest& request : scheduler.pending()) {
-    if (request.kind() != RequestKind::kCollective) continue;
-    if (++count > kMaxCallsLookedAt || !function(static_cast<const Descriptor&>(request))) return;
+    const Descriptor* call = AsCollective(request);
+    if (call != nullptr && (++count > kMaxCallsLookedAt || !function(*call))) return;
   }
 }
 
 }  // namespace
 
-MismatchFinder::MismatchFinder(Collectives& collectives) : collectives_(collectives) {
-  collectives_.messenger_.scheduler().AddPeriodicTask(*this);
+MismatchFinder::MismatchFinder(Engine& engine)
+    : collectives_(engine.collectives()), messenger_(engine.messenger()) {
+  messenger_.scheduler().AddPeriodicTask(*this);
 }
 
-MismatchFinder::~MismatchFinder() { collectives_.messenger_.scheduler().RemovePeriodicTask(*this); }
+MismatchFinder::~MismatchFinder() { messenger_.scheduler().RemovePeriodicTask(*this); }
 
 void MismatchFinder::RunPeriodicTask(Instant /*now*/) {
-  Messenger& messenger = collectives_.messenger_;
   const Descriptor* before = std::exchange(oldest_, nullptr);
-  ForOldestCalls(messenger.scheduler(), [&](const Descriptor& call) {
+  ForOldestCalls(messenger_.scheduler(), [&](const Descriptor& call) {
     oldest_ = &call;
     return false;
   });
@@ -64,18 +64,16 @@ void MismatchFinder::RunPeriodicTask(Instant /*now*/) {
                        std::exchange(its_run_, oldest_->runs()) == oldest_->runs() &&
                        before == oldest_;
   looks_ = is_same ? looks_ + 1 : 0;
-  // The argument check names a mismatch better, and lets the program go on.
-  if (collectives_.inspector_ != nullptr) return;
-  if (looks_ != 0) messenger.Sweep();
+  if (looks_ != 0) messenger_.Sweep();
   absl::Status mismatch = TakeStatements();
   if (looks_ == 0 && mismatch.ok()) return;
   if (looks_ > 1 && std::has_single_bit(looks_)) State(*oldest_);
   mismatch.Update(LookAtMessages());
-  ForOldestCalls(messenger.scheduler(), [&](const Descriptor& call) {
+  ForOldestCalls(messenger_.scheduler(), [&](const Descriptor& call) {
     mismatch.Update(LookAtBoards(call));
     return mismatch.ok();
   });
-  if (!mismatch.ok()) messenger.Fail(mismatch);
+  if (!mismatch.ok()) messenger_.Fail(mismatch);
 }
 
 void MismatchFinder::State(const Descriptor& call) const {
@@ -88,21 +86,20 @@ void MismatchFinder::State(const Descriptor& call) const {
   for (const int peer : awaited) {
     auto* send = new StatementTransfer<Outgoing>(peer);
     send->statement = {call.context().id(), call.sequence(), call.signature()};
-    collectives_.messenger_.Send(*send);
+    messenger_.Send(*send);
   }
 }
 
 // One about a call that is not under way here says nothing, and will be repeated.
 absl::Status MismatchFinder::TakeStatements() const {
-  Messenger& messenger = collectives_.messenger_;
   absl::Status mismatch;
-  while (const Arrival* arrival = messenger.Probe(kAnyPeer, kStatements, Match::kExact)) {
+  while (const Arrival* arrival = messenger_.Probe(kAnyPeer, kStatements, Match::kExact)) {
     const int peer = arrival->peer;
     Statement statement{};
     if (arrival->payload.size() == sizeof statement && arrival->rendezvous == nullptr)
       std::memcpy(&statement, arrival->payload.data(), sizeof statement);
-    messenger.Receive(*new StatementTransfer<Incoming>(peer));
-    ForOldestCalls(messenger.scheduler(), [&](const Descriptor& call) {
+    messenger_.Receive(*new StatementTransfer<Incoming>(peer));
+    ForOldestCalls(messenger_.scheduler(), [&](const Descriptor& call) {
       if (call.context().id() == statement.context && call.sequence() == statement.sequence &&
           call.signature() != statement.signature)
         mismatch.Update(MismatchError(call.call().name, peer));
@@ -113,7 +110,7 @@ absl::Status MismatchFinder::TakeStatements() const {
 }
 
 absl::Status MismatchFinder::LookAtBoards(const Descriptor& call) const {
-  const Board* board = collectives_.messenger_.board();
+  const Board* board = messenger_.board();
   if (board == nullptr) return absl::OkStatus();
   const PieceId first = call.IdOf(0);
   for (const Board::Seat& seat : board->seats()) {
@@ -129,18 +126,16 @@ absl::Status MismatchFinder::LookAtBoards(const Descriptor& call) const {
 
 // A message that nothing has asked for is for a later call, or it is a sign.
 absl::Status MismatchFinder::LookAtMessages() const {
-  const Messenger& messenger = collectives_.messenger_;
   std::map<std::pair<uint64_t, uint32_t>, const Descriptor*> pending;
   std::map<uint64_t, const CollectiveContext*> contexts;
   absl::Status mismatch;
-  messenger.ForEachUnexpected([&](const Arrival& arrival) {
+  messenger_.ForEachUnexpected([&](const Arrival& arrival) {
     if (contexts.empty()) {
       for (const CollectiveContext& context : collectives_.contexts())
         contexts[context.id()] = &context;
-      for (const ScheduledRequest& request : messenger.scheduler().pending()) {
-        if (request.kind() != RequestKind::kCollective) continue;
-        const auto& call = static_cast<const Descriptor&>(request);
-        pending[{call.context().id(), MatchKey::CallOf(call.sequence())}] = &call;
+      for (const ScheduledRequest& request : messenger_.scheduler().pending()) {
+        if (const Descriptor* call = AsCollective(request))
+          pending[{call->context().id(), MatchKey::CallOf(call->sequence())}] = call;
       }
     }
     const MatchKey& key = arrival.match_key;

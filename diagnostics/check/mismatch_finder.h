@@ -7,17 +7,15 @@
 #include "absl/status/status.h"
 #include "base/hash.h"
 #include "coll/sched/progress_source.h"
+#include "comm/engine.h"
 
 namespace tutti::core {
-
-class Collectives;
-class Descriptor;
 
 class MismatchFinder final : private PeriodicTask {
  public:
   static constexpr uint64_t kContext = HashText("statements");
 
-  explicit MismatchFinder(Collectives& collectives);
+  explicit MismatchFinder(Engine& engine);
   MismatchFinder(const MismatchFinder&) = delete;
   MismatchFinder& operator=(const MismatchFinder&) = delete;
   ~MismatchFinder();
@@ -29,7 +27,8 @@ class MismatchFinder final : private PeriodicTask {
   void State(const Descriptor& call) const;
   absl::Status TakeStatements() const;
 
-  Collectives& collectives_;
+  const Collectives& collectives_;
+  Messenger& messenger_;
   // The oldest pending call, at the last look.
   const Descriptor* oldest_ = nullptr;
   uint32_t its_run_ = 0;
