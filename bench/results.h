@@ -22,7 +22,7 @@ inline constexpr char kDefaultVariant[] = "default";
 
 struct Row {
   Case what;
-  std::string variant = kDefaultVariant;  // What the sweep forced, such as "binomial flat".
+  std::string variant = kDefaultVariant;  // What the sweep forced, such as "stages flat".
   Choice choice;                          // What the engine then used.
   Timing tutti;
   std::optional<Timing> mpi;

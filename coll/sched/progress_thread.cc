@@ -29,9 +29,13 @@ constexpr Duration kTickingAfterPost = 100ms;
 constexpr Duration kNapAfterStartCall = 50us;
 constexpr Duration kCrowdedNapAfterStartCall = kTick;
 // Housekeeping needs a turn now and then even in an idle program.
-constexpr Duration kMaxSleep = 250ms;
+constexpr Duration kMaxSleep = 64 * kTick;
 
 thread_local bool is_this_thread = false;
+
+// Timers end at multiples of their length by the wall clock, on which hosts agree. So all of a job's
+// threads wake together; at odd times, one or another would hold up every barrier of a large job.
+Duration WallTime() { return std::chrono::system_clock::now().time_since_epoch(); }
 
 absl::Status Pin(std::thread& thread, int cpu) {
   cpu_set_t only;
@@ -83,7 +87,7 @@ void ProgressThread::Run() {
   const auto no_traps = ScopedFloatMode::NoTraps();  // No handler could run on this thread.
   uint32_t departures_seen = 0;
   Instant last_post;
-  Instant last_turn;
+  int64_t last_turn = 0;
   Duration sleep = kTick;
   Descriptors descriptors;
   while (!stopping_.load()) {
@@ -93,12 +97,13 @@ void ProgressThread::Run() {
     if (freshly_posted) last_post = now;
 
     descriptors.clear();
+    const int64_t turn = WallTime() / kMaxSleep;
     const bool needed = scheduler_.presence_->unattended.load(std::memory_order_relaxed) ||
                         scheduler_.presence_->backed_up.load(std::memory_order_relaxed) ||
-                        now - last_turn >= kMaxSleep;
+                        turn != last_turn;
     bool awaits_peers = false;
     if (needed && scheduler_.lock_.TryEnterFromBackground()) {
-      last_turn = now;
+      last_turn = turn;
       awaits_peers = Drive(freshly_posted, descriptors);
       scheduler_.lock_.LeaveFromBackground();
     }
@@ -110,7 +115,7 @@ void ProgressThread::Run() {
         !freshly_posted && !MustPoll(descriptors) && (awaits_peers || posts_ended);
     sleep = backs_off ? std::min(2 * sleep, kMaxSleep) : kTick;
     scheduler_.background_in_deep_sleep_.store(backs_off, std::memory_order_relaxed);
-    scheduler_.Sleep(kBackground, descriptors, sleep);
+    scheduler_.Sleep(kBackground, descriptors, sleep - WallTime() % sleep);
     const bool woken_by_start_call =
         backs_off && !scheduler_.background_in_deep_sleep_.load(std::memory_order_relaxed);
     if (woken_by_start_call && !awaits_peers && !stopping_.load()) {
