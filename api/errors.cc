@@ -20,6 +20,7 @@ Error::Kind KindOf(core::Fault fault) {
     case core::Fault::kMismatch:
       return Error::Kind::kMismatch;
     case core::Fault::kSetting:
+    case core::Fault::kSite:
       return Error::Kind::kSetting;
     case core::Fault::kLimit:
       return Error::Kind::kLimit;

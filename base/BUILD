@@ -7,6 +7,7 @@ _LIBC_ONLY = [
     "file_descriptor.h",
     "headroom.h",
     "loaded_object.h",
+    "site_syntax.h",
 ]
 
 tutti_library(

@@ -28,6 +28,7 @@ enum class Fault : uint8_t {
   kPeerFailed = 14,  // A rank died, or the link to it.
   kSystem = 15,      // The kernel, the launcher or a library refused.
   kMemory = 16,      // An allocation failed.
+  kSite = 17,        // As kSetting, but the site gave the setting and not the user.
 };
 
 [[gnu::cold]] absl::Status Error(Fault fault, std::string_view message);

@@ -1,18 +1,15 @@
 #include "base/settings.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <array>
 #include <utility>
 
-#include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "base/error.h"
-#include "base/site_file.h"
+#include "base/site_syntax.h"
 
 namespace tutti::core {
 namespace {
@@ -26,15 +23,14 @@ bool Parse(const std::string& text, std::string& value) {
 }
 
 bool Parse(const std::string& text, bool& value) {
-  const std::string word = absl::AsciiStrToLower(absl::StripAsciiWhitespace(text));
-  if (word != "on" && word != "off") return absl::SimpleAtob(word, &value);
-  value = word == "on";
-  return true;
+  const std::optional<bool> on = ParseSwitch(text);
+  value = on.value_or(false);
+  return on.has_value();
 }
 
 bool Parse(const std::string& text, Toggle& value) {
   value = Toggle::kAuto;
-  if (absl::AsciiStrToLower(absl::StripAsciiWhitespace(text)) == "auto") return true;
+  if (Spells(Trimmed(text), "auto")) return true;
   bool on = false;
   if (!Parse(text, on)) return false;
   value = on ? Toggle::kOn : Toggle::kOff;
@@ -42,10 +38,9 @@ bool Parse(const std::string& text, Toggle& value) {
 }
 
 bool Parse(const std::string& text, Network& value) {
-  const std::string word = absl::AsciiStrToLower(absl::StripAsciiWhitespace(text));
   for (const Network network : {Network::kAuto, Network::kUcx, Network::kMpi}) {
     value = network;
-    if (word == NameOf(network)) return true;
+    if (Spells(Trimmed(text), NameOf(network))) return true;
   }
   return false;
 }
@@ -70,6 +65,11 @@ bool Parse(const std::string& text, std::vector<int>& indices) {
   return true;
 }
 
+bool Parse(const std::string& text, std::vector<std::string>& names) {
+  names = absl::StrSplit(text, absl::ByAnyChar(",;: \t"), absl::SkipEmpty());
+  return true;
+}
+
 std::string Print(const std::string& value) { return value; }
 std::string Print(bool value) { return value ? "on" : "off"; }
 std::string Print(Toggle value) {
@@ -79,6 +79,7 @@ std::string Print(Network value) { return NameOf(value); }
 std::string Print(double seconds) { return absl::StrCat(seconds); }
 std::string Print(std::optional<int> index) { return index ? absl::StrCat(*index) : ""; }
 std::string Print(const std::vector<int>& indices) { return absl::StrJoin(indices, ","); }
+std::string Print(const std::vector<std::string>& names) { return absl::StrJoin(names, ","); }
 
 enum Agreement : bool { kPerRank, kAgreed };
 
@@ -95,13 +96,21 @@ constexpr SettingSpec Spec(const char* name, const char* default_text, Agreement
 }
 
 constexpr char kOnOff[] = "on or off (also 1 or 0)";
+constexpr char kPrograms[] = "names or paths, such as lmp,gmx_*,/opt/apps/*";
 constexpr char kSeconds[] = "seconds, from 0 to 10000000";
 
 constexpr std::array kSpecs = {
     Spec<&Settings::enable>(
         "TUTTI_ENABLE", "on", kPerRank, kOnOff,
         "Serve MPI programs; off leaves them to the native MPI. Give all ranks the same."),
-    Spec<&Settings::site_file>("TUTTI_SITE_FILE", "/etc/tutti.conf", kPerRank,
+    Spec<&Settings::programs>("TUTTI_PROGRAMS", "", kPerRank, kPrograms,
+                              "Serve only these MPI programs; unset, all."),
+    Spec<&Settings::skip_programs>("TUTTI_SKIP_PROGRAMS", "", kPerRank, kPrograms,
+                                   "Leave these to the native MPI, even if they are listed above."),
+    Spec<&Settings::quiet>("TUTTI_QUIET", "auto", kPerRank, "auto, on or off",
+                           "Keep notices off the screen; auto, only those about programs that are "
+                           "left out on purpose."),
+    Spec<&Settings::site_file>("TUTTI_SITE_FILE", kDefaultSiteFile, kPerRank,
                                "a file of NAME=VALUE lines",
                                "The site's defaults for these settings."),
     Spec<&Settings::topology>("TUTTI_TOPOLOGY", "", kAgreed,
@@ -177,6 +186,11 @@ const char* NameOf(Network network) {
   return std::array{"auto", "ucx", "mpi"}.at(static_cast<size_t>(network));
 }
 
+Origin Settings::OriginOf(const std::string& name) const {
+  const auto found = origins.find(name);
+  return found != origins.end() ? found->second : Origin::kBuiltIn;
+}
+
 std::span<const SettingSpec> SettingSpecs() { return kSpecs; }
 
 Settings DefaultSettings() { return *ParseSettings({}); }
@@ -209,22 +223,6 @@ std::vector<std::string> UnknownSettingWarnings(std::span<const std::string> env
     }
   }
   return warnings;
-}
-
-absl::StatusOr<Settings> LoadSettings(std::vector<std::string>* warnings) {
-  std::vector<std::string> variables;
-  for (char** entry = environ; *entry != nullptr; ++entry) {
-    if (std::string_view(*entry).starts_with(kPrefix)) variables.emplace_back(*entry);
-  }
-  if (warnings != nullptr) *warnings = UnknownSettingWarnings(variables);
-  absl::StatusOr<Settings> own = ParseSettings(variables);
-  if (!own.ok() ||
-      (own->site_file == DefaultSettings().site_file && access(own->site_file.c_str(), F_OK) != 0))
-    return own;
-  absl::StatusOr<std::vector<std::string>> all = ReadSiteFile(own->site_file, warnings);
-  if (!all.ok()) return all.status();
-  all->insert(all->end(), variables.begin(), variables.end());
-  return ParseSettings(*all);
 }
 
 }  // namespace tutti::core

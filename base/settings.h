@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <span>
 #include <string>
@@ -17,9 +18,17 @@ enum class Network : uint8_t { kAuto, kUcx, kMpi };
 
 const char* NameOf(Network network);  // "auto", "ucx", "mpi"
 
+// Where a value came from. Each overrides those before it.
+enum class Origin : uint8_t { kBuiltIn, kSite, kUser };
+
 // The defaults stand in the table alone: start from DefaultSettings() or ParseSettings().
 struct Settings {
+  Origin OriginOf(const std::string& name) const;
+
   bool enable;
+  std::vector<std::string> programs;
+  std::vector<std::string> skip_programs;
+  Toggle quiet;
   std::string site_file;
   std::string topology;
   std::vector<int> node_map;
@@ -46,6 +55,7 @@ struct Settings {
   bool record_payloads;
   std::string replay;
   std::optional<int> replay_rank;
+  std::map<std::string, Origin> origins;  // By name; see base/site_file.h.
 };
 
 struct SettingSpec {
@@ -68,8 +78,5 @@ absl::StatusOr<Settings> ParseSettings(std::span<const std::string> environment)
 
 // One warning for each TUTTI_ variable that is no setting.
 std::vector<std::string> UnknownSettingWarnings(std::span<const std::string> environment);
-
-// The settings of this process: its environment's, and below those the site's file's.
-absl::StatusOr<Settings> LoadSettings(std::vector<std::string>* warnings = nullptr);
 
 }  // namespace tutti::core

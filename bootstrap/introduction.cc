@@ -19,6 +19,7 @@ constexpr uint64_t kProtocolVersion = 1;
 
 struct Introduction {
   std::vector<std::string> settings;  // See AgreedPart.
+  std::vector<std::string> own;       // The names of the settings that the user gave.
   uint64_t tuning = 0;                // Zero if there are no rules.
   std::string survey;
   std::string address;
@@ -50,6 +51,14 @@ std::vector<std::string> AgreedPart(const Settings& settings) {
   return lines;
 }
 
+std::vector<std::string> OwnNames(const Settings& settings) {
+  std::vector<std::string> names;
+  for (const auto& [name, origin] : settings.origins) {
+    if (origin == Origin::kUser) names.push_back(name);
+  }
+  return names;
+}
+
 std::string LineFor(const SettingSpec& spec, const std::vector<std::string>& lines) {
   const std::string start = absl::StrCat(spec.name, "=");
   const auto line =
@@ -59,19 +68,24 @@ std::string LineFor(const SettingSpec& spec, const std::vector<std::string>& lin
 
 absl::Status CheckAgreement(const Introduction& first, const Introduction& other, size_t rank) {
   if (first.settings == other.settings && first.tuning == other.tuning) return absl::OkStatus();
+  const auto disagreement = [&](const char* name, const std::string& message) {
+    if (std::ranges::count(first.own, name) + std::ranges::count(other.own, name) != 0)
+      return Error(Fault::kSetting, message);
+    return Error(Fault::kSite, message + " (the site's settings differ between their hosts)");
+  };
   for (const SettingSpec& spec : SettingSpecs()) {
     if (LineFor(spec, first.settings) == LineFor(spec, other.settings)) continue;
-    return Error(Fault::kSetting,
-                 absl::StrCat("all ranks must have the same setting, but rank 0 has ",
-                              LineFor(spec, first.settings), " and rank ", rank, " has ",
-                              LineFor(spec, other.settings)));
+    return disagreement(spec.name,
+                        absl::StrCat("all ranks must have the same setting, but rank 0 has ",
+                                     LineFor(spec, first.settings), " and rank ", rank, " has ",
+                                     LineFor(spec, other.settings)));
   }
   const std::string difference =
       first.tuning == 0   ? absl::StrCat("rank ", rank, " has rules and rank 0 has none")
       : other.tuning == 0 ? absl::StrCat("rank 0 has rules and rank ", rank, " has none")
                           : absl::StrCat("the files of ranks 0 and ", rank, " differ");
-  return Error(Fault::kSetting,
-               "TUTTI_TUNING must give all ranks the same rules, but " + difference);
+  return disagreement("TUTTI_TUNING",
+                      "TUTTI_TUNING must give all ranks the same rules, but " + difference);
 }
 
 void KeepCommon(Abilities& all, const Abilities& one) {
@@ -92,26 +106,18 @@ std::vector<std::string> LeaderAddresses(const Layout& layout, std::span<const s
   return leaders;
 }
 
-}  // namespace
-
-std::string Introduce(const Settings& settings, std::span<const Rule> tuning,
-                      const std::string& survey, const std::string& address, Abilities abilities) {
-  return ByteWriter()
-      .Put(kProtocolVersion, AgreedPart(settings), HashOf(tuning), survey, address, abilities)
-      .bytes();
-}
-
-absl::StatusOr<std::string> SumUpIntroductions(const Settings& settings, OutOfBand::Parts parts) {
+// The result takes a line for each host.
+absl::StatusOr<std::string> SumUpIntroductions(const Settings& settings, OutOfBand::Parts parts,
+                                               std::vector<std::string>& surveys) {
   Introduction first;
-  std::vector<std::string> surveys;
   std::vector<std::string> addresses;
   for (size_t rank = 0; rank < parts.size(); ++rank) {
     ByteReader reader(parts[rank]);
     uint64_t version = 0;
     Introduction one;
     if (!reader.Get(version) || version != kProtocolVersion ||
-        !reader.Get(one.settings, one.tuning, one.survey, one.address, one.abilities)) {
-      return Error(Fault::kSetting,
+        !reader.Get(one.settings, one.own, one.tuning, one.survey, one.address, one.abilities)) {
+      return Error(Fault::kSystem,
                    absl::StrCat("ranks 0 and ", rank,
                                 " run different releases of Tutti, which cannot work together"));
     }
@@ -134,6 +140,40 @@ JobFacts ReadJobFacts(std::string_view summary, int rank) {
   std::vector<std::string> leaders;
   reader.Get(facts.abilities, leaders);
   facts.leader_address = leaders.at(facts.layout.HostNumberOf(rank));
+  return facts;
+}
+
+}  // namespace
+
+std::string Introduce(const Settings& settings, std::span<const Rule> tuning,
+                      const std::string& survey, const std::string& address, Abilities abilities) {
+  return ByteWriter()
+      .Put(kProtocolVersion, AgreedPart(settings), OwnNames(settings), HashOf(tuning), survey,
+           address, abilities)
+      .bytes();
+}
+
+absl::StatusOr<JobFacts> MeetRanks(OutOfBand& out_of_band, const Settings& settings,
+                                   const absl::StatusOr<std::string>& introduction) {
+  std::vector<std::string> surveys;  // On rank 0.
+  const absl::StatusOr<std::string> summary = out_of_band.ExchangeOrFail(
+      introduction,
+      [&](OutOfBand::Parts parts) { return SumUpIntroductions(settings, parts, surveys); });
+  if (!summary.ok()) return summary.status();
+  const int rank = out_of_band.rank();
+  JobFacts facts = ReadJobFacts(*summary, rank);
+  if (!settings.topology.empty()) return facts;
+
+  const bool is_first = facts.layout.NeighboursOf(rank).front() == rank;
+  const absl::StatusOr<std::string> placed = out_of_band.ExchangeOrFail(
+      is_first ? SurveyHardware() : std::string(), [&](OutOfBand::Parts hardware) {
+        ByteWriter writer;
+        LayOut(settings, surveys, hardware)->WriteTo(writer);  // What could fail has passed above.
+        return writer.bytes();
+      });
+  if (!placed.ok()) return placed.status();
+  ByteReader reader(*placed);
+  facts.layout = Layout::ReadFrom(reader);
   return facts;
 }
 

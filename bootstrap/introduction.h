@@ -1,4 +1,4 @@
-// The first exchange of a job: each rank introduces itself, and all learn what they need to know.
+// The first exchanges of a job: each rank introduces itself, and all learn what they need to know.
 #pragma once
 
 #include <span>
@@ -30,9 +30,9 @@ struct JobFacts {
 std::string Introduce(const Settings& settings, std::span<const Rule> tuning,
                       const std::string& survey, const std::string& address, Abilities abilities);
 
-// Checks that the ranks agree. The result takes a line for each host.
-absl::StatusOr<std::string> SumUpIntroductions(const Settings& settings, OutOfBand::Parts parts);
-
-JobFacts ReadJobFacts(std::string_view summary, int rank);
+// Checks that the ranks agree, and finds their hosts. In a second exchange, the first rank of each
+// host describes its hardware, unless that is pretended. Fails on all ranks or on none.
+absl::StatusOr<JobFacts> MeetRanks(OutOfBand& out_of_band, const Settings& settings,
+                                   const absl::StatusOr<std::string>& introduction);
 
 }  // namespace tutti::core

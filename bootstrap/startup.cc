@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/float_mode.h"
 #include "base/hash.h"
+#include "base/site_file.h"
 #include "coll/ml/tuning/rule_file.h"
 #include "coll/ml/tuning/shadows.h"
 #include "diagnostics/profile/profiler.h"
@@ -21,31 +22,29 @@ namespace {
 
 class Starter {
  public:
-  Starter(OutOfBand& out_of_band, NativeSide& native)
-      : out_of_band_(out_of_band), native_(native) {}
+  Starter(OutOfBand& out_of_band, NativeSide& native, SiteDefaults site_defaults)
+      : out_of_band_(out_of_band), native_(native), site_defaults_(site_defaults) {}
 
-  absl::StatusOr<std::unique_ptr<Engine>> Start(Threading threading) && {
-    const absl::StatusOr<std::string> summary = out_of_band_.ExchangeOrFail(
-        LookAround(),
-        [this](OutOfBand::Parts parts) { return SumUpIntroductions(settings_, parts); });
-    if (!summary.ok()) return summary.status();
-    JobFacts facts = ReadJobFacts(*summary, rank());
-    native_.abilities = facts.abilities;
+  absl::StatusOr<std::unique_ptr<Engine>> Start(Threading threading) {
+    const absl::StatusOr<std::string> introduction = LookAround();
+    absl::StatusOr<JobFacts> facts = MeetRanks(out_of_band_, settings_, introduction);
+    if (!facts.ok()) return facts.status();
+    native_.abilities = facts->abilities;
     engine_ = std::make_unique<Engine>(
-        settings_, rank(), std::make_shared<const Layout>(std::move(facts.layout)), threading);
+        settings_, rank(), std::make_shared<const Layout>(std::move(facts->layout)), threading);
     engine_->scheduler().OpenDoorbells();
     engine_->scheduler().ReserveEmergencyMemory();
     engine_->collectives().SetTuning(std::move(tuning_));
 
-    ConnectWithinHost(facts.leader_address);
-    if (needs_network_ && settings_.network == Network::kMpi && native_.open_wire == nullptr) {
-      return Error(Fault::kSetting,
-                   "TUTTI_NETWORK=mpi is only for MPI programs under `tutti exec`");
-    }
+    ConnectWithinHost(facts->leader_address);
     if (absl::Status status = FinishTogether(); !status.ok()) return status;
     const bool compares = settings_.compare && native_.open_wire != nullptr;
     if (settings_.profile && !compares) Profiler::Start(*engine_, native_.name);
     return std::move(engine_);
+  }
+
+  void Tell(const std::string& notice) const {
+    if (rank() == 0 && settings_.quiet != Toggle::kOn) Notify(notice);
   }
 
  private:
@@ -57,16 +56,17 @@ class Starter {
   // All that a rank can do by itself. Returns its introduction.
   absl::StatusOr<std::string> LookAround() {
     if (!native_.obstacle.ok()) return native_.obstacle;
-    std::vector<std::string> warnings;
-    absl::StatusOr<Settings> settings = LoadSettings(&warnings);
-    if (rank() == 0) std::ranges::for_each(warnings, Notify);
-    if (!settings.ok()) return settings.status();
-    settings_ = *std::move(settings);
+    const absl::StatusOr<LoadedSettings> loaded = ReadSettings(site_defaults_);
+    if (!loaded.ok()) return loaded.status();
+    settings_ = loaded->settings;
+    if (rank() == 0) std::ranges::for_each(loaded->warnings, Notify);
+    for (const std::string& warning : loaded->site.warnings) Tell(warning);
+    if (absl::Status status = loaded->SiteStatus(); !status.ok()) return status;
     UseSubfolder(out_of_band_.subfolder());
     absl::StatusOr<std::vector<Rule>> tuning = ReadTuning(settings_);
-    if (!tuning.ok()) return tuning.status();
+    if (!tuning.ok()) return Blame(tuning.status(), settings_, {"TUTTI_TUNING"});
     tuning_ = *std::move(tuning);
-    if (rank() == 0) std::ranges::for_each(ShadowWarnings(tuning_), Notify);
+    for (const std::string& warning : ShadowWarnings(tuning_)) Tell(warning);
     absl::StatusOr<std::string> survey = SurveySelf(settings_);
     if (!survey.ok()) return survey;
     native_.abilities.progress_thread = settings_.progress_thread;
@@ -117,12 +117,21 @@ class Starter {
     return first_complaint.status();
   }
 
+  absl::Status StartOwnParts() {
+    if (needs_network_ && settings_.network == Network::kMpi && native_.open_wire == nullptr) {
+      return Blame(
+          Error(Fault::kSetting, "TUTTI_NETWORK=mpi is only for MPI programs under `tutti exec`"),
+          settings_, {"TUTTI_NETWORK"});
+    }
+    absl::Status status = StartDiagnostics(*engine_);
+    if (!status.ok() || !settings_.progress_thread) return status;
+    return Blame(engine_->StartProgressThread(), settings_, {"TUTTI_PROGRESS_CPU"});
+  }
+
   // One vote covers the rest, in which UCX may fail without failing the start.
   absl::Status FinishTogether() {
     auto ucx = TryUcx(may_leave_ucx() ? UcxAttempt::kBeforeNative : UcxAttempt::kBeforeTcp);
-    absl::Status own = StartDiagnostics(*engine_);
-    if (own.ok() && settings_.progress_thread) own = engine_->StartProgressThread();
-    if (absl::Status voted = Vote(own, ucx); !voted.ok()) return voted;
+    if (absl::Status voted = Vote(StartOwnParts(), ucx); !voted.ok()) return voted;
     if (absl::Status cause = ucx.status(); !cause.ok()) {
       if (may_leave_ucx()) {
         ucx = nullptr;
@@ -132,7 +141,7 @@ class Starter {
       }
       if (!ucx.ok()) return cause;
       const std::string taken = may_leave_ucx() ? "the native MPI" : "TCP";
-      if (rank() == 0) Notify("taking " + taken + " as the network: " + MessageOf(cause));
+      Tell("taking " + taken + " as the network: " + MessageOf(cause));
     }
     if (needs_network_) AttachNetwork(*std::move(ucx));
     return absl::OkStatus();
@@ -148,6 +157,7 @@ class Starter {
 
   OutOfBand& out_of_band_;
   NativeSide& native_;
+  const SiteDefaults site_defaults_;
   Settings settings_{};
   std::vector<Rule> tuning_;
   HostLink link_;
@@ -161,8 +171,15 @@ class Starter {
 absl::StatusOr<std::unique_ptr<Engine>> StartEngine(OutOfBand& out_of_band, Threading threading,
                                                     NativeSide* native) {
   const auto no_traps = ScopedFloatMode::NoTraps();
+  if (native != nullptr) return Starter(out_of_band, *native, SiteDefaults::kRead).Start(threading);
   NativeSide none;
-  return Starter(out_of_band, native != nullptr ? *native : none).Start(threading);
+  {
+    Starter first(out_of_band, none, SiteDefaults::kRead);
+    absl::StatusOr<std::unique_ptr<Engine>> engine = first.Start(threading);
+    if (FaultOf(engine.status()) != Fault::kSite) return engine;
+    first.Tell("ignoring the site's file: " + MessageOf(engine.status()));
+  }
+  return Starter(out_of_band, none, SiteDefaults::kIgnore).Start(threading);
 }
 
 absl::Status StopEngine(std::unique_ptr<Engine> engine) {

@@ -22,8 +22,9 @@ struct NativeSide {
 };
 
 // Reads the settings and checks that the ranks agree on them, finds the layout, connects the
-// transports and starts the progress thread. Fails on all ranks or on none. It takes two exchanges,
-// and a third if UCX is needed.
+// transports and starts the progress thread. Fails on all ranks or on none. It takes three
+// exchanges, and a fourth if UCX is needed. Without a native MPI to leave the job to, a fault in
+// the site's settings makes it start again without them.
 absl::StatusOr<std::unique_ptr<Engine>> StartEngine(OutOfBand& out_of_band, Threading threading,
                                                     NativeSide* native = nullptr);
 

@@ -3,6 +3,7 @@
 #include <memory>
 #include <utility>
 
+#include "base/site_file.h"
 #include "diagnostics/check/checker.h"
 #include "diagnostics/check/mismatch_finder.h"
 #include "diagnostics/monitor.h"
@@ -19,7 +20,7 @@ absl::Status StartDiagnostics(Engine& engine) {
     const int rank = engine.messenger().rank();
     absl::StatusOr<TraceFile> file =
         TraceFile::Create(FillPlaceholders(settings.trace), rank, layout.HostOf(rank).name);
-    if (!file.ok()) return file.status();
+    if (!file.ok()) return Blame(file.status(), settings, {"TUTTI_TRACE"});
     engine.Keep(std::make_shared<Timeline>(engine, *std::move(file)));
   }
   if (absl::Status status =

@@ -1,9 +1,13 @@
 #include "mpi/obstacles.h"
 
 #include <dlfcn.h>
+#include <fnmatch.h>
 
+#include <algorithm>
 #include <array>
+#include <cerrno>
 #include <cstdlib>
+#include <filesystem>
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
@@ -56,12 +60,36 @@ bool NativeToleratesFaults() {
   return text != nullptr && absl::SimpleAtob(text, &enabled) && enabled;
 }
 
+// A program that was started through a link goes by both names.
+bool ListsThisProgram(const std::vector<std::string>& patterns) {
+  std::error_code error;
+  const std::filesystem::path file = std::filesystem::read_symlink("/proc/self/exe", error);
+  const std::array<std::string, 4> names = {program_invocation_short_name, program_invocation_name,
+                                            file.filename(), file};
+  return std::ranges::any_of(patterns, [&](const std::string& pattern) {
+    const bool is_path = pattern.find('/') != std::string::npos;
+    return std::ranges::any_of(names, [&](const std::string& name) {
+      return is_path == (name.find('/') != std::string::npos) &&
+             fnmatch(pattern.c_str(), name.c_str(), 0) == 0;
+    });
+  });
+}
+
 }  // namespace
+
+absl::Status FindExclusion(const Settings& settings) {
+  // From the environment, the preloaded library has seen this already.
+  if (!settings.enable) return Error(Fault::kSystem, "the site's file has TUTTI_ENABLE=off");
+  const std::string program = program_invocation_short_name;
+  if (ListsThisProgram(settings.skip_programs))
+    return Error(Fault::kSystem, program + " is listed in TUTTI_SKIP_PROGRAMS");
+  if (settings.programs.empty() || ListsThisProgram(settings.programs)) return absl::OkStatus();
+  return Error(Fault::kSystem, program + " is not listed in TUTTI_PROGRAMS");
+}
 
 // A GPU runtime may be loaded at any time, so what counts is whether one could be used.
 absl::Status FindObstacle(const Settings& settings) {
-  // From the environment, the preloaded library has seen this already.
-  if (!settings.enable) return Error(Fault::kSystem, "the site's file has TUTTI_ENABLE=off");
+  if (absl::Status exclusion = FindExclusion(settings); !exclusion.ok()) return exclusion;
   for (const GpuKind& kind : kGpuKinds) {
     if (settings.allow_gpu || !AnyPathMatches(kind.devices) || !NativeTakesBuffersOf(kind))
       continue;

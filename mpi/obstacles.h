@@ -6,7 +6,10 @@
 
 namespace tutti::core::mpi {
 
-// Why this rank cannot be served safely, or OK.
+// Why the settings leave this program out, or OK.
+absl::Status FindExclusion(const Settings& settings);
+
+// That, or why this rank cannot be served safely, or OK.
 absl::Status FindObstacle(const Settings& settings);
 
 }  // namespace tutti::core::mpi

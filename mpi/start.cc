@@ -11,7 +11,7 @@
 
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
-#include "base/settings.h"
+#include "base/site_file.h"
 #include "bootstrap/startup.h"
 #include "mpi/calls/compare.h"
 #include "mpi/heap/blocks.h"
@@ -86,8 +86,11 @@ Driver DriverFor(const Abilities& all, bool on_native_wire) {
                                                        : Driver::kProgressThread;
 }
 
-void StepAside(const OutOfBand& out_of_band, const absl::Status& cause) {
-  if (out_of_band.rank() == 0) Notify("leaving this job to the host MPI: " + MessageOf(cause));
+void StepAside(const OutOfBand& out_of_band, const Settings& settings, const absl::Status& cause) {
+  const bool quiet = settings.quiet == Toggle::kAuto ? !FindExclusion(settings).ok()
+                                                     : settings.quiet == Toggle::kOn;
+  if (out_of_band.rank() != 0 || quiet) return;
+  Notify("leaving this job to the host MPI: " + MessageOf(cause));
 }
 
 void ServeSharedHeap(Engine& engine) {
@@ -144,6 +147,19 @@ void StopAtFinalize(std::unique_ptr<Job> job) {
   std::exit(EXIT_FAILURE);
 }
 
+// The log has failed on all ranks. They take rank 0's word for whose fault that is.
+void GiveUpOnReplay(std::unique_ptr<Job> job, const absl::Status& error) {
+  const Settings settings = job->engine->settings();
+  const absl::Status blamed =
+      Blame(Error(Fault::kSetting, MessageOf(error)), settings,
+            {"TUTTI_RECORD", "TUTTI_RECORD_PAYLOADS", "TUTTI_REPLAY", "TUTTI_REPLAY_RANK"});
+  const absl::Status verdict = job->out_of_band.FailTogether(blamed);
+  if (FaultOf(verdict) != Fault::kSite) EndJob(std::move(job), error);
+  StepAside(job->out_of_band, settings, blamed);
+  job->engine->ReportAtEnd(nullptr);
+  StopEngine(std::move(job->engine)).IgnoreError();
+}
+
 // Open MPI does not speak PMI-1, so under such a launcher each copy takes itself for the whole job.
 void WarnIfLaunchedApart(int ranks) {
   const char* launched = std::getenv("PMI_SIZE");
@@ -171,19 +187,18 @@ int OpenMpiSession(MPI_Info info, MPI_Errhandler handler, void* opened) {
 void StartJob(MPI_Comm comm, bool uses_sessions) {
   auto job = std::make_unique<Job>(comm);
   WarnIfLaunchedApart(job->out_of_band.size());
-  const Settings settings =
-      LoadSettings().value_or(DefaultSettings());  // StartEngine reports bad ones.
+  const absl::StatusOr<LoadedSettings> loaded = ReadSettings();  // StartEngine reports bad ones.
+  const Settings settings = loaded.ok() ? loaded->settings : DefaultSettings();
   NativeSide native = DescribeNativeSide(settings, comm);
   absl::StatusOr<std::unique_ptr<Engine>> engine = StartEngine(
       job->out_of_band,
       native.abilities.native_thread_multiple ? Threading::kMultiple : Threading::kSerialized,
       &native);
   if (FaultOf(engine.status()) == Fault::kSetting) EndJob(std::move(job), engine.status());
-  if (!engine.ok() && settings.enable) StepAside(job->out_of_band, engine.status());
-  if (!engine.ok()) return;
+  if (!engine.ok()) return StepAside(job->out_of_band, settings, engine.status());
   job->engine = *std::move(engine);
   const absl::Status opened = OpenReplay(job->engine->settings(), job->out_of_band);
-  if (!opened.ok()) EndJob(std::move(job), opened);
+  if (!opened.ok()) return GiveUpOnReplay(std::move(job), opened);
   session =
       new Session(*job->engine, job->out_of_band.comm(),
                   DriverFor(native.abilities,

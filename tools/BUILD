@@ -21,6 +21,7 @@ tutti_binary(
         "//bootstrap",
         "//bootstrap:local_job",
         "//bootstrap:processes",
+        "//diagnostics",
         "//diagnostics:status",
         "//replay:log",
         "//topo",

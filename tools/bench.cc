@@ -8,6 +8,7 @@
 #include "absl/strings/str_split.h"
 #include "base/error.h"
 #include "base/read_file.h"
+#include "base/site_file.h"
 #include "bench/html.h"
 #include "bench/json.h"
 #include "bench/load_mpi.h"

@@ -112,7 +112,9 @@ int CommandLine::Refuse(const std::string& message) const {
 int Fail(const absl::Status& error) {
   Notify(MessageOf(error));
   const Fault fault = FaultOf(error);
-  return fault == Fault::kArgument || fault == Fault::kSetting ? kExitUsage : EXIT_FAILURE;
+  const bool is_bad_input =
+      fault == Fault::kArgument || fault == Fault::kSetting || fault == Fault::kSite;
+  return is_bad_input ? kExitUsage : EXIT_FAILURE;
 }
 
 }  // namespace tutti::core

@@ -1,11 +1,14 @@
 #include <unistd.h>
 
+#include <algorithm>
+#include <cstdio>
 #include <cstdlib>
 #include <string_view>
 
 #include "absl/strings/str_format.h"
 #include "base/error.h"
-#include "base/settings.h"
+#include "base/site_file.h"
+#include "tools/site_check.h"
 #include "tools/subcommand.h"
 
 namespace tutti::core {
@@ -27,21 +30,24 @@ void Print(const SettingSpec& spec, const Settings& settings) {
 
 int ConfigMain(CommandLine& line) {
   if (const std::optional<int> status = line.Parse()) return *status;
-  std::vector<std::string> warnings;
-  const absl::StatusOr<Settings> settings = LoadSettings(&warnings);
-  for (const std::string& warning : warnings) Notify(warning);
-  if (!settings.ok()) return Fail(settings.status());
-  for (const SettingSpec& spec : SettingSpecs()) Print(spec, *settings);
-  return EXIT_SUCCESS;
+  const absl::StatusOr<LoadedSettings> loaded = ReadSettings();
+  if (!loaded.ok()) return Fail(loaded.status());
+  for (const SettingSpec& spec : SettingSpecs()) Print(spec, loaded->settings);
+  std::fflush(stdout);  // So that what is wrong comes last.
+  const Findings findings = CheckSettings(*loaded);
+  std::ranges::for_each(findings.warnings, Notify);
+  std::ranges::for_each(findings.faults, Notify);
+  return findings.faults.empty() ? EXIT_SUCCESS : kExitUsage;
 }
 
 }  // namespace
 
 extern const Subcommand kConfig = {
     .name = "config",
-    .summary = "List every setting with its value, meaning and default.",
+    .summary = "List every setting, and check them and the site's file.",
     .examples =
         "  tutti config\n"
+        "  TUTTI_SITE_FILE=new.conf tutti config >/dev/null\n"
         "  TUTTI_WATCHDOG=30 tutti config | grep ^TUTTI_",
     .run = ConfigMain,
 };

@@ -3,6 +3,7 @@
 #include <cstdlib>
 
 #include "base/error.h"
+#include "base/site_file.h"
 #include "diagnostics/report/output_file.h"
 
 namespace tutti::core {
@@ -32,16 +33,20 @@ absl::StatusOr<Settings> SettingFlags::Export() const {
   if (!replay.empty()) setenv("TUTTI_REPLAY", AbsolutePath(replay).c_str(), 1);
   if (rank) setenv("TUTTI_REPLAY_RANK", std::to_string(*rank).c_str(), 1);
 
-  absl::StatusOr<Settings> settings = LoadSettings();
-  if (!settings.ok()) return settings;
-  if (payloads && settings->record.empty()) {
+  // The site's faults are left to the ranks, which get round them together.
+  const absl::StatusOr<LoadedSettings> loaded = ReadSettings();
+  if (!loaded.ok()) return loaded.status();
+  const Settings& settings = loaded->settings;
+  if (payloads && settings.record.empty()) {
     return Error(Fault::kArgument, "--payloads needs --record DIR");
   }
-  if (rank && settings->replay.empty()) return Error(Fault::kArgument, "--rank needs --replay DIR");
-  if (!settings->record.empty() && !settings->replay.empty()) {
-    return Error(Fault::kArgument,
-                 "give only one of --record (TUTTI_RECORD) and --replay (TUTTI_REPLAY)");
-  }
+  if (rank && settings.replay.empty()) return Error(Fault::kArgument, "--rank needs --replay DIR");
+  if (settings.record.empty() || settings.replay.empty()) return settings;
+  const absl::Status both =
+      Blame(Error(Fault::kSetting,
+                  "give only one of --record (TUTTI_RECORD) and --replay (TUTTI_REPLAY)"),
+            settings, {"TUTTI_RECORD", "TUTTI_REPLAY"});
+  if (FaultOf(both) != Fault::kSite) return both;
   return settings;
 }
 

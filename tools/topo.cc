@@ -5,7 +5,8 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "base/error.h"
-#include "base/settings.h"
+#include "base/site_file.h"
+#include "bootstrap/introduction.h"
 #include "bootstrap/launcher.h"
 #include "bootstrap/local_job.h"
 #include "coll/ml/plan/team.h"
@@ -80,15 +81,12 @@ absl::StatusOr<std::string> Explain(const std::string& call, const std::string& 
 
 // Rank 0 gets the layout of the launcher's job, and the others nothing.
 absl::StatusOr<std::optional<Layout>> LayOutJob(OutOfBand& job, const Settings& settings) {
-  absl::StatusOr<Layout> layout;
-  const absl::StatusOr<std::string> agreed =
-      job.ExchangeOrFail(SurveySelf(settings), [&](OutOfBand::Parts surveys) {
-        layout = LayOut(settings, surveys);
-        return std::string();
-      });
+  absl::StatusOr<std::string> introduction = SurveySelf(settings);
+  if (introduction.ok()) introduction = Introduce(settings, {}, *introduction, "", {});
+  absl::StatusOr<JobFacts> facts = MeetRanks(job, settings, introduction);
   if (job.rank() != 0) return std::nullopt;
-  if (!agreed.ok() || !layout.ok()) return agreed.ok() ? layout.status() : agreed.status();
-  return *std::move(layout);
+  if (!facts.ok()) return facts.status();
+  return std::move(facts->layout);
 }
 
 absl::StatusOr<std::optional<Layout>> FindLayout(std::optional<int> given_ranks,

@@ -3,7 +3,6 @@
 #include <hwloc.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <cstdlib>
 
 #include "absl/strings/ascii.h"
@@ -38,18 +37,17 @@ std::vector<hwloc_obj_t> ObjectsOf(hwloc_topology_t topology, hwloc_obj_type_t t
   return objects;
 }
 
-// Several NUMA nodes can be near one CPU. The one that serves the fewest CPUs is its own.
-int32_t IndexAround(hwloc_topology_t topology, hwloc_obj_type_t type, const CpuList& binding) {
-  hwloc_obj_t nearest = nullptr;
+std::vector<CpuList> CpusOfEach(hwloc_topology_t topology, hwloc_obj_type_t type) {
+  std::vector<CpuList> parts;
   for (hwloc_obj_t object : ObjectsOf(topology, type)) {
-    if (hwloc_bitmap_isset(object->cpuset, binding.front()) == 0) continue;
-    if (!nearest || hwloc_bitmap_weight(object->cpuset) < hwloc_bitmap_weight(nearest->cpuset)) {
-      nearest = object;
+    CpuList& cpus = parts.emplace_back();
+    // A set from an XML file may be infinite.
+    for (int cpu = hwloc_bitmap_first(object->cpuset); cpu >= 0 && cpu < kMaxCpus;
+         cpu = hwloc_bitmap_next(object->cpuset, cpu)) {
+      cpus.push_back(cpu);
     }
   }
-  const auto inside = [&](int cpu) { return hwloc_bitmap_isset(nearest->cpuset, cpu) != 0; };
-  if (nearest == nullptr || !std::ranges::all_of(binding, inside)) return Place::kSpread;
-  return static_cast<int32_t>(nearest->logical_index);
+  return parts;
 }
 
 hwloc_obj_type_t FirstPresent(hwloc_topology_t topology, hwloc_obj_type_t preferred,
@@ -156,17 +154,18 @@ absl::Status Hardware::LoadSynthetic(const std::string& description) {
   return absl::OkStatus();
 }
 
-Place Hardware::PlaceOf(const CpuList& binding) const {
+CpuMap Hardware::Map() const {
   hwloc_topology_t topology = topology_.get();
-  return {.package = IndexAround(topology, HWLOC_OBJ_PACKAGE, binding),
-          .numa = IndexAround(topology, HWLOC_OBJ_NUMANODE, binding),
-          .cache = IndexAround(topology, LastCache(topology), binding)};
+  return {.packages = CpusOfEach(topology, HWLOC_OBJ_PACKAGE),
+          .numa_nodes = CpusOfEach(topology, HWLOC_OBJ_NUMANODE),
+          .caches = CpusOfEach(topology, LastCache(topology))};
 }
 
 std::vector<Place> Hardware::PlacesOfCpus() const {
+  const CpuMap map = Map();
   std::vector<Place> places;
   for (hwloc_obj_t cpu : ObjectsOf(topology_.get(), HWLOC_OBJ_PU)) {
-    places.push_back(PlaceOf({static_cast<int>(cpu->os_index)}));
+    places.push_back(map.PlaceOf({static_cast<int>(cpu->os_index)}));
   }
   return places;
 }

@@ -7,6 +7,7 @@
 
 #include "absl/status/statusor.h"
 #include "topo/affinity.h"
+#include "topo/cpu_map.h"
 #include "topo/place.h"
 
 struct hwloc_topology;
@@ -24,8 +25,7 @@ class Hardware {
   // `description` is an hwloc synthetic string or the path of an XML file.
   static absl::StatusOr<Hardware> Pretend(const std::string& description);
 
-  // The host is left 0.
-  Place PlaceOf(const CpuList& binding) const;
+  CpuMap Map() const;
 
   // Neighbours in the hardware are neighbours in these lists.
   std::vector<Place> PlacesOfCpus() const;

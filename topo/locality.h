@@ -7,7 +7,6 @@
 
 #include "topo/affinity.h"
 #include "topo/cgroup.h"
-#include "topo/place.h"
 
 namespace tutti::core {
 
@@ -15,7 +14,7 @@ struct Locality {
   std::string host_name;
   std::string boot_id;            // Containers on one machine have the same.
   std::string network_namespace;  // Ranks hand over shared memory through an abstract socket.
-  Place place;                    // Its host is not known yet.
+  bool near_network = false;      // As in Place.
   CpuList cpus;
   std::vector<CpuQuota> quotas;
 };

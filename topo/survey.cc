@@ -7,9 +7,11 @@
 #include <tuple>
 #include <utility>
 
+#include "absl/functional/function_ref.h"
 #include "absl/strings/str_cat.h"
 #include "base/error.h"
 #include "base/read_file.h"
+#include "base/site_file.h"
 #include "base/tcp.h"
 #include "topo/crowding.h"
 #include "topo/hardware.h"
@@ -19,7 +21,7 @@
 namespace tutti::core {
 namespace {
 
-// All but the place, which takes hwloc. What /proc does not show is left empty.
+// What /proc does not show is left empty.
 absl::StatusOr<Locality> AskKernel() {
   absl::StatusOr<CpuList> cpus = AllowedCpus();
   if (!cpus.ok()) return cpus.status();
@@ -32,11 +34,15 @@ absl::StatusOr<Locality> AskKernel() {
                   .quotas = ReadCpuQuotas("/proc/self")};
 }
 
+// Takes the first rank of the host.
+using MapOfHost = absl::FunctionRef<CpuMap(size_t)>;
+
 // A pretend host is a part of a real one, never more.
 std::vector<Place> AssignHosts(std::span<const Locality> ranks, std::span<const int> node_map,
-                               std::vector<Layout::Host>& hosts) {
+                               MapOfHost map_of, std::vector<Layout::Host>& hosts) {
   const std::vector<bool> crowded = FindCrowded(ranks);
   std::vector<Place> places;
+  std::vector<CpuMap> maps;
   std::map<std::tuple<std::string, std::string, std::string, int>, int32_t> numbers;
   for (size_t r = 0; r < ranks.size(); ++r) {
     const Locality& rank = ranks[r];
@@ -47,8 +53,11 @@ std::vector<Place> AssignHosts(std::span<const Locality> ranks, std::span<const 
     if (is_new) {
       hosts.push_back({node_map.empty() ? rank.host_name : absl::StrCat(rank.host_name, "/", part),
                        crowded[r]});
+      maps.push_back(map_of(r));
     }
-    places.emplace_back(rank.place).host = host->second;
+    Place& place = places.emplace_back(maps[host->second].PlaceOf(rank.cpus));
+    place.host = host->second;
+    place.near_network = rank.near_network;
   }
   return places;
 }
@@ -71,18 +80,19 @@ std::vector<bool> MoveOnto(const Hardware& hardware, size_t hosts, std::vector<P
 enum class Ranks : bool { kReal, kImagined };
 
 absl::StatusOr<Layout> LayOutRanks(const Settings& settings, std::span<const Locality> ranks,
-                                   Ranks kind) {
+                                   MapOfHost map_of, Ranks kind) {
   if (!settings.node_map.empty() && settings.node_map.size() != ranks.size()) {
-    return Error(Fault::kSetting,
-                 absl::StrCat("TUTTI_NODE_MAP needs one host number for each of the ", ranks.size(),
-                              " ranks, but has ", settings.node_map.size()));
+    const absl::Status error = Error(
+        Fault::kSetting, absl::StrCat("TUTTI_NODE_MAP needs one host number for each of the ",
+                                      ranks.size(), " ranks, but has ", settings.node_map.size()));
+    return Blame(error, settings, {"TUTTI_NODE_MAP"});
   }
   std::vector<Layout::Host> hosts;
-  std::vector<Place> places = AssignHosts(ranks, settings.node_map, hosts);
+  std::vector<Place> places = AssignHosts(ranks, settings.node_map, map_of, hosts);
   std::vector<bool> overfull(hosts.size());
   if (!settings.topology.empty()) {
     const absl::StatusOr<Hardware> hardware = Hardware::Pretend(settings.topology);
-    if (!hardware.ok()) return hardware.status();
+    if (!hardware.ok()) return Blame(hardware.status(), settings, {"TUTTI_TOPOLOGY"});
     overfull = MoveOnto(*hardware, hosts.size(), places);
   }
   if (kind == Ranks::kImagined && !(settings.topology.empty() && settings.node_map.empty())) {
@@ -108,16 +118,19 @@ absl::StatusOr<std::vector<CpuList>> BindingsOn(const Hardware& hardware, int ra
 absl::StatusOr<std::string> SurveySelf(const Settings& settings) {
   absl::StatusOr<Locality> self = AskKernel();
   if (!self.ok()) return self.status();
-  if (settings.topology.empty() && Hardware::CanBeRead()) {
-    const absl::StatusOr<Hardware> hardware = Hardware::OfThisMachine();
-    if (!hardware.ok()) return hardware.status();
-    self->place = hardware->PlaceOf(self->cpus);
-    self->place.near_network = IsNearNetworkDevice(self->cpus, "/sys/class");
-  }
+  self->near_network = settings.topology.empty() && IsNearNetworkDevice(self->cpus, "/sys/class");
   return Encode(*self);
 }
 
-absl::StatusOr<Layout> LayOut(const Settings& settings, std::span<const std::string> surveys) {
+absl::StatusOr<std::string> SurveyHardware() {
+  if (!Hardware::CanBeRead()) return CpuMap().Encode();
+  const absl::StatusOr<Hardware> hardware = Hardware::OfThisMachine();
+  if (!hardware.ok()) return hardware.status();
+  return hardware->Map().Encode();
+}
+
+absl::StatusOr<Layout> LayOut(const Settings& settings, std::span<const std::string> surveys,
+                              std::span<const std::string> hardware) {
   std::vector<Locality> ranks;
   for (const std::string& survey : surveys) {
     std::optional<Locality> rank = DecodeLocality(survey);
@@ -128,7 +141,10 @@ absl::StatusOr<Layout> LayOut(const Settings& settings, std::span<const std::str
     }
     ranks.push_back(*std::move(rank));
   }
-  return LayOutRanks(settings, ranks, Ranks::kReal);
+  const auto map_of = [&](size_t first) {
+    return hardware.empty() ? CpuMap() : CpuMap::Decode(hardware[first]);
+  };
+  return LayOutRanks(settings, ranks, map_of, Ranks::kReal);
 }
 
 absl::StatusOr<std::vector<CpuList>> LocalBindings(int ranks) {
@@ -147,10 +163,10 @@ absl::StatusOr<Layout> LayOutLocally(const Settings& settings, int ranks) {
   std::vector<Locality> all;
   for (const CpuList& binding : *bindings) {
     rank->cpus = binding;
-    rank->place = hardware->PlaceOf(binding);
     all.push_back(*rank);
   }
-  return LayOutRanks(settings, all, Ranks::kImagined);
+  return LayOutRanks(
+      settings, all, [&](size_t /*first*/) { return hardware->Map(); }, Ranks::kImagined);
 }
 
 }  // namespace tutti::core

@@ -1,4 +1,5 @@
-// Finds out where the ranks of a job run: each surveys itself, and all lay out the same answers.
+// Finds out where the ranks of a job run: each surveys itself, the first of each host also the
+// hardware, and one lays out the answers.
 #pragma once
 
 #include <span>
@@ -15,8 +16,13 @@ namespace tutti::core {
 // This process's machine, binding and CPU quota, as bytes to give to the other ranks.
 absl::StatusOr<std::string> SurveySelf(const Settings& settings);
 
-// surveys[r] came from rank r. Applies TUTTI_TOPOLOGY and TUTTI_NODE_MAP.
-absl::StatusOr<Layout> LayOut(const Settings& settings, std::span<const std::string> surveys);
+// This machine's CpuMap, as bytes likewise.
+absl::StatusOr<std::string> SurveyHardware();
+
+// surveys[r] came from rank r, and so did hardware[r] if that is the first rank of a host. Without
+// `hardware`, ranks are told apart only by host. Applies TUTTI_TOPOLOGY and TUTTI_NODE_MAP.
+absl::StatusOr<Layout> LayOut(const Settings& settings, std::span<const std::string> surveys,
+                              std::span<const std::string> hardware = {});
 
 // The CPUs for each of `ranks` local ranks: rank r gets the r-th core that this process may use.
 // If the ranks outnumber those cores, each gets them all.

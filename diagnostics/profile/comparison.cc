@@ -11,17 +11,6 @@ namespace {
 constexpr int kMinSamples = 4;
 constexpr int kMaxCallsInSample = 32;
 
-bool HoldsOnAnyRank(Communicator& all, bool own) {
-  int64_t any = own;
-  all.Run({.collective = Collective::kAllreduce,
-           .in_place = true,
-           .receive = {&any, 1, &Datatype::Of(Element::kInt64)},
-           .operation = &Operation::Of(Operator::kMax),
-           .name = "comparison"})
-      .IgnoreError();
-  return any != 0;
-}
-
 }  // namespace
 
 // What is kept for a context.
@@ -42,7 +31,8 @@ Comparison::Sample::~Sample() {
 Comparison::Comparison(Engine& engine, std::string native_mpi, bool several_threads)
     : engine_(engine),
       publisher_(engine, std::move(native_mpi)),
-      turns_(engine.world().size(), HoldsOnAnyRank(publisher_.everybody(), several_threads)) {
+      turns_(engine.world().size(), publisher_.HoldsOnAnyRank(several_threads)) {
+  publisher_.WriteNowAndThen([this] { return SoFar(); });
   engine.ReportAtEnd([this] { Finish(); });
 }
 
@@ -72,9 +62,7 @@ std::shared_ptr<Comparison::Sample> Comparison::Assign(CollectiveContext& contex
   return sample;
 }
 
-void Comparison::Finish() {
-  const auto no_traps = ScopedFloatMode::NoTraps();
-  for (CollectiveContext& context : engine_.collectives().contexts()) context.comparison.reset();
+Profile Comparison::SoFar() const {
   Profile profile = publisher_.EmptyProfile();
   profile.compares = true;
   profile.run_seconds = rate_.seconds();
@@ -94,7 +82,13 @@ void Comparison::Finish() {
     profile.comparison[kind] = {1, enough ? 1 : 0, row->bytes, summary(row->sides[0]),
                                 summary(row->sides[1])};
   }
-  publisher_.Publish(std::move(profile));
+  return profile;
+}
+
+void Comparison::Finish() {
+  const auto no_traps = ScopedFloatMode::NoTraps();
+  for (CollectiveContext& context : engine_.collectives().contexts()) context.comparison.reset();
+  publisher_.Publish(SoFar());
 }
 
 }  // namespace tutti::core

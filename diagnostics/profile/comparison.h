@@ -63,6 +63,7 @@ class Comparison {
   std::shared_ptr<Sample> Assign(CollectiveContext& context, const Call& call, CallForm form);
 
  private:
+  Profile SoFar() const;
   void Finish();
 
   Engine& engine_;

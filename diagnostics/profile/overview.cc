@@ -83,6 +83,7 @@ std::vector<CallsLine> LinesOf(const std::map<std::string, Overview::Calls>& cal
 
 void Overview::Add(const Profile& profile) {
   ++runs_;
+  unfinished_runs_ += profile.finished ? 0 : 1;
   if (!profile.date.empty()) {
     dates_.insert(profile.date.substr(0, profile.date.find('T')));
     libraries_.insert("Tutti " + profile.tutti_version);
@@ -113,7 +114,10 @@ void Overview::Add(const Profile& profile) {
 
 std::string Overview::Heading() const {
   return absl::StrCat("summary of ", Counted(runs_, "run"), " of ",
-                      Counted(static_cast<int>(programs_.size()), "program"));
+                      Counted(static_cast<int>(programs_.size()), "program"),
+                      unfinished_runs_ == 0
+                          ? ""
+                          : absl::StrCat(" (", Counted(unfinished_runs_, "run"), " unfinished)"));
 }
 
 std::string Overview::Circumstances() const {

@@ -38,6 +38,7 @@ class Overview {
   std::string Conclusion() const;
 
   int runs_ = 0;
+  int unfinished_runs_ = 0;
   std::set<std::string> dates_;
   std::set<std::string> libraries_;
   std::map<std::string, Program> programs_;

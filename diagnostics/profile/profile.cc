@@ -70,7 +70,7 @@ void Profile::Add(const Profile& other) {
 }
 
 void Profile::WriteTo(ByteWriter& writer) const {
-  writer.Put(run_seconds, rows.size(), comparison.size());
+  writer.Put(finished, run_seconds, rows.size(), comparison.size());
   writer.Put(stretches.pairs, stretches.in_turn_seconds, stretches.out_of_turn_seconds);
   for (const auto& [key, t] : rows)
     writer.Put(key.kind, key.communicator, key.algorithm, t.members, t.calls, t.bytes, t.seconds,
@@ -82,7 +82,7 @@ Profile Profile::ReadFrom(ByteReader& reader) {
   Profile profile;
   size_t rows = 0;
   size_t compared = 0;
-  reader.Get(profile.run_seconds, rows, compared);
+  reader.Get(profile.finished, profile.run_seconds, rows, compared);
   Stretches& stretches = profile.stretches;
   reader.Get(stretches.pairs, stretches.in_turn_seconds, stretches.out_of_turn_seconds);
   for (ProfileKey key; rows-- > 0 && reader.Get(key.kind, key.communicator, key.algorithm);) {

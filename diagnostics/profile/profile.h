@@ -126,6 +126,7 @@ struct Profile {
   std::string date;
   std::string tutti_version;
   std::string native_mpi;  // As it names itself. Empty for a program without one.
+  bool finished = true;    // Otherwise it was taken while the program ran.
 };
 
 // The time that Tutti saves, which may be negative, and half the width of its 95% interval.

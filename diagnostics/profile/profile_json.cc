@@ -120,6 +120,7 @@ std::string FormatProfileJson(const Profile& profile) {
                    {"hosts", profile.hosts},
                    {"network", profile.network},
                    {"run_seconds", profile.run_seconds},
+                   {"finished", profile.finished},
                    {profile.compares ? "comparison" : "calls", std::move(rows)}};
   if (profile.compares) document["stretches"] = ToJson(profile.stretches);
   return FormatDocument(document);
@@ -149,6 +150,7 @@ Profile ProfileFrom(const Json& document) {
   profile.date = document.at("date");
   profile.tutti_version = document.at("tutti_version");
   profile.native_mpi = document.at("native_mpi");
+  profile.finished = document.value("finished", true);
   if (profile.compares) profile.stretches = StretchesFrom(document.at("stretches"));
   return profile;
 }

@@ -4,6 +4,7 @@
 #include <array>
 #include <bit>
 #include <functional>
+#include <map>
 
 #include "absl/cleanup/cleanup.h"
 #include "base/float_mode.h"
@@ -12,11 +13,20 @@
 namespace tutti::core {
 namespace {
 
-constexpr size_t kWindowCalls = 512;
+constexpr size_t kMaxWindowCalls = 512;
 // Coarse enough that weeks of it fit into 64 bits beside a rank.
 constexpr double kClockStepSeconds = 32e-9;
 
 int RankBitsOf(const Team& team) { return std::bit_width(static_cast<unsigned>(team.size())); }
+
+// Returns the seconds for which the call has been attended.
+double AddTimes(CallSample sample, double tick, CallTally& tally) {
+  if (sample.end == 0) sample.End();
+  const double attended = tick * static_cast<double>(sample.attended);
+  tally.seconds += attended;
+  tally.hidden_seconds += tick * static_cast<double>(sample.end - sample.start - sample.attended);
+  return attended;
+}
 
 }  // namespace
 
@@ -31,6 +41,7 @@ Profiler::Profiler(Engine& engine, std::string native_mpi)
       publisher_(engine, std::move(native_mpi)),
       profile_(publisher_.EmptyProfile()) {
   AgreeOnTheClock();
+  publisher_.WriteNowAndThen([this] { return SoFar(); });
   engine.collectives().SetSampler(this);
   engine.ReportAtEnd([this] { Finish(); });
 }
@@ -64,7 +75,7 @@ CallSample* Profiler::OnStart(const Descriptor& descriptor) {
   if (context.internal) return nullptr;
   if (context.profile == nullptr) OpenLog(context, IsNeighborhood(descriptor.call().collective));
   Log& log = *context.profile;
-  if (log.entries.size() == kWindowCalls) CloseWindow(log);
+  if (log.entries.size() == log.window_calls) CloseWindow(log);
   CallTally& tally = TallyFor(log, descriptor);
   ++tally.calls;
   tally.bytes += static_cast<double>(IsSelectedBySize(descriptor.call().collective)
@@ -109,6 +120,7 @@ CallTally& Profiler::TallyFor(Log& log, const Descriptor& descriptor) {
   const auto no_traps = ScopedFloatMode::NoTraps();
   if (windows_.size() > 2 * windows_after_reaping_) ReapWindows();
   Window window = {log.exchange, std::exchange(log.entries, {})};
+  log.window_calls = std::min(2 * log.window_calls, kMaxWindowCalls);
   window.ticks_at_closing = ReadTicks();
   window.seconds_at_closing = std::chrono::duration<double>(Clock::now() - epoch_).count();
   const double now = window.seconds_at_closing / kClockStepSeconds;
@@ -151,10 +163,7 @@ void Profiler::Account(const Window& window) {
   const double tick = rate_.seconds_per_tick();
   for (size_t i = 0; i < window.starts.size(); ++i) {
     const auto& [sample, tally] = window.entries[i];
-    const double attended = tick * static_cast<double>(sample.attended);
-    tally->seconds += attended;
-    tally->hidden_seconds +=
-        tick * static_cast<double>(sample.end - sample.start - sample.attended);
+    const double attended = AddTimes(sample, tick, *tally);
     const auto last_rank = static_cast<int>(window.starts[i] & ((uint64_t{1} << rank_bits) - 1));
     if (last_rank == team.rank()) continue;
     const double last_start =
@@ -170,8 +179,32 @@ void Profiler::Account(const Window& window) {
   }
 }
 
+// The latest calls are not settled yet. They are taken to have waited as the earlier ones did.
+Profile Profiler::SoFar() {
+  ReapWindows();
+  const double tick = rate_.seconds_per_tick();
+  std::map<const CallTally*, CallTally> unsettled;
+  const auto add = [&](const std::deque<Entry>& entries) {
+    for (const auto& [sample, tally] : entries) AddTimes(sample, tick, unsettled[tally]);
+  };
+  for (const Window& window : windows_) add(window.entries);
+  for (const std::shared_ptr<Log>& log : logs_) add(log->entries);
+
+  Profile profile = profile_;
+  profile.run_seconds = rate_.seconds();
+  for (const auto& [key, settled] : profile_.rows) {
+    CallTally& row = profile.rows.at(key);
+    row.Add(unsettled[&settled]);
+    const double growth = settled.seconds > 0 ? row.seconds / settled.seconds : 1;
+    row.waiting_seconds *= growth;
+    for (LateRanks::Entry& late : row.late.entries) late.seconds *= growth;
+  }
+  return profile;
+}
+
 void Profiler::Finish() {
   const auto no_traps = ScopedFloatMode::NoTraps();
+  publisher_.StopWriting();  // That would reap the windows that are awaited here.
   profile_.run_seconds = rate_.seconds();
   engine_.collectives().SetSampler(nullptr);
   for (const std::shared_ptr<Log>& log : logs_) CloseWindow(*log);

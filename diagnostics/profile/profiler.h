@@ -31,6 +31,7 @@ struct ProfileLog {
   LocalRef<CollectiveContext> exchange;
   std::vector<Row> rows;
   std::deque<Entry> entries;  // Running calls point into it.
+  size_t window_calls = 16;   // Short windows come first, so that an unfinished profile has some.
 };
 
 class Profiler final : private Sampler, private CompletionLayer {
@@ -63,6 +64,7 @@ class Profiler final : private Sampler, private CompletionLayer {
   void CloseWindow(Log& log);
   void ReapWindows();
   void Account(const Window& window);
+  Profile SoFar();
   void Finish();
 
   Engine& engine_;

@@ -1,9 +1,11 @@
 #include "diagnostics/profile/publisher.h"
 
+#include <algorithm>
 #include <cerrno>
 
 #include "base/float_mode.h"
 #include "base/hash.h"
+#include "base/site_file.h"
 #include "diagnostics/profile/profile_html.h"
 #include "diagnostics/profile/profile_json.h"
 #include "diagnostics/profile/summary.h"
@@ -12,28 +14,40 @@
 namespace tutti::core {
 namespace {
 
-Buffer BytesAt(const void* start, size_t bytes) {
-  return {start, bytes, &Datatype::Of(Element::kByte)};
+// A quarter of the run so far lies between two writes, within these limits.
+constexpr Duration kMinInterimInterval = std::chrono::seconds(1);
+constexpr Duration kMaxInterimInterval = std::chrono::minutes(1);
+
+size_t CountChildren(int rank, int ranks) {
+  size_t count = 0;
+  for (int distance = 1; rank + distance < ranks && (rank & distance) == 0; distance *= 2) ++count;
+  return count;
 }
 
-void WriteOrComplain(const std::string& path, std::string (*format)(const Profile&),
-                     const Profile& profile) {
-  if (path.empty()) return;
-  if (const absl::Status status = WriteFile(path, format(profile)); !status.ok())
-    Notify(MessageOf(status));
+// Only the last write goes to a stream, and only its failure is worth a message.
+void WriteReport(const std::string& path, std::string (*format)(const Profile&),
+                 const Profile& profile) {
+  if (path.empty() || (!profile.finished && IsStream(path))) return;
+  const absl::Status status = WriteFile(path, format(profile));
+  if (!status.ok() && profile.finished) Notify(MessageOf(status));
 }
 
 }  // namespace
 
 absl::Status CheckProfileFiles(const Settings& settings) {
-  for (const std::string& path : {settings.profile_json, settings.profile_html}) {
+  constexpr char kJson[] = "TUTTI_PROFILE_JSON";
+  constexpr char kHtml[] = "TUTTI_PROFILE_HTML";
+  for (const auto& [name, path] :
+       {std::pair{+kJson, settings.profile_json}, {kHtml, settings.profile_html}}) {
     const absl::Status status =
         path.empty() ? absl::OkStatus() : CheckWritable(FillPlaceholders(path));
-    if (!status.ok()) return Error(Fault::kSetting, "the profile: " + MessageOf(status));
+    if (!status.ok())
+      return Blame(Error(Fault::kSetting, "the profile: " + MessageOf(status)), settings, {name});
   }
   if (settings.profile_json.empty() || !IsSameFile(settings.profile_json, settings.profile_html))
     return absl::OkStatus();
-  return Error(Fault::kSetting, "the profile's JSON and its page cannot be the same file");
+  return Blame(Error(Fault::kSetting, "the profile's JSON and its page cannot be the same file"),
+               settings, {kJson, kHtml});
 }
 
 ProfilePublisher::ProfilePublisher(Engine& engine, std::string native_mpi)
@@ -42,9 +56,26 @@ ProfilePublisher::ProfilePublisher(Engine& engine, std::string native_mpi)
       native_mpi_(std::move(native_mpi)),
       date_(UtcNow()),
       json_path_(AbsolutePath(FillPlaceholders(engine.settings().profile_json))),
-      html_path_(AbsolutePath(FillPlaceholders(engine.settings().profile_html))) {
+      html_path_(AbsolutePath(FillPlaceholders(engine.settings().profile_html))),
+      channel_(engine.messenger(), "the profile's sums", SIZE_MAX),
+      children_(CountChildren(everybody_->rank(), everybody_->size())) {
   everybody_->context().internal = true;
   everybody_->SetName("the profile's communicator");
+  engine.scheduler().AddPeriodicTask(*this);
+}
+
+ProfilePublisher::~ProfilePublisher() { engine_.scheduler().RemovePeriodicTask(*this); }
+
+bool ProfilePublisher::HoldsOnAnyRank(bool own) const {
+  int64_t any = own;
+  everybody_
+      ->Run({.collective = Collective::kAllreduce,
+             .in_place = true,
+             .receive = {&any, 1, &Datatype::Of(Element::kInt64)},
+             .operation = &Operation::Of(Operator::kMax),
+             .name = "profile"})
+      .IgnoreError();
+  return any != 0;
 }
 
 Profile ProfilePublisher::EmptyProfile() const {
@@ -57,50 +88,81 @@ Profile ProfilePublisher::EmptyProfile() const {
           .native_mpi = native_mpi_};
 }
 
-absl::Status ProfilePublisher::Transfer(const absl::StatusOr<Request*>& request) {
-  if (!request.ok()) return request.status();
-  engine_.scheduler().WaitUntil([&] { return !(*request)->pending(); });
-  absl::Status status = (*request)->status();
-  (*request)->Retire();
-  return status;
+void ProfilePublisher::WriteNowAndThen(std::function<Profile()> so_far) {
+  so_far_ = std::move(so_far);
+  if (HoldsOnAnyRank(everybody_->rank() == 0 && has_files()))
+    next_interim_ = Clock::now() + kMinInterimInterval;
 }
 
-// Along a binomial tree, so that no rank holds more than two profiles.
-absl::Status ProfilePublisher::SumUp(Profile& profile) {
-  Communicator& all = *everybody_;
-  int distance = 1;
-  for (; distance < all.size() && (all.rank() & distance) == 0; distance *= 2) {
-    const int child = all.rank() + distance;
-    if (child >= all.size()) continue;
-    size_t size = 0;
-    absl::Status status =
-        Transfer(all.Receive(BytesAt(&size, sizeof size), child, 0, Persistence::kOnce));
-    std::string bytes(size, '\0');
-    status.Update(Transfer(all.Receive(BytesAt(bytes.data(), size), child, 0, Persistence::kOnce)));
-    if (!status.ok()) return status;
+void ProfilePublisher::HearChildren() {
+  for (const auto& [child, bytes] : channel_.Collect()) {
     ByteReader reader(bytes);
-    profile.Add(Profile::ReadFrom(reader));
+    if (!news_.contains(child) || !news_[child].finished) news_[child] = Profile::ReadFrom(reader);
   }
-  if (all.rank() == 0) return absl::OkStatus();
+}
+
+void ProfilePublisher::AddChildren(Profile& profile) {
+  for (const auto& [child, sum] : news_) profile.Add(sum);
+  // A child that has finished sends no more.
+  std::erase_if(news_, [](const auto& entry) { return !entry.second.finished; });
+}
+
+void ProfilePublisher::SendUp(const Profile& profile) {
   ByteWriter writer;
   profile.WriteTo(writer);
-  const size_t size = writer.bytes().size();
-  const int parent = all.rank() - distance;
-  absl::Status status =
-      Transfer(all.Send(BytesAt(&size, sizeof size), parent, 0, Persistence::kOnce));
-  status.Update(
-      Transfer(all.Send(BytesAt(writer.bytes().data(), size), parent, 0, Persistence::kOnce)));
-  return status;
+  const int rank = everybody_->rank();
+  channel_.Send(rank & (rank - 1), writer.bytes());
+}
+
+void ProfilePublisher::WriteFiles(const Profile& profile) const {
+  WriteReport(json_path_, FormatProfileJson, profile);
+  WriteReport(html_path_, FormatProfileHtml, profile);
+}
+
+void ProfilePublisher::RunPeriodicTask(Instant now) {
+  if (now < next_interim_ || !engine_.messenger().failure().ok()) return;
+  const auto no_traps = ScopedFloatMode::NoTraps();
+  HearChildren();
+  if (news_.size() < children_ || !channel_.idle()) return;
+  next_interim_ = now + std::clamp((now - start_) / 4, kMinInterimInterval, kMaxInterimInterval);
+  Profile sum = so_far_();
+  sum.finished = false;
+  std::vector<StretchPair> pairs = sum.stretches.pairs;
+  AddChildren(sum);
+  // The ranks looked at different moments, so their pairs do not line up. But their stretches end
+  // together, so one rank's can stand for all.
+  for (StretchPair& pair : pairs) {
+    pair.tutti_seconds *= sum.ranks;
+    pair.native_seconds *= sum.ranks;
+  }
+  sum.stretches.pairs = std::move(pairs);
+  everybody_->rank() == 0 ? WriteFiles(sum) : SendUp(sum);
 }
 
 void ProfilePublisher::Publish(Profile own) {
-  const absl::Status status = SumUp(own);
-  if (everybody_->rank() != 0) return;
-  if (!status.ok()) return Notify("there is no profile: " + MessageOf(status));
+  StopWriting();
   const auto no_traps = ScopedFloatMode::NoTraps();
-  Notify(FormatProfileText(own));
-  WriteOrComplain(json_path_, FormatProfileJson, own);
-  WriteOrComplain(html_path_, FormatProfileHtml, own);
+  const auto settle = [this] {
+    engine_.scheduler().WaitUntil([this] {
+      if (!engine_.messenger().failure().ok()) return true;
+      HearChildren();
+      const auto has_finished = [](const auto& entry) { return entry.second.finished; };
+      return news_.size() == children_ && std::ranges::all_of(news_, has_finished) &&
+             channel_.idle();
+    });
+    return engine_.messenger().failure();
+  };
+  if (const absl::Status status = settle(); !status.ok()) {
+    if (everybody_->rank() == 0) Notify("the profile is not complete: " + MessageOf(status));
+    return;
+  }
+  AddChildren(own);
+  if (everybody_->rank() != 0) {
+    SendUp(own);
+    return settle().IgnoreError();
+  }
+  if (engine_.settings().quiet != Toggle::kOn || !has_files()) Notify(FormatProfileText(own));
+  WriteFiles(own);
 }
 
 }  // namespace tutti::core

@@ -155,7 +155,8 @@ std::vector<ComparedRow> ComparedByGain(const Profile& profile) {
 std::string Heading(const Profile& profile) {
   return absl::StrCat(profile.compares ? "comparison for " : "profile of ", profile.program, ": ",
                       Counted(profile.ranks, "rank"), " on ", Counted(profile.hosts, "host"), ", ",
-                      Rounded(profile.run_seconds / profile.ranks), " s");
+                      Rounded(profile.run_seconds / profile.ranks),
+                      profile.finished ? " s" : " s of an unfinished run");
 }
 
 std::string Circumstances(const Profile& profile) {

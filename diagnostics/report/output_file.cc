@@ -25,12 +25,6 @@ fs::path Resolved(const std::string& path) {
   return error ? fs::path(path) : resolved;
 }
 
-// A pipe or a device, which is written to and not replaced.
-bool IsStream(const std::string& path) {
-  std::error_code error;
-  return fs::is_other(path, error);
-}
-
 std::string OwnHostName() {
   char name[HOST_NAME_MAX + 1] = {};
   gethostname(name, HOST_NAME_MAX);
@@ -67,6 +61,11 @@ absl::Status Refusal(const std::string& path) {
 }
 
 }  // namespace
+
+bool IsStream(const std::string& path) {
+  std::error_code error;
+  return fs::is_other(path, error);
+}
 
 absl::Status CheckWritable(const std::string& path) {
   std::error_code error;

@@ -6,6 +6,9 @@
 
 namespace tutti::core {
 
+// A pipe or a device, which is written to and not replaced.
+bool IsStream(const std::string& path);
+
 // Whether WriteFile is likely to work. Leaves the file as it is, or absent.
 absl::Status CheckWritable(const std::string& path);
 

@@ -1,14 +1,12 @@
-// Carries control messages between ranks, from periodic tasks. It keeps no receive posted, because
-// transports poll for as long as there is one.
+// Carries control messages between ranks, from periodic tasks.
 #pragma once
 
-#include <list>
-#include <string>
+#include <optional>
 #include <string_view>
 #include <vector>
 
+#include "diagnostics/side_channel.h"
 #include "diagnostics/watchdog/control_message.h"
-#include "transport/messenger.h"
 
 namespace tutti::core {
 
@@ -20,31 +18,26 @@ class ControlChannel {
   };
 
   // It hears only the other ranks' channels of the same name.
-  ControlChannel(Messenger& messenger, std::string_view name);
-  ControlChannel(const ControlChannel&) = delete;
-  ControlChannel& operator=(const ControlChannel&) = delete;
-  ~ControlChannel();
+  ControlChannel(Messenger& messenger, std::string_view name)
+      : channel_(messenger, name, kMaxControlMessageBytes), ranks_(messenger.ranks()) {}
 
-  void Send(int peer, const ControlMessage& message);
+  void Send(int peer, const ControlMessage& message) {
+    channel_.Send(peer, EncodeControlMessage(message));
+  }
 
   // The control messages that have come since the last call.
-  std::vector<Received> Collect();
+  std::vector<Received> Collect() {
+    std::vector<Received> received;
+    for (const auto& [sender, bytes] : channel_.Collect()) {
+      if (std::optional<ControlMessage> message = DecodeControlMessage(bytes, ranks_))
+        received.push_back({sender, *std::move(message)});
+    }
+    return received;
+  }
 
  private:
-  template <class Direction>
-  struct Buffered final : Direction {
-    void Finish(const absl::Status& /*status*/) override { finished = true; }
-
-    std::string bytes;
-    bool finished = false;
-  };
-
-  void DropFinishedSends();
-
-  Messenger& messenger_;
-  const MatchKey match_key_;
-  std::list<Buffered<Outgoing>> sends_;
-  std::list<Buffered<Incoming>> receives_;
+  SideChannel channel_;
+  const int ranks_;
 };
 
 }  // namespace tutti::core

@@ -2,9 +2,7 @@
 // process may carry it. After the native MPI_Init it opens the adapter for that MPI's family.
 
 #include <dlfcn.h>
-#include <strings.h>
 
-#include <algorithm>
 #include <array>
 #include <climits>
 #include <cstdio>
@@ -16,11 +14,14 @@
 #include "mpi/preload/open_beside.h"
 #include "mpi/preload/redirect.h"
 #include "mpi/preload/roll_call.h"
+#include "mpi/preload/switches.h"
 
 namespace tutti::core::mpi {
 namespace {
 
-constexpr char kLeaving[] = "tutti: leaving this job to the host MPI:";
+void SayWhyNot(const char* cause) {
+  if (!IsQuiet()) std::fprintf(stderr, "tutti: leaving this job to the host MPI: %s\n", cause);
+}
 
 // A handle of any family fits one.
 using Word = uintptr_t;
@@ -113,25 +114,24 @@ int OpenSession(Word info, Word error_handler, Word* session) {
 void Attach() {
   const Family family = FindFamily();
   if (family.adapter == nullptr) {
-    if (IsFirstRank())
-      std::fprintf(stderr, "%s its ABI is not Open MPI's, MPICH's or the standard's\n", kLeaving);
+    if (IsFirstRank()) SayWhyNot("its ABI is not Open MPI's, MPICH's or the standard's");
     return;
   }
   const char* shortage = FindShortage();
   Word comm = CallRoll(family.world);
   AttachFunction* attach = shortage == nullptr ? OpenAdapter(family.adapter) : nullptr;
-  std::array<char, 1024> cause{};
-  if (attach == nullptr) {
-    std::snprintf(cause.data(), cause.size(), "%s", shortage != nullptr ? shortage : dlerror());
-  }
-
   int rank = 0;
   CallNative(Entry::MPI_Comm_rank, family.world, &rank);
+  std::array<char, 1024> cause{};
+  if (attach == nullptr) {
+    std::snprintf(cause.data(), cause.size(), "on rank %d, %s", rank,
+                  shortage != nullptr ? shortage : dlerror());
+  }
+
   const int first_without = LeastVote(family, comm, attach == nullptr ? rank : INT_MAX);
   if (first_without == INT_MAX) return attach(targets, native_functions, comm, uses_sessions);
   CallNative(Entry::MPI_Comm_free, &comm);
-  if (first_without == rank)
-    std::fprintf(stderr, "%s on rank %d, %s\n", kLeaving, rank, cause.data());
+  if (first_without == rank) SayWhyNot(cause.data());
 }
 
 template <Entry kEntry, class... Arguments>
@@ -141,15 +141,6 @@ int Initialize(Arguments... arguments) {
   return code;
 }
 
-// The spellings of base/settings.cc, which this library cannot link.
-bool IsSwitchedOff() {
-  const char* value = std::getenv("TUTTI_ENABLE");
-  std::array<char, 8> word{};
-  if (value == nullptr || std::sscanf(value, "%7s", word.data()) != 1) return false;
-  return std::ranges::any_of(std::array{"off", "0", "no", "n", "false", "f"},
-                             [&](const char* off) { return strcasecmp(word.data(), off) == 0; });
-}
-
 void OnLibrariesLoaded(const void* newest) {
   // What holds when the MPI is loaded holds for good.
   static constinit bool switched_off = false;
@@ -157,9 +148,7 @@ void OnLibrariesLoaded(const void* newest) {
   if (switched_off) return;
   const Redirection outcome = RedirectLoadedObjects(newest);
   switched_off = outcome == Redirection::kForbidden;
-  if (switched_off && IsFirstRank()) {
-    std::fprintf(stderr, "%s the kernel forbids changing its symbols\n", kLeaving);
-  }
+  if (switched_off && IsFirstRank()) SayWhyNot("the kernel forbids changing its symbols");
   if (outcome != Redirection::kFoundMpi) return;
   targets[static_cast<size_t>(Entry::MPI_Init)] =
       reinterpret_cast<AnyFunction>(Initialize<Entry::MPI_Init, int*, char***>);

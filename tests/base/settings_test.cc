@@ -22,7 +22,8 @@ TEST(Settings, TakeTheUsualSpellings) {
   const Settings settings =
       ParseSettings(Strings{"TUTTI_SINGLE_COPY= OFF ", "TUTTI_REPRODUCIBLE=1", "TUTTI_RDMA=On",
                             "TUTTI_NODE_MAP=0, 1,1", "TUTTI_WATCHDOG=0.5", "TUTTI_PROGRESS_CPU=3",
-                            "TUTTI_PROGRESS_THREAD=", "TUTTI_TUNING=a=b.toml"})
+                            "TUTTI_PROGRESS_THREAD=", "TUTTI_TUNING=a=b.toml",
+                            "TUTTI_PROGRAMS= a, b* /c,"})
           .value();
   EXPECT_FALSE(settings.single_copy);
   EXPECT_TRUE(settings.reproducible);
@@ -32,6 +33,7 @@ TEST(Settings, TakeTheUsualSpellings) {
   EXPECT_EQ(settings.progress_cpu, 3);
   EXPECT_TRUE(settings.progress_thread);
   EXPECT_EQ(settings.tuning, "a=b.toml");
+  EXPECT_EQ(settings.programs, (Strings{"a", "b*", "/c"}));
 }
 
 TEST(Settings, ABadValueIsNamedWithWhatIsAllowed) {
@@ -52,10 +54,10 @@ TEST(Settings, OnlyUnknownVariablesOfOursGetAWarning) {
   EXPECT_TRUE(warnings[0].starts_with("warning: TUTTI_STAT is no setting"));
 }
 
-absl::StatusOr<Strings> ReadAsSiteFile(const std::string& text, Strings* warnings = nullptr) {
+SiteFile ReadAsSiteFile(const std::string& text) {
   const std::string path = testing::TempDir() + "site";
   std::ofstream(path) << text;
-  return ReadSiteFile(path, warnings);
+  return ReadSiteFile(path);
 }
 
 TEST(SiteFile, MeansTheSameHoweverItIsSaved) {
@@ -64,7 +66,8 @@ TEST(SiteFile, MeansTheSameHoweverItIsSaved) {
                            "minute\r\nTUTTI_TUNING=\"/a b#c\"",
                            "# Ours\rTUTTI_WATCHDOG=60\rTUTTI_TUNING=/a b#c\r",
                            "tutti_watchdog='60'\t\n\tTUTTI_TUNING= '/a b#c' # Rules\n\n"}) {
-    EXPECT_EQ(ReadAsSiteFile(text).value(), (Strings{"TUTTI_WATCHDOG=60", "TUTTI_TUNING=/a b#c"}));
+    EXPECT_EQ(ReadAsSiteFile(text).assignments,
+              (Strings{"TUTTI_WATCHDOG=60", "TUTTI_TUNING=/a b#c"}));
   }
 }
 
@@ -78,10 +81,11 @@ TEST(SiteFile, NamesTheLineOfAFault) {
       {"TUTTI_TRACE='a", "not closed"},
       {"TUTTI_TRACE=$HOME", "not expanded"}};
   for (const auto& [text, message] : cases)
-    EXPECT_NE(MessageOf(ReadAsSiteFile(text).status()).find(message), text.npos) << message;
-  Strings warnings;
-  EXPECT_TRUE(ReadAsSiteFile("TUTTI_CHEK=on", &warnings).ok());
-  EXPECT_NE(warnings.at(0).find("site:1: warning: TUTTI_CHEK"), std::string::npos);
+    EXPECT_NE(ReadAsSiteFile(text).faults.at(0).find(message), text.npos) << message;
+  const SiteFile file = ReadAsSiteFile("TUTTI_CHEK=on\nnonsense\nTUTTI_RDMA=2\nTUTTI_QUIET=on");
+  EXPECT_NE(file.warnings.at(0).find("site:1: warning: TUTTI_CHEK"), std::string::npos);
+  EXPECT_EQ(file.faults.size(), 2);
+  EXPECT_EQ(file.assignments.back(), "TUTTI_QUIET=on");
 }
 
 TEST(Settings, ALaterValueWinsAndAnEmptyOneRestoresTheDefault) {

@@ -8,6 +8,7 @@
 #include <thread>
 
 #include "bootstrap/startup.h"
+#include "topo/cpu_map.h"
 #include "topo/locality.h"
 #include "transport/ucx/library.h"
 
@@ -28,9 +29,19 @@ struct Meeting {
 std::string MadeUpIntroduction(int rank) {
   const int seat = (rank - kRealRanks) % kRanksPerHost;
   const std::string host = "node" + std::to_string((rank - kRealRanks) / kRanksPerHost);
-  const Locality locality = {host, host, "", {0, seat / 64, seat / 64, seat / 8}, {seat}};
+  const Locality locality = {host, host, "", false, {seat}};
   static const Settings settings = DefaultSettings();
   return EncodeOutcome(Introduce(settings, {}, Encode(locality), "an address of 22 bytes", {}));
+}
+
+std::string MadeUpHardware(int rank) {
+  if ((rank - kRealRanks) % kRanksPerHost != 0) return EncodeOutcome("");
+  const auto parts_of = [](int cpus) {
+    std::vector<CpuList> parts(kRanksPerHost / cpus);
+    for (int cpu = 0; cpu < kRanksPerHost; ++cpu) parts[cpu / cpus].push_back(cpu);
+    return parts;
+  };
+  return EncodeOutcome(CpuMap{parts_of(64), parts_of(64), parts_of(8)}.Encode());
 }
 
 class SampleExchange final : public OutOfBand {
@@ -58,8 +69,13 @@ class SampleExchange final : public OutOfBand {
 
  private:
   void SumUp(Summarize summarize) {
-    for (int rank = kRealRanks; meeting_.exchanges == 0 && rank < size_; ++rank) {
-      meeting_.parts[rank] = MadeUpIntroduction(rank);
+    for (int rank = kRealRanks; meeting_.exchanges < 2 && rank < size_; ++rank) {
+      meeting_.parts[rank] =
+          meeting_.exchanges == 0 ? MadeUpIntroduction(rank) : MadeUpHardware(rank);
+    }
+    if (meeting_.exchanges == 1) {
+      EXPECT_EQ(meeting_.parts[1], EncodeOutcome(""))
+          << "only a host's first rank reads the hardware";
     }
     ++meeting_.exchanges;
     meeting_.summary = summarize(std::exchange(meeting_.parts, {}));
@@ -99,6 +115,8 @@ Rank StartAndSplit(Meeting& meeting, int rank, int ranks) {
   PlanCalls(*self.reversed);
   EXPECT_EQ(self.reversed->rank(), ranks - 1 - rank);
   EXPECT_EQ(self.reversed->team().shape().hosts, 1 + (ranks + kRanksPerHost - 1) / kRanksPerHost);
+  const int seat = (ranks - 1 - kRealRanks) % kRanksPerHost;
+  EXPECT_EQ(self.engine->layout().PlaceOf(ranks - 1).cache, seat / 8);
   EXPECT_EQ(self.engine->network(), Network::kUcx);
   return self;
 }
@@ -114,12 +132,12 @@ ptrdiff_t HeapBytesOfARank(int ranks) {
   std::thread second([&] { real[1] = StartAndSplit(meeting, 1, ranks); });
   real[0] = StartAndSplit(meeting, 0, ranks);
   second.join();
-  EXPECT_EQ(meeting.exchanges, 3);
-  EXPECT_EQ(meeting.readers, 2) << "only a host's first rank reads the addresses";
+  EXPECT_EQ(meeting.exchanges, 4);
+  EXPECT_EQ(meeting.readers, 3) << "only a host's first rank reads the addresses";
   return (heap_bytes() - before) / kRealRanks;
 }
 
-TEST(ALargeJob, StartsInThreeExchangesAndLeavesUnderOneMibOnARank) {
+TEST(ALargeJob, StartsInFourExchangesAndLeavesUnderOneMibOnARank) {
   // The two ranks share a process, so each would take the other for dead.
   setenv("TUTTI_PROGRESS_THREAD", "off", /*overwrite=*/1);
   ASSERT_TRUE(LoadUcx().ok());

@@ -2,7 +2,9 @@
 #include <mpi.h>
 #include <unistd.h>
 
+#include <csignal>
 #include <cstdio>
+#include <cstdlib>
 #include <map>
 #include <string>
 #include <vector>
@@ -37,6 +39,15 @@ void Late() {
     MPI_Wait(&request, MPI_STATUS_IGNORE);
     MPI_Barrier(MPI_COMM_WORLD);
   }
+}
+
+// The last rank is always late, and the job is killed as soon as there is a profile.
+void Killed() {
+  while (rank != 0 || access(std::getenv("TUTTI_PROFILE_JSON"), F_OK) != 0) {
+    if (rank == ranks - 1) usleep(1000);
+    SumOfOnes(MPI_COMM_WORLD, ranks);
+  }
+  std::raise(SIGKILL);
 }
 
 // More names than a profile has rows, and more calls than fit a window.
@@ -152,7 +163,8 @@ int main(int argc, char** argv) {
       {"mixed", Mixed},         {"cycle", AwaitTheNextRank},
       {"slow", SlowSender},     {"halves", Halves},
       {"shifted", ShiftedWait}, {"overlap", Overlap},
-      {"eager", EagerRoot},     {"straddle", Straddle}};
+      {"eager", EagerRoot},     {"straddle", Straddle},
+      {"killed", Killed}};
   scenes.at(argv[1])();
   MPI_Finalize();
   if (rank == 0) std::puts("passed");

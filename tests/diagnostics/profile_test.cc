@@ -54,6 +54,33 @@ TEST_P(MpiScenes, AProfileStaysBoundedAndLosesNoCall) {
   EXPECT_EQ(calls, 2 * 2 * 1200);
 }
 
+TEST_P(MpiScenes, AJobThatIsKilledLeavesTheProfileOfAllItsRanks) {
+  const bool is_open_mpi = GetParam() == Launcher::kOpenMpi;
+  const int ranks = is_open_mpi ? 4 : 2;
+  const std::string file = Scratch("killed.json");
+  const Outcome outcome =
+      RunCommand(Job({"--profile-json", file}, "killed",
+                     {is_open_mpi ? "TUTTI_NODE_MAP=0,0,1,1" : "TUTTI_NODE_MAP"}, ranks));
+  ASSERT_TRUE(outcome.status != 0 && !outcome.timed_out) << outcome;
+  const core::Profile profile = core::ReadProfile(file).value();
+  EXPECT_TRUE(Heading(profile).ends_with("of an unfinished run"));
+  EXPECT_GE(profile.run_seconds, ranks);
+  const core::CallTally sums = RowOf(profile, Collective::kAllreduce).second;
+  EXPECT_EQ(sums.members, ranks);
+  EXPECT_TRUE(sums.waiting_seconds <= sums.seconds && sums.seconds <= profile.run_seconds);
+  EXPECT_EQ(sums.late.Ranked().at(0).rank, ranks - 1);
+}
+
+TEST_P(MpiScenes, AJobThatIsKilledLeavesItsComparison) {
+  const std::string file = Scratch("killed-comparison.json");
+  const Outcome outcome = RunCommand(Job({"--compare", "--profile-json", file}, "killed"));
+  ASSERT_TRUE(outcome.status != 0 && !outcome.timed_out) << outcome;
+  const core::Profile profile = core::ReadProfile(file).value();
+  EXPECT_FALSE(profile.finished);
+  EXPECT_EQ(profile.comparison.begin()->second.members, 2);
+  EXPECT_FALSE(profile.stretches.pairs.empty());
+}
+
 TEST_P(MpiScenes, AProfileThatCannotBeWrittenEndsTheJobAtItsStart) {
   const Outcome outcome = RunCommand(Job({"--profile-html", "no/such/folder.html"}, "mixed"));
   EXPECT_NE(outcome.status, 0);

@@ -113,13 +113,24 @@ TEST(Survey, NamesTheFaultInAPretendTopology) {
 
 TEST(Survey, ABindingIsSpreadOverWhatItDoesNotFitInto) {
   const Hardware hardware = Hardware::Pretend("[numa] package:2 [numa] l3:2 core:1 pu:2").value();
-  const Place place = hardware.PlaceOf({5, 6});
+  const CpuMap map = CpuMap::Decode(hardware.Map().Encode());
+  const Place place = map.PlaceOf({5, 6});
   EXPECT_EQ(place.package, 1);
-  EXPECT_EQ(place.numa, hardware.PlaceOf({4}).numa);
-  EXPECT_NE(place.numa, hardware.PlaceOf({0}).numa);
+  EXPECT_EQ(place.numa, map.PlaceOf({4}).numa);
+  EXPECT_NE(place.numa, map.PlaceOf({0}).numa);
   EXPECT_EQ(place.cache, Place::kSpread);
-  EXPECT_EQ(hardware.PlaceOf({3, 4}).numa, Place::kSpread);
+  EXPECT_EQ(map.PlaceOf({3, 4}).numa, Place::kSpread);
   EXPECT_EQ(hardware.CoresAmong({1, 4, 5}), std::vector<CpuList>({{1}, {4, 5}}));
+}
+
+TEST(Survey, PlacesEachRankOnWhatTheFirstOfItsHostFound) {
+  const auto found = [](const char* machine) { return Hardware::Pretend(machine)->Map().Encode(); };
+  const std::vector surveys = {Encode(On("elm", {3})), Encode(On("ash", {3})),
+                               Encode(On("ash", {1})), Encode(On("elm", {1}))};
+  const std::vector<std::string> hardware = {found("l3:2 core:2 pu:1"), found("l3:4 core:1 pu:1"),
+                                             "", ""};
+  EXPECT_EQ(Column(LayOut(DefaultSettings(), surveys, hardware), &Place::cache),
+            Numbers({1, 3, 1, 0}));
 }
 
 TEST(Survey, RefusesCutOrDamagedSurveys) {
@@ -193,7 +204,7 @@ TEST(Survey, BoundRanksFindTheLayoutThatIsPredictedForThem) {
         surveys.push_back(SurveySelf(settings).value());
       }).join();
     }
-    const auto found = LayOut(settings, surveys);
+    const auto found = LayOut(settings, surveys, std::vector(ranks, SurveyHardware().value()));
     const auto predicted = LayOutLocally(settings, ranks);
     EXPECT_EQ(Column(found, &Place::host), Numbers(ranks, 0));
     EXPECT_EQ(Column(found, &Place::cache), Column(predicted, &Place::cache));

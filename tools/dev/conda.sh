@@ -60,3 +60,10 @@ need_ruff() {
   PATH=$PATH:$cache/ruff/bin
   is_present program ruff || install_from_conda "$cache/ruff" ruff
 }
+
+# Debian 12's patchelf cannot rename symbols.
+need_patchelf() {
+  [[ $(patchelf --help 2>&1) != *--rename-dynamic-symbols* ]] || return 0
+  install_from_conda "$cache/patchelf" "patchelf>=0.18"
+  PATH=$cache/patchelf/bin:$PATH
+}

@@ -77,6 +77,13 @@ install_into() {
   "$prefix/bin/tutti" --version
 }
 
+# A folder for a tree that others will install.
+make_staging() {
+  umask 022
+  staging=$(mktemp -d)
+  trap 'rm -rf "$staging"' EXIT
+}
+
 # Prints the packages that the binaries of a staged package need. Those in lib/tutti/ find MPI's
 # symbols in the program that loads them, so missing symbols are no cause for a warning.
 dependencies_of() (
@@ -97,9 +104,7 @@ package_into() {
   [[ -d $folder && -w $folder ]] || die "cannot write to $folder; name a folder of your own"
   if uses_conda; then die "a Debian package needs Debian's libraries; first remove $conda_home"; fi
   need_packages deb
-  umask 022
-  staging=$(mktemp -d)
-  trap 'rm -rf "$staging"' EXIT
+  make_staging
   tree=$staging/debian/tutti
   fill_prefix "$tree/usr"
   strip --strip-unneeded "$tree"/usr/{bin/tutti,lib/libtutti.so."$version",lib/tutti/*}
