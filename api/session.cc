@@ -1,12 +1,16 @@
+#include <algorithm>
 #include <exception>
+#include <functional>
 #include <new>
 #include <string>
 #include <thread>
 
 #include "absl/strings/str_cat.h"
 #include "api/errors.h"
+#include "api/meeting.h"
 #include "api/runtime.h"
 #include "base/error.h"
+#include "base/site_file.h"
 #include "bootstrap/allgather_exchange.h"
 #include "bootstrap/launcher.h"
 #include "tutti/tutti_c.h"
@@ -16,7 +20,8 @@ namespace {
 
 thread_local void (*lent_progress)(bool on_first_thread) = nullptr;
 
-std::unique_ptr<core::OutOfBand> ConnectThrough(const Bootstrap& bootstrap) {
+std::unique_ptr<core::OutOfBand> ConnectThrough(const Bootstrap& bootstrap,
+                                                std::span<const int> job_ranks) {
   lent_progress = nullptr;
   if (bootstrap.rank < 0 || bootstrap.rank >= bootstrap.size) {
     detail::Refuse("Session", absl::StrCat("the bootstrap has rank ", bootstrap.rank, " and size ",
@@ -25,6 +30,10 @@ std::unique_ptr<core::OutOfBand> ConnectThrough(const Bootstrap& bootstrap) {
   if (!bootstrap.allgather) detail::Refuse("Session", "the bootstrap has no allgather");
   if (bootstrap.name.find('/') != std::string::npos) {
     detail::Refuse("Session", "the bootstrap's name is that of a folder, and cannot hold a slash");
+  }
+  if (!job_ranks.empty() &&
+      (std::ssize(job_ranks) != bootstrap.size || std::ranges::min(job_ranks) < 0)) {
+    detail::Refuse("Session", "job_ranks needs a number from 0 up for each rank of the bootstrap");
   }
   // The exchanges end with the session's constructor, so the reference lasts long enough.
   const auto allgather = [&bootstrap](auto mine, auto all, auto sizes) {
@@ -36,8 +45,21 @@ std::unique_ptr<core::OutOfBand> ConnectThrough(const Bootstrap& bootstrap) {
                          absl::StrCat("the bootstrap's allgather failed: ", error.what()));
     }
   };
-  return detail::Checked(
-      core::ConnectByAllgather(bootstrap.rank, bootstrap.size, bootstrap.name, allgather));
+  return detail::Checked(core::ConnectByAllgather(bootstrap.rank, bootstrap.size, bootstrap.name,
+                                                  job_ranks, allgather));
+}
+
+detail::Runtime& StartAmong(detail::RosterState& roster, std::chrono::milliseconds timeout,
+                            Threads threads) {
+  detail::Meeting meeting(roster, timeout);
+  const Bootstrap bootstrap = {meeting.rank(), static_cast<int>(roster.members.size()),
+                               std::bind_front(&detail::Meeting::Allgather, &meeting), "roster"};
+  try {
+    return *new detail::Runtime(ConnectThrough(bootstrap, roster.job_ranks), threads);
+  } catch (const Error& error) {
+    if (meeting.broken()) throw Error(Error::Kind::kPeerFailed, error.what());
+    throw;
+  }
 }
 
 }  // namespace
@@ -45,8 +67,10 @@ std::unique_ptr<core::OutOfBand> ConnectThrough(const Bootstrap& bootstrap) {
 Session::Session(Threads threads)
     : Session(*new detail::Runtime(detail::Checked(core::ConnectToLauncher()), threads)) {}
 
-Session::Session(const Bootstrap& bootstrap, Threads threads)
-    : Session(*new detail::Runtime(ConnectThrough(bootstrap), threads)) {
+Session::Session(const Bootstrap& bootstrap, Threads threads) : Session(bootstrap, threads, {}) {}
+
+Session::Session(const Bootstrap& bootstrap, Threads threads, std::span<const int> job_ranks)
+    : Session(*new detail::Runtime(ConnectThrough(bootstrap, job_ranks), threads)) {
   // Under `tutti exec` a log would hold its MPI calls, whose number differs from run to run.
   if (lent_progress == nullptr || runtime_->logger() != nullptr) return;
   const core::EngineGuard guard(runtime_->scheduler());
@@ -54,6 +78,9 @@ Session::Session(const Bootstrap& bootstrap, Threads threads)
     progress(std::this_thread::get_id() == first);
   });
 }
+
+Session::Session(Roster& roster, std::chrono::milliseconds timeout, Threads threads)
+    : Session(StartAmong(detail::StateOf(roster), timeout, threads)) {}
 
 Session::Session(detail::Runtime& runtime) : runtime_(&runtime) {
   const core::EngineGuard guard(runtime_->scheduler());
@@ -85,6 +112,14 @@ void Session::Abort(std::string_view message) {
 }
 
 std::shared_ptr<void> Session::heap() const { return runtime_->engine().shared_heap(); }
+
+std::string Setting(std::string_view name) {
+  const core::Settings settings = detail::Checked(core::LoadSettings());
+  for (const core::SettingSpec& spec : core::SettingSpecs()) {
+    if (name == spec.name) return spec.print(settings);
+  }
+  detail::Refuse("Setting", std::string(name) + " is no setting; see `tutti config`");
+}
 
 void* detail::Allocate(void* heap, size_t count, size_t item_bytes, size_t alignment) {
   // The heap deals in whole pages, and smaller messages are staged anyway.

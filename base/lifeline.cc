@@ -14,15 +14,10 @@ KeepaliveSchedule::KeepaliveSchedule(double timeout_seconds)
     : interval_seconds(static_cast<int>(std::clamp(timeout_seconds / 10, 1.0, 32767.0))),
       probes(static_cast<int>(std::min(std::ceil(timeout_seconds / interval_seconds), 127.0))) {}
 
-Lifeline::Lifeline()
-    : listener_(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0)), host_(HostName()) {
-  sockaddr_in address{};
-  socklen_t length = sizeof address;
-  // Listening binds it to a free port.
-  if (listener_ && listen(listener_.get(), SOMAXCONN) == 0 &&
-      getsockname(listener_.get(), reinterpret_cast<sockaddr*>(&address), &length) == 0) {
-    port_ = ntohs(address.sin_port);
-  }
+Lifeline::Lifeline() : host_(HostName()) {
+  TcpListener listener;
+  listener_ = std::move(listener.socket);
+  port_ = listener.port;
 }
 
 void Lifeline::Watch(const std::string& host, int port, double timeout_seconds) {

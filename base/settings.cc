@@ -142,6 +142,9 @@ constexpr std::array kSpecs = {
     Spec<&Settings::allow_gpu>(
         "TUTTI_ALLOW_GPU", "off", kAgreed, kOnOff,
         "Serve an MPI program on a GPU machine; its collectives must get no device buffers."),
+    Spec<&Settings::replace_gloo>(
+        "TUTTI_REPLACE_GLOO", "off", kPerRank, kOnOff,
+        "Serve the PyTorch groups that ask for Gloo. Give all ranks the same."),
     Spec<&Settings::stats>("TUTTI_STATS", "off", kPerRank, kOnOff,
                            "At MPI_Finalize, rank 0 prints who served each kind of call."),
     Spec<&Settings::profile>("TUTTI_PROFILE", "off", kAgreed, kOnOff,

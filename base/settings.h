@@ -41,6 +41,7 @@ struct Settings {
   std::optional<int> progress_cpu;
   bool shared_heap;
   bool allow_gpu;
+  bool replace_gloo;
   bool stats;
   bool profile;
   std::string profile_json;

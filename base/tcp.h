@@ -18,6 +18,22 @@ inline std::string HostName() {
   return system.nodename;
 }
 
+// Listens on a free port of all interfaces. The port is 0 on failure.
+struct TcpListener {
+  explicit TcpListener(int flags = 0)
+      : socket(::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC | flags, 0)) {
+    sockaddr_in address{};
+    socklen_t length = sizeof address;
+    if (socket && listen(socket.get(), SOMAXCONN) == 0 &&
+        getsockname(socket.get(), reinterpret_cast<sockaddr*>(&address), &length) == 0) {
+      port = ntohs(address.sin_port);
+    }
+  }
+
+  FileDescriptor socket;
+  int port = 0;
+};
+
 // False on failure. With SOCK_NONBLOCK for `flags`, the connection may still be under way.
 inline FileDescriptor ConnectTcp(const std::string& host, const std::string& port, int flags = 0) {
   const addrinfo wanted = {.ai_family = AF_INET, .ai_socktype = SOCK_STREAM};

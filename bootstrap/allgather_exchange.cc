@@ -15,12 +15,16 @@ namespace {
 
 class AllgatherExchange final : public OutOfBand {
  public:
-  AllgatherExchange(int rank, int size, AllgatherBytes allgather)
-      : rank_(rank), size_(size), allgather_(std::move(allgather)) {}
+  AllgatherExchange(int rank, int size, std::span<const int> job_ranks, AllgatherBytes allgather)
+      : rank_(rank),
+        size_(size),
+        job_ranks_(job_ranks.begin(), job_ranks.end()),
+        allgather_(std::move(allgather)) {}
 
   int rank() const override { return rank_; }
   int size() const override { return size_; }
   std::string subfolder() const override { return subfolder_; }
+  std::span<const int> job_ranks() const override { return job_ranks_; }
 
   absl::StatusOr<std::string> Exchange(const std::string& mine, Summarize summarize,
                                        bool /*reads*/) override {
@@ -85,6 +89,7 @@ class AllgatherExchange final : public OutOfBand {
 
   const int rank_;
   const int size_;
+  const std::vector<int> job_ranks_;
   const AllgatherBytes allgather_;
   std::string subfolder_;
 };
@@ -100,8 +105,9 @@ int CountUseOf(const std::string& name) {
 
 absl::StatusOr<std::unique_ptr<OutOfBand>> ConnectByAllgather(int rank, int size,
                                                               const std::string& name,
+                                                              std::span<const int> job_ranks,
                                                               AllgatherBytes allgather) {
-  auto exchange = std::make_unique<AllgatherExchange>(rank, size, std::move(allgather));
+  auto exchange = std::make_unique<AllgatherExchange>(rank, size, job_ranks, std::move(allgather));
   const absl::Status status = exchange->AgreeOnSubfolder(absl::StrCat(name, "-", CountUseOf(name)));
   if (!status.ok()) return status;
   return exchange;

@@ -20,6 +20,7 @@ using AllgatherBytes = std::function<absl::Status(
 // has used that name, so it is the same in every run of the program.
 absl::StatusOr<std::unique_ptr<OutOfBand>> ConnectByAllgather(int rank, int size,
                                                               const std::string& name,
+                                                              std::span<const int> job_ranks,
                                                               AllgatherBytes allgather);
 
 }  // namespace tutti::core

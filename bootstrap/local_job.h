@@ -11,6 +11,7 @@ inline constexpr int kMaxLocalRanks = 16384;
 struct LocalJob {
   int ranks = 1;
   std::vector<std::string> command;  // The program and its arguments.
+  bool keep_going = false;           // A rank that a signal ends is no failure, unless all are.
 };
 
 // Returns 0 if every rank did, and otherwise the exit status of the first rank that failed, which

@@ -1,6 +1,8 @@
 #include "bootstrap/startup.h"
 
 #include <algorithm>
+#include <atomic>
+#include <filesystem>
 #include <utility>
 
 #include "base/error.h"
@@ -62,7 +64,8 @@ class Starter {
     if (rank() == 0) std::ranges::for_each(loaded->warnings, Notify);
     for (const std::string& warning : loaded->site.warnings) Tell(warning);
     if (absl::Status status = loaded->SiteStatus(); !status.ok()) return status;
-    UseSubfolder(out_of_band_.subfolder());
+    KeepOutputsApart(out_of_band_.subfolder());
+    NarrowNodeMap(out_of_band_.job_ranks());
     absl::StatusOr<std::vector<Rule>> tuning = ReadTuning(settings_);
     if (!tuning.ok()) return Blame(tuning.status(), settings_, {"TUTTI_TUNING"});
     tuning_ = *std::move(tuning);
@@ -74,10 +77,31 @@ class Starter {
     return Introduce(settings_, tuning_, *survey, link_.address(), native_.abilities);
   }
 
-  void UseSubfolder(const std::string& name) {
+  // The profile's files go to the first session of the whole job. Others add their name.
+  void KeepOutputsApart(const std::string& name) {
+    static std::atomic<bool> files_taken = false;
+    const bool takes_files = out_of_band_.job_ranks().empty() && !files_taken.exchange(true);
+    if (name.empty()) return;
     for (std::string* folder : {&settings_.trace, &settings_.record, &settings_.replay}) {
-      if (!folder->empty() && !name.empty()) *folder += "/" + name;
+      if (!folder->empty()) *folder += "/" + name;
     }
+    for (std::string* file : {&settings_.profile_json, &settings_.profile_html}) {
+      std::filesystem::path path(*file);
+      std::error_code absent;
+      if (takes_files || path.empty() || std::filesystem::is_other(path, absent)) continue;
+      *file = path.replace_extension(name + path.extension().string());
+    }
+  }
+
+  // A map that does not fit this session may describe the job of which it is a part.
+  void NarrowNodeMap(std::span<const int> job_ranks) {
+    std::vector<int>& map = settings_.node_map;
+    if (job_ranks.empty() || map.size() == job_ranks.size() ||
+        std::ranges::max(job_ranks) >= std::ssize(map))
+      return;
+    std::vector<int> own;
+    for (const int job_rank : job_ranks) own.push_back(map[job_rank]);
+    map = std::move(own);
   }
 
   void ConnectWithinHost(const std::string& leader_address) {

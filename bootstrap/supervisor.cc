@@ -59,6 +59,7 @@ class Supervisor {
   PmiServer server_;
   FileDescriptor child_signals_;
   std::map<pid_t, int> living_ranks_;
+  int lost_ranks_ = 0;
   int status_ = EXIT_SUCCESS;
   Instant terminate_at_ = kNever;
   Instant kill_at_ = kNever;
@@ -196,7 +197,9 @@ void Supervisor::NoteExit(pid_t pid, int wait_status) {
   const auto entry = living_ranks_.extract(pid);
   if (entry.empty()) return;  // An adopted descendant.
   const int rank = entry.mapped();
-  if (const int status = ExitStatusOf(wait_status); status != EXIT_SUCCESS) {
+  if (job_.keep_going && WIFSIGNALED(wait_status) && ++lost_ranks_ < job_.ranks) {
+    Notify(absl::StrCat("rank ", rank, " ", DescribeEnd(wait_status)));
+  } else if (const int status = ExitStatusOf(wait_status); status != EXIT_SUCCESS) {
     NoteFailure(rank, status, DescribeEnd(wait_status));
   }
   server_.NoteExit(rank);

@@ -30,6 +30,12 @@ tutti_binary(
 )
 
 tutti_binary(
+    name = "recovery",
+    srcs = ["recovery.cc"],
+    deps = ["//api"],
+)
+
+tutti_binary(
     name = "manager_worker",
     srcs = ["manager_worker.cc"],
     deps = ["//api"],

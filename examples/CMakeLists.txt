@@ -14,6 +14,9 @@ target_link_libraries(allreduce_c PRIVATE Tutti::tutti)
 add_executable(jacobi jacobi.cc)
 target_link_libraries(jacobi PRIVATE Tutti::tutti)
 
+add_executable(recovery recovery.cc)
+target_link_libraries(recovery PRIVATE Tutti::tutti)
+
 find_package(MPI COMPONENTS CXX)
 if(MPI_FOUND)
   add_executable(library mpi/library.cc)

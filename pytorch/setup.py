@@ -27,6 +27,8 @@ answer = subprocess.run(
 if answer.returncode != 0:
     sys.exit(f"tutti_torch is built against PyTorch; first install that for {sys.executable}")
 TORCH_VERSION, TORCH_HEADERS, TORCH_LIBRARIES = json.loads(answer.stdout.splitlines()[-1])
+if tuple(map(int, TORCH_VERSION.split(".")[:2])) < (2, 7):
+    sys.exit(f"tutti_torch needs PyTorch 2.7 or later, but {sys.executable} has {TORCH_VERSION}")
 
 
 class BuildWithTutti(build_ext):
@@ -34,7 +36,10 @@ class BuildWithTutti(build_ext):
 
     def build_extension(self, ext: Extension) -> None:
         scratch = Path(self.build_temp).resolve()
-        subprocess.run([HERE.parent / "dev", "install", "--library", scratch], check=True)
+        # The check comes first, so that pip never gets to install what is missing.
+        for command in (["deps", "check"], ["install", "--library", str(scratch)]):
+            if subprocess.run([HERE.parent / "dev", *command], check=False).returncode != 0:
+                sys.exit("tutti_torch: Tutti could not be built; the cause is above")
         package = Path(self.get_ext_fullpath(ext.name)).parent
         package.mkdir(parents=True, exist_ok=True)
         shutil.copy(scratch / "lib" / SONAME, package)

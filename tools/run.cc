@@ -12,6 +12,8 @@ int RunMain(CommandLine& line) {
   line.AddNumber({"-n,--ranks", "N",
                   "How many ranks to start; required. If they fit, each is bound to a core."},
                  ranks, 1, kMaxLocalRanks);
+  line.AddFlag("--keep-going", "Let the other ranks go on when one is killed or crashes.",
+               job.keep_going);
   flags.AddTo(line);
   line.AddProgram(job.command);
   if (const std::optional<int> status = line.Parse()) return *status;

@@ -22,6 +22,8 @@ class OutOfBand {
   virtual int size() const = 0;
   // The subfolder for this session's timelines and logs. Empty for the launcher's job.
   virtual std::string subfolder() const { return ""; }
+  // Where the ranks are a part of a larger job: each one's rank there. Otherwise empty.
+  virtual std::span<const int> job_ranks() const { return {}; }
 
   // A reduction: rank 0 alone gets all parts, and each rank that `reads` gets its summary of them.
   // Rank 0 always reads.

@@ -1,4 +1,4 @@
-// The C API's sessions and communicators.
+// The C API's sessions, rosters and communicators.
 #include <memory>
 #include <stdexcept>
 #include <string>
@@ -8,10 +8,14 @@
 #include "api/c/boundary.h"
 
 struct tutti_session {
-  explicit tutti_session(const auto&... arguments) : session(arguments...) {}
+  explicit tutti_session(auto&&... arguments) : session(arguments...) {}
 
   tutti::Session session;
   tutti_comm world = {std::move(session.world()), true};
+};
+
+struct tutti_roster {
+  tutti::Roster roster;
 };
 
 namespace tutti::detail {
@@ -30,6 +34,10 @@ Bootstrap BootstrapOf(const tutti_bootstrap& given) {
   return bootstrap;
 }
 
+Threads ThreadsOf(tutti_threads threads) {
+  return threads == TUTTI_CONCURRENT ? Threads::kConcurrent : Threads::kOneAtATime;
+}
+
 std::vector<int> ListOf(tutti_ints ints, std::string_view name) {
   if (ints.count != 0) Required(ints.values, name);
   return {ints.values, ints.values + ints.count};
@@ -45,13 +53,13 @@ using tutti::detail::Guarded;
 using tutti::detail::HandleOf;
 using tutti::detail::ListOf;
 using tutti::detail::Required;
+using tutti::detail::ThreadsOf;
 
 tutti_error tutti_session_create(const tutti_bootstrap* bootstrap, tutti_threads threads,
                                  tutti_session** session) {
   return Guarded([&] {
     tutti_session*& result = Cleared(session, "session");
-    const tutti::Threads mode =
-        threads == TUTTI_CONCURRENT ? tutti::Threads::kConcurrent : tutti::Threads::kOneAtATime;
+    const tutti::Threads mode = ThreadsOf(threads);
     result = bootstrap == nullptr ? new tutti_session(mode)
                                   : new tutti_session(BootstrapOf(*bootstrap), mode);
   });
@@ -63,6 +71,47 @@ tutti_error tutti_session_abort(tutti_session* session, const char* message) {
 }
 
 void tutti_session_free(tutti_session* session) { delete session; }
+
+tutti_error tutti_roster_create(tutti_roster** roster) {
+  return Guarded([&] {
+    tutti_roster*& result = Cleared(roster, "roster");
+    result = new tutti_roster;
+  });
+}
+
+const char* tutti_roster_handle(const tutti_roster* roster) {
+  return roster != nullptr ? roster->roster.handle().c_str() : nullptr;
+}
+
+const char* tutti_roster_member(const tutti_roster* roster, int rank) {
+  if (roster == nullptr || rank < 0 || rank >= std::ssize(roster->roster.members())) return nullptr;
+  return roster->roster.members()[rank].c_str();
+}
+
+tutti_error tutti_roster_enlist(tutti_roster* roster, tutti_comm* comm) {
+  return Guarded([&] { Required(roster, "roster").roster.Enlist(CommunicatorOf(comm)); });
+}
+
+tutti_error tutti_roster_set(tutti_roster* roster, const char* const* members, size_t count) {
+  return Guarded([&] {
+    std::vector<std::string> handles;
+    for (const char* handle : std::span(&Required(members, "members"), count)) {
+      handles.emplace_back(&Required(handle, "a member"));
+    }
+    Required(roster, "roster").roster.Set(std::move(handles));
+  });
+}
+
+void tutti_roster_free(tutti_roster* roster) { delete roster; }
+
+tutti_error tutti_session_create_among(tutti_roster* roster, long timeout_milliseconds,
+                                       tutti_threads threads, tutti_session** session) {
+  return Guarded([&] {
+    tutti_session*& result = Cleared(session, "session");
+    result = new tutti_session(Required(roster, "roster").roster,
+                               std::chrono::milliseconds(timeout_milliseconds), ThreadsOf(threads));
+  });
+}
 
 tutti_comm* tutti_world(tutti_session* session) {
   return session != nullptr ? &session->world : nullptr;

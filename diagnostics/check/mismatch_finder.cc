@@ -15,25 +15,25 @@ constexpr size_t kMaxCallsLookedAt = 64;
 
 constexpr size_t kMaxRanksTold = 4;
 
-struct Statement {
+struct Claim {
   uint64_t context;
   uint64_t sequence;
   uint64_t signature;
 };
 
-constexpr MatchKey kStatements = {MismatchFinder::kContext};
+constexpr MatchKey kClaims = {MismatchFinder::kContext};
 
 // Nobody waits for these, so each frees itself.
 template <class Direction>
-struct StatementTransfer final : Direction {
-  explicit StatementTransfer(int other) {
+struct ClaimTransfer final : Direction {
+  explicit ClaimTransfer(int other) {
     this->peer = other;
-    this->match_key = kStatements;
-    this->data = {&statement, sizeof statement};
+    this->match_key = kClaims;
+    this->data = {&claim, sizeof claim};
   }
   void Finish(const absl::Status& /*status*/) override { delete this; }
 
-  Statement statement{};
+  Claim claim{};
 };
 
 template <class Function>
@@ -65,7 +65,7 @@ void MismatchFinder::RunPeriodicTask(Instant /*now*/) {
                        before == oldest_;
   looks_ = is_same ? looks_ + 1 : 0;
   if (looks_ != 0) messenger_.Sweep();
-  absl::Status mismatch = TakeStatements();
+  absl::Status mismatch = TakeClaims();
   if (looks_ == 0 && mismatch.ok()) return;
   if (looks_ > 1 && std::has_single_bit(looks_)) State(*oldest_);
   mismatch.Update(LookAtMessages());
@@ -84,24 +84,24 @@ void MismatchFinder::State(const Descriptor& call) const {
     }
   }
   for (const int peer : awaited) {
-    auto* send = new StatementTransfer<Outgoing>(peer);
-    send->statement = {call.context().id(), call.sequence(), call.signature()};
+    auto* send = new ClaimTransfer<Outgoing>(peer);
+    send->claim = {call.context().id(), call.sequence(), call.signature()};
     messenger_.Send(*send);
   }
 }
 
 // One about a call that is not under way here says nothing, and will be repeated.
-absl::Status MismatchFinder::TakeStatements() const {
+absl::Status MismatchFinder::TakeClaims() const {
   absl::Status mismatch;
-  while (const Arrival* arrival = messenger_.Probe(kAnyPeer, kStatements, Match::kExact)) {
+  while (const Arrival* arrival = messenger_.Probe(kAnyPeer, kClaims, Match::kExact)) {
     const int peer = arrival->peer;
-    Statement statement{};
-    if (arrival->payload.size() == sizeof statement && arrival->rendezvous == nullptr)
-      std::memcpy(&statement, arrival->payload.data(), sizeof statement);
-    messenger_.Receive(*new StatementTransfer<Incoming>(peer));
+    Claim claim{};
+    if (arrival->payload.size() == sizeof claim && arrival->rendezvous == nullptr)
+      std::memcpy(&claim, arrival->payload.data(), sizeof claim);
+    messenger_.Receive(*new ClaimTransfer<Incoming>(peer));
     ForOldestCalls(messenger_.scheduler(), [&](const Descriptor& call) {
-      if (call.context().id() == statement.context && call.sequence() == statement.sequence &&
-          call.signature() != statement.signature)
+      if (call.context().id() == claim.context && call.sequence() == claim.sequence &&
+          call.signature() != claim.signature)
         mismatch.Update(MismatchError(call.call().name, peer));
       return true;
     });

@@ -13,7 +13,7 @@ namespace tutti::core {
 
 class MismatchFinder final : private PeriodicTask {
  public:
-  static constexpr uint64_t kContext = HashText("statements");
+  static constexpr uint64_t kContext = HashText("claims");
 
   explicit MismatchFinder(Engine& engine);
   MismatchFinder(const MismatchFinder&) = delete;
@@ -25,7 +25,7 @@ class MismatchFinder final : private PeriodicTask {
   absl::Status LookAtBoards(const Descriptor& call) const;
   absl::Status LookAtMessages() const;
   void State(const Descriptor& call) const;
-  absl::Status TakeStatements() const;
+  absl::Status TakeClaims() const;
 
   const Collectives& collectives_;
   Messenger& messenger_;

@@ -16,26 +16,42 @@ constexpr std::chrono::milliseconds kTick(100);
 
 thread_local const Group* served_group = nullptr;
 
+// How many forks lie between the first process and this one. Unlike getpid, it is no system call.
+int CountForks() {
+  static int forks = 0;
+  [[maybe_unused]] static const int once = pthread_atfork(nullptr, nullptr, [] { ++forks; });
+  return forks;
+}
+
 }  // namespace
 
-std::shared_ptr<Group> Group::Start(const c10d::DistributedBackendOptions& options) {
-  auto group = std::make_shared<Group>(options);
+std::shared_ptr<Group> Group::Start(const Membership& membership,
+                                    c10::intrusive_ptr<Options> options) {
+  auto group = std::make_shared<Group>(membership, std::move(options));
   std::thread(&Group::Serve, group).detach();
   return group;
 }
 
-Group::Group(const c10d::DistributedBackendOptions& options)
-    : rank_(options.group_rank),
-      global_ranks_(options.global_ranks_in_group),
-      timeout_(std::chrono::ceil<std::chrono::milliseconds>(options.timeout)) {
+Group::Group(const Membership& membership, c10::intrusive_ptr<Options> options)
+    : rank_(membership.rank),
+      global_ranks_(membership.global_ranks),
+      forks_(CountForks()),
+      options_(std::move(options)) {
+  StoreBootstrap store(membership);
   try {
-    session_ =
-        std::make_shared<tutti::Session>(StoreBootstrap(options), tutti::Threads::kConcurrent);
+    connection_ = std::make_shared<Connection>(store.bootstrap(), global_ranks_);
   } catch (const tutti::Error& error) {
+    if (error.kind() == tutti::Error::Kind::kSystem && !store.has_failed()) {
+      throw Unserved(c10::str("tutti: ", error.what()));
+    }
     std::rethrow_exception(Translate(error));
   }
-  if (!global_ranks_.empty()) session_->world().SetName("group " + options.group_id);
+  const std::string name = global_ranks_.empty() ? "world" : "group " + membership.name;
+  connection_->session.world().SetName(name);
+  connection_->calls.SetName(name);
 }
+
+bool Group::IsOwnProcess() const { return CountForks() == forks_; }
 
 void Group::CheckProcess() const {
   TORCH_CHECK(IsOwnProcess(), "tutti: a forked process cannot use its parent's process group");
@@ -43,11 +59,11 @@ void Group::CheckProcess() const {
 
 bool Group::IsOwnThread() const { return served_group == this; }
 
-std::shared_ptr<tutti::Session> Group::session() {
+std::shared_ptr<Connection> Group::connection() {
   CheckProcess();
   const std::lock_guard lock(mutex_);
   TORCH_CHECK(stage_ == Stage::kOpen, "tutti: this process group has been destroyed");
-  return session_;
+  return connection_;
 }
 
 std::exception_ptr Group::Translate(const tutti::Error& error) const {
@@ -75,7 +91,7 @@ void Group::Forget(const Work& work) {
     forgotten.splice(forgotten.end(), works_,
                      std::ranges::find(works_, &work, &c10::intrusive_ptr<Work>::get));
   }
-  if (work.has_future() && !IsOwnThread()) Ring();  // The thread may be waiting for this one.
+  if (work.is_tended() && !IsOwnThread()) Ring();  // The thread may be waiting for this one.
 }
 
 std::vector<c10::intrusive_ptr<Work>> Group::unfinished() {
@@ -96,9 +112,9 @@ void Group::Ring() {
 
 void Group::Abort(std::string_view message) {
   std::unique_lock lock(mutex_);
-  const std::shared_ptr<tutti::Session> session = session_;
+  const std::shared_ptr<Connection> connection = connection_;
   lock.unlock();
-  if (session) session->Abort(message);
+  if (connection) connection->session.Abort(message);
 }
 
 void Group::Leave() {
@@ -131,7 +147,7 @@ void Group::Serve() {
     }
     if (TendWorks(/*all=*/ticked || draining)) {
       // Waiting inside Tutti drives the engine, which completes the requests that will ring.
-      auto [rings, doorbell] = session_->StartGeneralized();
+      auto [rings, doorbell] = connection_->session.StartGeneralized();
       lock.lock();
       doorbell_ = std::move(doorbell);
       const bool missed = rung_;
@@ -141,21 +157,21 @@ void Group::Serve() {
     }
     lock.lock();
   }
-  std::shared_ptr<tutti::Session> session = std::move(session_);
+  std::shared_ptr<Connection> connection = std::move(connection_);
   lock.unlock();
   Enter(Stage::kDrained);
-  session.reset();
+  connection.reset();
   Enter(Stage::kEnded);
 }
 
-// Says whether a future is still open.
+// Says whether a work that it tends is still open.
 bool Group::TendWorks(bool all) {
-  bool has_open_future = false;
+  bool any_open = false;
   for (const c10::intrusive_ptr<Work>& work : unfinished()) {
-    if (all || work->has_future()) work->Tend();
-    has_open_future |= work->has_future() && !work->concluded();
+    if (all || work->is_tended()) work->Tend();
+    any_open |= work->is_tended() && !work->concluded();
   }
-  return has_open_future;
+  return any_open;
 }
 
 }  // namespace tutti_torch

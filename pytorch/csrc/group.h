@@ -4,11 +4,8 @@
 // thread ends the session, and only the process's exit waits for it.
 #pragma once
 
-#include <sys/types.h>
 #include <tutti/tutti.h>
-#include <unistd.h>
 
-#include <atomic>
 #include <chrono>
 #include <condition_variable>
 #include <cstdint>
@@ -19,12 +16,20 @@
 #include <optional>
 #include <string>
 #include <string_view>
-#include <torch/csrc/distributed/c10d/Types.hpp>
 #include <vector>
 
+#include "membership.h"
 #include "work.h"
 
 namespace tutti_torch {
+
+struct Connection {
+  Connection(const tutti::Bootstrap& bootstrap, const std::vector<int>& job_ranks)
+      : session(bootstrap, tutti::Threads::kConcurrent, job_ranks) {}
+
+  tutti::Session session;  // Its world is for monitored barriers, whose messages match no others.
+  tutti::Communicator calls = session.world().Duplicate();
+};
 
 // Nothing calls Tutti or drops a work under its mutex: the first may ring, and the second may need
 // the interpreter's lock.
@@ -33,20 +38,20 @@ class Group {
   using Clock = std::chrono::steady_clock;
   enum class Stage : uint8_t { kOpen, kDraining, kDrained, kEnded };
 
-  // Collective.
-  static std::shared_ptr<Group> Start(const c10d::DistributedBackendOptions& options);
-  explicit Group(const c10d::DistributedBackendOptions& options);
+  // Collective. Throws Unserved, on all ranks, if they have met but Tutti cannot connect them.
+  static std::shared_ptr<Group> Start(const Membership& membership,
+                                      c10::intrusive_ptr<Options> options);
+  Group(const Membership& membership, c10::intrusive_ptr<Options> options);
 
   int rank() const { return rank_; }
-  std::chrono::milliseconds timeout() const { return timeout_; }
-  void set_timeout(std::chrono::milliseconds timeout) { timeout_ = timeout; }
+  std::chrono::milliseconds timeout() const { return options_->timeout; }
 
   // A forked child has a copy of the group, but not its threads or its place in the session.
-  bool IsOwnProcess() const { return getpid() == process_; }
+  bool IsOwnProcess() const;
   void CheckProcess() const;
   bool IsOwnThread() const;
 
-  std::shared_ptr<tutti::Session> session();  // Throws unless the group is open.
+  std::shared_ptr<Connection> connection();  // Throws unless the group is open.
   std::exception_ptr Translate(const tutti::Error& error) const;
 
   // The group keeps a work, and so its tensors, until it has ended.
@@ -54,7 +59,7 @@ class Group {
   void Forget(const Work& work);
   std::vector<c10::intrusive_ptr<Work>> unfinished();
 
-  void Ring();  // Has the thread look at the works that have a future.
+  void Ring();  // Has the thread look at the works that it tends.
 
   void Abort(std::string_view message);
   // Takes no more calls. The thread ends the works, and then the session.
@@ -67,13 +72,13 @@ class Group {
   void Enter(Stage stage);
 
   const int rank_;
-  const std::vector<int64_t> global_ranks_;  // Empty for the default group.
-  const pid_t process_ = getpid();
-  std::atomic<std::chrono::milliseconds> timeout_;
+  const std::vector<int> global_ranks_;  // Empty for the default group.
+  const int forks_;
+  const c10::intrusive_ptr<Options> options_;
 
   std::mutex mutex_;
   std::condition_variable changed_;
-  std::shared_ptr<tutti::Session> session_;
+  std::shared_ptr<Connection> connection_;
   std::list<c10::intrusive_ptr<Work>> works_;
   Stage stage_ = Stage::kOpen;
   bool rung_ = false;

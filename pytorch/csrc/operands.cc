@@ -10,9 +10,6 @@
 namespace tutti_torch {
 namespace {
 
-// A collective is no step for autograd, and may write to a parameter or an inference tensor.
-using BelowAutograd = at::AutoDispatchBelowADInplaceOrView;
-
 at::Tensor PlainCopy(const at::Tensor& tensor) {
   const BelowAutograd guard;
   return tensor.new_empty(tensor.sizes()).copy_(tensor);
@@ -48,12 +45,16 @@ Scattered Span(const std::vector<Bytes>& parts) {
 
 }  // namespace
 
+void CheckDevice(const at::Tensor& tensor) {
+  if (tensor.is_cpu()) return;
+  throw Unserved(c10::str("tutti: the backend takes CPU tensors, but one is on ", tensor.device()));
+}
+
 void CheckTensor(const at::Tensor& tensor) {
-  TORCH_CHECK_VALUE(tensor.is_cpu(), "tutti: the backend takes CPU tensors, but one is on ",
-                    tensor.device());
-  TORCH_CHECK_VALUE(
-      tensor.layout() == at::kStrided && !tensor.is_nested() && !tensor.is_quantized(),
-      "tutti: the backend takes dense tensors, but one is a ", tensor.toString());
+  CheckDevice(tensor);
+  if (tensor.is_quantized()) throw Unserved("tutti: the backend takes no quantized tensors");
+  TORCH_CHECK_VALUE(tensor.layout() == at::kStrided && !tensor.is_nested(),
+                    "tutti: this call takes dense tensors, but one is a ", tensor.toString());
 }
 
 Bytes Operands::Output(const at::Tensor& tensor) {

@@ -6,6 +6,7 @@
 
 #include <cstddef>
 #include <span>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -22,7 +23,18 @@ struct Scattered {
   std::vector<size_t> offsets;
 };
 
-// Throws unless the backend can take the tensor.
+// What Tutti cannot serve, but Gloo may. Nothing has been started when it is thrown.
+class Unserved : public c10::ValueError {
+ public:
+  explicit Unserved(const std::string& message)
+      : c10::ValueError(c10::SourceLocation{__func__, __FILE__, __LINE__}, message) {}
+};
+
+// A collective is no step for autograd, and may write to a parameter or an inference tensor.
+using BelowAutograd = at::AutoDispatchBelowADInplaceOrView;
+
+// Both throw unless the backend can take the tensor.
+void CheckDevice(const at::Tensor& tensor);
 void CheckTensor(const at::Tensor& tensor);
 
 // Whether its memory holds its values, in order.
@@ -39,6 +51,8 @@ class Operands {
   Scattered Outputs(const std::vector<at::Tensor>& tensors);
   Scattered Inputs(const std::vector<at::Tensor>& tensors);
   Bytes Joined(const std::vector<at::Tensor>& inputs);  // A copy, end to end.
+  // An output that the operation writes by itself.
+  void Declare(const at::Tensor& tensor) { results_.push_back({tensor, tensor}); }
 
   // Turns the sums in the outputs into means.
   void DivideOutputsBy(int ranks) { divisor_ = ranks; }

@@ -1,22 +1,25 @@
 #include "work.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "group.h"
+#include "polling.h"
 
 namespace tutti_torch {
 
 Work::Work(std::shared_ptr<Group> group, c10d::OpType type, const char* title,
-           const std::vector<at::Tensor>& inputs)
+           const std::optional<std::vector<at::Tensor>>& inputs)
     : c10d::Work(group->rank(), type, title, inputs), group_(std::move(group)) {}
 
 void Work::SetTimeout(std::chrono::milliseconds timeout) {
+  timeout_ = timeout;
   if (timeout <= kNoTimeout) return;
   for (tutti::Request& request : requests_) request.SetTimeout(timeout);
 }
 
 bool Work::EndRequests(Blocking blocking) {
-  for (; !requests_.empty(); requests_.pop_back()) {
+  while (!requests_.empty()) {
     tutti::Request& request = requests_.back();
     try {
       if (blocking == Blocking::kYes) request.Wait();
@@ -28,8 +31,24 @@ bool Work::EndRequests(Blocking blocking) {
     } catch (const tutti::Error& error) {
       NoteFailure(error);
     }
+    requests_.pop_back();
+    while (requests_.empty() && next_step_) TakeNextStep();
   }
   return true;
+}
+
+void Work::TakeNextStep() {
+  const Step step = std::exchange(next_step_, nullptr);
+  if (failure_) return;
+  try {
+    step(*this);
+    SetTimeout(timeout_);
+  } catch (const tutti::Error& error) {
+    NoteFailure(error);
+  } catch (const std::exception&) {
+    failure_ = std::current_exception();
+  }
+  rings_ = false;
 }
 
 // Once the requests have ended. True for the one call that concludes the work, and must publish it.
@@ -37,8 +56,8 @@ bool Work::Conclude(Blocking blocking) {
   if (concluded_) return false;
   try {
     for (; !earlier_.empty(); earlier_.pop_back()) {
-      if (blocking == Blocking::kYes) earlier_.back()->wait();
-      if (!earlier_.back()->isCompleted()) return false;
+      if (blocking == Blocking::kNo && !earlier_.back()->isCompleted()) return false;
+      earlier_.back()->wait();
     }
     if (!failure_) operands_.Deliver();
   } catch (const std::exception&) {
@@ -76,16 +95,31 @@ bool Work::isCompleted() {
     const bool concludes = EndRequests(Blocking::kNo) && Conclude(Blocking::kNo);
     lock.unlock();
     if (concludes) Publish();
-    if (has_future_ && !concluded_) group_->Ring();  // Its thread may have found the lock taken.
+    if (is_tended_ && !concluded_) group_->Ring();  // Its thread may have found the lock taken.
   }
   return c10d::Work::isCompleted();
+}
+
+// Programs poll this way, so the end of `timeout` leaves the work and its group as they are.
+void Work::WaitAtMost(std::chrono::milliseconds timeout) {
+  if (const std::unique_lock lock(driver_, std::try_to_lock); lock) {
+    if (is_message()) {
+      SetTimeout(std::max(timeout, group_->timeout()));
+    } else if (timeout > timeout_ && timeout_ > kNoTimeout) {
+      SetTimeout(timeout);
+    }
+  }
+  TORCH_CHECK_WITH(DistBackendError, PollFor(timeout, [this] { return isCompleted(); }),
+                   "tutti: Operation timed out! It has not completed in ", timeout.count(),
+                   " ms, and goes on");
 }
 
 // A message's time counts from here, as Gloo's does, and a collective's from its start.
 bool Work::wait(std::chrono::milliseconds timeout) {
   group_->CheckProcess();
+  if (timeout > kNoTimeout) WaitAtMost(timeout);
   std::unique_lock lock(driver_);
-  SetTimeout(timeout == kNoTimeout && is_message() ? group_->timeout() : timeout);
+  if (is_message()) SetTimeout(group_->timeout());
   const bool concludes = EndRequests(Blocking::kYes) && Conclude(Blocking::kYes);
   lock.unlock();
   if (concludes) Publish();
@@ -99,6 +133,7 @@ c10::intrusive_ptr<c10::ivalue::Future> Work::getFuture() {
   if (future_) return future_;
   future_ = c10::make_intrusive<c10::ivalue::Future>(c10::ListType::ofTensors());
   has_future_ = true;
+  is_tended_ = true;
   const bool published = published_;
   lock.unlock();
   if (published) {
@@ -130,14 +165,15 @@ void Work::CancelReceive() {
 void Work::Tend() {
   std::unique_lock lock(driver_, std::try_to_lock);
   if (!lock) return;
-  if (has_future_ && !std::exchange(rings_, true)) {
+  const bool ended = EndRequests(Blocking::kNo);
+  if (is_tended_ && !std::exchange(rings_, true)) {
     if (is_message()) SetTimeout(group_->timeout());
     for (tutti::Request& request : requests_) {
       request.OnCompletion([group = group_.get()](auto&&... /*outcome*/) { group->Ring(); });
     }
   }
   // Once a barrier's request has ended, every rank has started the earlier calls.
-  const bool concludes = EndRequests(Blocking::kNo) && Conclude(Blocking::kYes);
+  const bool concludes = ended && Conclude(Blocking::kYes);
   lock.unlock();
   if (concludes) Publish();
 }

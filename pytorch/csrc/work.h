@@ -1,7 +1,7 @@
 // One call of torch.distributed, from its start to its completion.
 //
 // Whoever waits for it drives it, so a blocking call never changes threads. The group's own thread
-// sees to those that have a future, and to those that the program has dropped.
+// sees to those that have a future or further steps, and to those that the program has dropped.
 #pragma once
 
 #include <tutti/tutti.h>
@@ -9,8 +9,10 @@
 #include <atomic>
 #include <chrono>
 #include <exception>
+#include <functional>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <torch/csrc/distributed/c10d/Work.hpp>
 #include <vector>
 
@@ -22,15 +24,22 @@ class Group;
 
 class Work final : public c10d::Work {
  public:
-  // `title` names it to PyTorch's profiler.
-  Work(std::shared_ptr<Group> group, c10d::OpType type, const char* title,
-       const std::vector<at::Tensor>& inputs);
+  using Step = std::function<void(Work&)>;
 
-  // For the backend, before it hands the work to the group.
+  // `title` and `inputs` are for PyTorch's profiler, and may be null.
+  Work(std::shared_ptr<Group> group, c10d::OpType type, const char* title,
+       const std::optional<std::vector<at::Tensor>>& inputs);
+
+  // For the backend, before it hands the work to the group, and for steps.
   Operands& operands() { return operands_; }
   void Add(tutti::Request request) { requests_.push_back(std::move(request)); }
-  void CompleteAfter(std::vector<c10::intrusive_ptr<Work>> earlier) {
-    earlier_ = std::move(earlier);
+  void CompleteAfter(c10::intrusive_ptr<c10d::Work> earlier) {
+    earlier_.push_back(std::move(earlier));
+  }
+  // Runs once the requests so far have succeeded, on any thread. It may own their buffers.
+  void Then(Step step) {
+    next_step_ = std::move(step);
+    is_tended_ = true;
   }
   void SetTimeout(std::chrono::milliseconds timeout);
 
@@ -47,16 +56,19 @@ class Work final : public c10d::Work {
 
   // For the group's thread. Tests the work, and has the group rung when there is more to do.
   void Tend();
-  bool has_future() const { return has_future_; }
+  // Whether it must go on while no thread of the program waits for it.
+  bool is_tended() const { return is_tended_; }
 
  private:
   enum class Blocking : bool { kNo, kYes };
 
   // These need `driver_`.
   bool EndRequests(Blocking blocking);
+  void TakeNextStep();
   bool Conclude(Blocking blocking);
   void NoteFailure(const tutti::Error& error);
 
+  void WaitAtMost(std::chrono::milliseconds timeout);
   void Publish();
   void MarkFuture(c10::ivalue::Future& future);
 
@@ -64,13 +76,16 @@ class Work final : public c10d::Work {
   Operands operands_;
 
   std::mutex driver_;  // Held by the thread that tests or waits for the requests.
+  Step next_step_;
   std::vector<tutti::Request> requests_;
-  std::vector<c10::intrusive_ptr<Work>> earlier_;
+  std::vector<c10::intrusive_ptr<c10d::Work>> earlier_;
+  std::chrono::milliseconds timeout_ = kNoTimeout;
   bool rings_ = false;
   std::exception_ptr failure_;
   std::atomic<int> source_ = -1;
   std::atomic<bool> concluded_ = false;
 
+  std::atomic<bool> is_tended_ = false;
   std::atomic<bool> has_future_ = false;
   // Under the base's mutex.
   c10::intrusive_ptr<c10::ivalue::Future> future_;

@@ -313,6 +313,26 @@ static void test_communicators_and_sessions(void) {
   EXPECT(own == NULL);
 }
 
+// The last rank drops its roster, as its end would.
+static void test_recovery(void) {
+  tutti_roster* roster;
+  OK(tutti_roster_create(&roster));
+  OK(tutti_roster_enlist(roster, world));
+  EXPECT(strcmp(tutti_roster_member(roster, rank), tutti_roster_handle(roster)) == 0);
+  const char* stranger = "n07";
+  REFUSED(tutti_roster_set(roster, &stranger, 1), "is no handle");
+  if (rank != size - 1) {
+    tutti_session* rest;
+    OK(tutti_session_create_among(roster, 100000, TUTTI_ONE_AT_A_TIME, &rest));
+    int32_t count = 1;
+    const tutti_call sum = {TUTTI_ALLREDUCE, TUTTI_IN_PLACE, &count, 1, TUTTI_INT32};
+    OK(tutti_run(tutti_world(rest), &sum, NULL));
+    EXPECT(count == size - 1 && tutti_roster_member(roster, count) == NULL);
+    tutti_session_free(rest);
+  }
+  tutti_roster_free(roster);
+}
+
 static void test_refusals(void) {
   float item = 0;
   const tutti_call sound = {TUTTI_ALLREDUCE, TUTTI_IN_PLACE, &item, 1, TUTTI_FLOAT};
@@ -353,6 +373,7 @@ int main(void) {
   test_messages();
   test_neighbors();
   test_communicators_and_sessions();
+  test_recovery();
   test_refusals();
   tutti_session_free(session);
   return EXIT_SUCCESS;

@@ -80,6 +80,18 @@ TEST(Jacobi, IsReplayedWholeAndOnOneRankAlone) {
   EXPECT_EQ(alone.out + alone.err, expected);
 }
 
+TEST(Recovery, TheExampleLosesARankAndGetsTheWholeSum) {
+  constexpr long kLast = 1'000'000;
+  const std::string sum = std::to_string(kLast * (kLast + 1) * (2 * kLast + 1) / 6);
+  for (const char* hosts : {"TUTTI_NODE_MAP=", "TUTTI_NODE_MAP=0,1,1,2"}) {
+    const Outcome outcome =
+        RunCommand({.words = {"tools/tutti", "run", "--keep-going", "-n", "4", "examples/recovery"},
+                    .environment = {hosts}});
+    EXPECT_EQ(outcome.status, 0) << outcome;
+    EXPECT_EQ(outcome.out, "3 of 4 ranks finished, with the sum " + sum + "\n") << outcome;
+  }
+}
+
 TEST(Settings, ABadOneNamesWhatIsAllowed) {
   const Outcome outcome =
       RunJob(2, {.words = {"env", "TUTTI_SINGLE_COPY=maybe", kEndings, "plain"}});

@@ -8,6 +8,7 @@ import sys
 import threading
 import time
 import weakref
+from datetime import timedelta
 from unittest import mock
 
 import pytest
@@ -144,6 +145,107 @@ def check_all_to_all(rank, size):
         same(got, expected)
 
 
+def check_ranks_may_spell_a_call_differently(rank, size):
+    for count, odd_one in itertools.product((3, LARGE), (0, size - 1)):
+        inputs = [data(r, count * size) for r in range(size)]
+        got = torch.zeros(count * size)
+        splits = [count] * size if rank == odd_one else None
+        dist.all_to_all_single(got, inputs[rank], splits, splits)
+        same(got, expected := torch.cat([theirs.chunk(size)[rank] for theirs in inputs]))
+
+        got.zero_()
+        if rank == odd_one:
+            dist.all_to_all(list(got.chunk(size)), list(inputs[rank].chunk(size)))
+        else:
+            dist.all_to_all_single(got, inputs[rank])
+        same(got, expected)
+
+        for in_place in (False, True):
+            got.zero_().chunk(size)[rank].copy_(mine := inputs[rank][:count])
+            if rank == odd_one:
+                dist.all_gather(list(got.chunk(size)), mine)
+            else:
+                dist.all_gather_into_tensor(got, got.chunk(size)[rank] if in_place else mine)
+            same(got, torch.cat([theirs[:count] for theirs in inputs]))
+
+        share = torch.zeros(count)
+        if rank == odd_one:
+            dist.reduce_scatter(share, list(inputs[rank].chunk(size)))
+        else:
+            dist.reduce_scatter_tensor(share, inputs[rank])
+        same(share, sum(inputs).chunk(size)[rank])
+
+
+def check_sparse_sums(rank, size):
+    def sparse(seed, entries, shape, sparse_dims, dtype):
+        generator = torch.Generator().manual_seed(seed)
+        indices = [torch.randint(n, (entries,), generator=generator) for n in shape[:sparse_dims]]
+        dense = torch.Size(shape[sparse_dims:])
+        values = data(seed, entries * dense.numel(), dtype).view(entries, *dense)
+        return torch.sparse_coo_tensor(torch.stack(indices), values, shape, check_invariants=True)
+
+    forms = [((9,), 1, torch.int64), ((5, 4, 3), 2, torch.float64), ((9000, 32), 1, torch.float32)]
+    started = []
+    for form, most in itertools.product(forms, (0, 6, 4000)):
+        inputs = [sparse(r, most * r // (size - 1), *form) for r in range(size)]
+        mine = inputs[rank].clone()
+        expected = sum(theirs.to_dense() for theirs in inputs)
+        started.append((dist.all_reduce(mine, async_op=True), mine, expected))
+    # Rank 0's sums must go on while it waits for something else.
+    if rank == 0:
+        dist.barrier()
+    for work, mine, expected in started[:: 1 if rank % 2 else -1]:
+        work.wait()
+        same(mine.to_dense(), expected)
+        assert mine.is_coalesced()
+    if rank != 0:
+        dist.barrier()
+    with pytest.raises(ValueError, match="sparse tensors of ranks 0 and 1 differ in shape"):
+        dist.all_reduce(torch.ones(2 + rank).to_sparse())
+
+
+def check_a_wait_that_times_out_may_be_repeated(rank, size):
+    store = dist.group.WORLD.get_group_store()
+    total, got = torch.ones(1), torch.zeros(1)
+    if rank == 0:
+        store.wait([f"{r} has polled" for r in range(1, size)])
+        dist.all_reduce(total)
+        for peer in range(1, size):
+            dist.send(total, peer)
+        return
+    works = [dist.all_reduce(total, async_op=True), dist.irecv(got, 0)]
+    for work in works * 2:
+        with pytest.raises(RuntimeError, match="timed out"):
+            work.wait(timedelta(milliseconds=20))
+    store.set(f"{rank} has polled", "")
+    assert works[0].wait() and works[1].wait(timedelta(seconds=60))
+    assert total.item() == got.item() == size
+
+
+def check_a_monitored_barrier_leaves_messages_alone(rank, size):
+    work = dist.irecv(got := torch.zeros(1))
+    dist.group.WORLD.monitored_barrier(timedelta(seconds=60))
+    dist.send(torch.ones(1), (rank + 1) % size)
+    work.wait()
+    assert got.item() == 1
+
+
+def check_options_and_splits(rank, size):
+    group = dist.new_group(timeout=timedelta(seconds=77))
+    options = group._get_backend(torch.device("cpu")).options
+    assert (options.backend, options._timeout.seconds) == ("tutti", 77)
+    if torch.__version__ >= "2.9":
+        members = list(range(rank % 2, size, 2))
+        part = group.split_group(members, timeout=timedelta(seconds=55))
+        part.allreduce([mine := data(rank, 5)]).wait()
+        same(mine, sum(data(r, 5) for r in members))
+        of_part = part._get_backend(torch.device("cpu")).options
+        assert (of_part.global_ranks_in_group, of_part._timeout.seconds) == (members, 55)
+        assert options._timeout.seconds == 77
+        part.shutdown()
+    dist.destroy_process_group(group)
+
+
 def check_outputs_that_overlap_inputs(rank, size):
     inputs = [data(r, LARGE * size) for r in range(size)]
     whole = inputs[rank].clone()
@@ -229,9 +331,9 @@ def check_objects(rank, size):
 
 def check_subgroups(rank, size):
     hosts = os.environ["TUTTI_NODE_MAP"].split(",")
-    for members in ([0, size - 1], [1], [size - 2, size - 1]):
-        # The setting describes one session's ranks.
-        node_map = ",".join(hosts[r] for r in members) if len(hosts) == size else ""
+    for members, of_job in itertools.product(([0, size - 1], [1], [size - 2, size - 1]), (0, 1)):
+        # The setting may describe the job, or the group that is being made.
+        node_map = ",".join(host for r, host in enumerate(hosts) if of_job or r in members)
         with mock.patch.dict(os.environ, TUTTI_NODE_MAP=node_map):
             group = dist.new_group(members)
         if rank not in members:
@@ -337,7 +439,9 @@ def check_refusals(rank, size):
     floats = torch.ones(size)
     for call, message in [
         (lambda: backend.allreduce([torch.ones(1, device="meta")]), "one is on meta"),
-        (lambda: dist.all_reduce(floats.to_sparse()), "takes dense tensors"),
+        (lambda: backend.broadcast([floats.to_sparse()]), "takes dense tensors"),
+        (lambda: dist.all_reduce(floats.to_sparse(), ReduceOp.MAX), "take only ReduceOp.SUM"),
+        (lambda: dist.all_reduce_coalesced([floats, floats + 1], ReduceOp.BOR), "no ReduceOp"),
         (
             lambda: dist.all_reduce(floats, ReduceOp.BOR),
             "no ReduceOp.BOR for tensors of type Float",

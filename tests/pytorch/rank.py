@@ -12,7 +12,7 @@ TIMEOUT = datetime.timedelta(seconds=100)
 
 dist.init_process_group("tutti", timeout=TIMEOUT)
 for module in (calls, training):
-    for name, check in vars(module).items():
+    for name, check in list(vars(module).items()):  # A warning adds a name.
         if name.startswith("check_"):
             check(dist.get_rank(), dist.get_world_size())
 dist.destroy_process_group()

@@ -51,6 +51,22 @@ def check_ddp_reaches_the_weights_of_one_process(rank, size):
         )
 
 
+def check_ddp_with_sparse_gradients(rank, size):
+    torch.manual_seed(3)
+    bags = torch.randint(50, (STEPS, BATCH * size, 5))
+    embedding = torch.nn.EmbeddingBag(50, 8, sparse=True)
+    alone = torch.nn.Sequential(embedding, torch.nn.Linear(8, 1)).double()
+    shared = DistributedDataParallel(copy.deepcopy(alone))
+    for model, batches in ((alone, bags), (shared, bags[:, rank::size])):
+        optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
+        for batch in batches:
+            optimizer.zero_grad()
+            (model(batch) - 1).square().mean().backward()
+            optimizer.step()
+    assert shared.module[0].weight.grad.is_sparse
+    torch.testing.assert_close(shared.module.state_dict(), alone.state_dict(), rtol=0, atol=1e-12)
+
+
 def check_a_forked_child_is_refused_and_harms_nothing(rank, size):
     work = dist.all_reduce(ones := torch.ones(1 << 20), async_op=True)
     if (child := os.fork()) == 0:

@@ -38,7 +38,7 @@ carry_libraries() {
   done < <(libraries_of "${binaries[@]}")
   cut_off_plugins "$private"/libtutti-hwloc.*
   comm -23 <(symbols_of "$private"/*) <(symbols_of "${hosts[@]}") |
-    awk '{ print $1, "tutti.private." $1 }' >"$staging/symbols"
+    awk '{ print $1, "tutti.private." $1 }' >"${staging:?}/symbols"
 
   for file in "$private"/*; do patchelf --set-soname "${file##*/}" "$file"; done
   for file in "${binaries[@]}" "$private"/*; do

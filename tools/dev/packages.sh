@@ -91,14 +91,20 @@ install_debian_packages() {
   bazel shutdown || true # A running server would remember the libraries as absent.
 }
 
-# need_packages build|test|lint|verbs|aarch64|deb
-need_packages() {
+# has_packages PURPOSE: if not, names those that are missing.
+has_packages() {
   local missing
   if uses_conda; then need_conda; fi
   missing=$(missing_for "$1")
   [[ $missing ]] || return 0
   say "missing:"
   awk '{ printf "  the %s %s (Debian package %s)\n", $1, $2, $3 }' <<<"$missing" >&2
+  return 1
+}
+
+# need_packages build|test|lint|verbs|aarch64|deb
+need_packages() {
+  if has_packages "$1"; then return; fi
   if ! uses_conda && install_debian_packages "$1"; then return; fi
   if [[ $1 != deb && $(missing_for build) && $(conda_tool) ]]; then need_conda; fi
   [[ $(missing_for "$1") ]] || return 0

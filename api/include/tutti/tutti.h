@@ -32,11 +32,13 @@ namespace detail {
 struct CommunicatorState;
 struct PromiseState;
 struct RequestState;
+struct RosterState;
 class Runtime;
 
 TUTTI_API void Release(CommunicatorState* state) noexcept;
 TUTTI_API void Release(PromiseState* state) noexcept;
 TUTTI_API void Release(RequestState* state) noexcept;
+TUTTI_API void Release(RosterState* state) noexcept;
 
 struct Releaser {
   void operator()(auto* state) const noexcept { Release(state); }
@@ -193,6 +195,29 @@ struct Bootstrap {
   std::string name = "session";
 };
 
+// A list of processes that can find each other with no session and no launcher, and so make a new
+// session after one has failed. Each listens on a TCP port for as long as it has its roster.
+class TUTTI_API Roster {
+ public:
+  Roster();  // Of this process alone.
+
+  const std::string& handle() const;  // This process's: a word of text, which never changes.
+  std::span<const std::string> members() const;  // Their handles, in the order of their ranks.
+
+  // Collective. The communicator's ranks become the members.
+  void Enlist(Communicator& communicator);
+  // Admits or drops members. All of them must give the same list, which has their own handle.
+  void Set(std::vector<std::string> members);
+
+ private:
+  friend detail::Access;
+
+  detail::Handle<detail::RosterState> state_;
+};
+
+// The value that a setting such as "TUTTI_CHECK" has for this process, as `tutti config` prints it.
+TUTTI_API std::string Setting(std::string_view name);
+
 // This process's part in a job, which all its ranks begin and end together. Communicators and
 // requests that outlive the session put off its end. If an exception ends it, the other ranks'
 // operations fail rather than wait for this one.
@@ -202,6 +227,13 @@ class TUTTI_API Session {
   explicit Session(Threads threads = Threads::kOneAtATime);
   // A process may have any number of these. They share nothing.
   explicit Session(const Bootstrap& bootstrap, Threads threads = Threads::kOneAtATime);
+  // For a part of a larger job, with each rank's number in that job. TUTTI_NODE_MAP may then
+  // describe the job.
+  Session(const Bootstrap& bootstrap, Threads threads, std::span<const int> job_ranks);
+  // The roster's members, of which it drops those whose process has ended. Fails with kPeerFailed
+  // if another has not come when the timeout has passed.
+  Session(Roster& roster, std::chrono::milliseconds timeout,
+          Threads threads = Threads::kOneAtATime);
   Session(const Session&) = delete;
   Session& operator=(const Session&) = delete;
   ~Session();

@@ -17,6 +17,7 @@ extern "C" {
 typedef struct tutti_session tutti_session;
 typedef struct tutti_comm tutti_comm;
 typedef struct tutti_request tutti_request;
+typedef struct tutti_roster tutti_roster;
 
 typedef enum tutti_error {
   TUTTI_OK,
@@ -55,6 +56,18 @@ void tutti_session_free(tutti_session* session);
 // For <tutti/tutti_mpi.h>, from within a bootstrap's allgather. The session that is being made
 // calls `progress` while it waits, and says whether it does so on the thread that made it.
 void tutti_detail_lend_progress(void (*progress)(bool on_first_thread));
+
+// Recovery.
+
+tutti_error tutti_roster_create(tutti_roster** roster);
+const char* tutti_roster_handle(const tutti_roster* roster);
+// The handle of the member with that rank, or else NULL. It holds until the members change.
+const char* tutti_roster_member(const tutti_roster* roster, int rank);
+tutti_error tutti_roster_enlist(tutti_roster* roster, tutti_comm* comm);
+tutti_error tutti_roster_set(tutti_roster* roster, const char* const* members, size_t count);
+void tutti_roster_free(tutti_roster* roster);
+tutti_error tutti_session_create_among(tutti_roster* roster, long timeout_milliseconds,
+                                       tutti_threads threads, tutti_session** session);
 
 // Communicators.
 
