@@ -120,7 +120,9 @@ Ref<Operation> Operation::User(UserFunction function, bool commutative) {
   return Ref<Operation>(new Operation(std::move(function), commutative));
 }
 
-size_t Operation::UserScratchBytes(const Datatype& type, size_t bytes) {
+size_t Operation::UserScratchBytes(const Datatype& type, KernelOperands operands, size_t bytes) {
+  const auto is_usable = [&](const std::byte* packed) { return UsableAsPacked(type, packed); };
+  if (std::ranges::all_of(operands, is_usable)) return 0;
   return 2 * ScratchLayout(type, bytes / type.size()).bytes();
 }
 

@@ -62,9 +62,9 @@ class Operation : public RefCounted {
     return std::max<size_t>(unit.size(), 1);
   }
 
-  // right = left op right by a user's operation, on packed data. `scratch` is aligned to a cache
-  // line.
-  static size_t UserScratchBytes(const Datatype& type, size_t bytes);
+  // right = left op right by a user's operation, on at least one item of packed data. `scratch` is
+  // aligned to a cache line.
+  static size_t UserScratchBytes(const Datatype& type, KernelOperands operands, size_t bytes);
   void ApplyUser(const Datatype& type, const std::byte* left, std::byte* right, size_t bytes,
                  std::byte* scratch) const;
 

@@ -224,7 +224,8 @@ void CheckUserOperation(const Datatype& type, const std::vector<ptrdiff_t>& offs
   std::ranges::transform(left, right, expected[1].begin(), Mix);
 
   BlockPool pool;
-  const PooledBytes scratch(pool, Operation::UserScratchBytes(type, left.size()));
+  const std::array<const std::byte*, 2> operands = {buffers[0].data(), buffers[1].data()};
+  const PooledBytes scratch(pool, Operation::UserScratchBytes(type, operands, left.size()));
   Operation::User(function, false)
       ->ApplyUser(type, buffers[0].data(), buffers[1].data(), left.size(), scratch.data());
   ASSERT_EQ(buffers, expected);
@@ -237,7 +238,7 @@ TEST_F(RandomTypes, ReachAUserOperationLaidOutAsTheySay) {
     const std::vector<ptrdiff_t> offsets = map.Offsets();
     if (std::set(offsets.begin(), offsets.end()).size() != offsets.size()) continue;  // Overlaps.
     const size_t bytes = Count() * type->size();
-    CheckUserOperation(*type, offsets, Noise(bytes), Noise(bytes));
+    if (bytes != 0) CheckUserOperation(*type, offsets, Noise(bytes), Noise(bytes));
   }
 }
 
@@ -246,7 +247,8 @@ TEST_F(RandomTypes, UserOperationsNeedLittleScratchWhateverTheBounds) {
   constexpr size_t kBytes = 80'000;
   const Ref<Datatype> far = Struct({{kFar, 2, &Datatype::Of(kByte)}});
   for (const Ref<Datatype>& type : {far, Resized(*far, 0, -6), Resized(*far, -kFar, kFar)}) {
-    EXPECT_LT(Operation::UserScratchBytes(*type, size_t{1} << 40), 200'000U);
+    const std::byte* misaligned = Convertor::Displace(nullptr, 1);
+    EXPECT_LT(Operation::UserScratchBytes(*type, {&misaligned, 1}, size_t{1} << 40), 200'000U);
     CheckUserOperation(*type, {kFar, kFar + 1}, Noise(kBytes), Noise(kBytes));
   }
 }

@@ -12,7 +12,10 @@ TEST(MismatchedSizes, NeverWriteOutsideTheBuffer) {
        {"TUTTI_SINGLE_COPY=on", "TUTTI_SINGLE_COPY=off", "TUTTI_NODE_MAP=0,1,1"}) {
     const Outcome outcome = RunCommand(Scene(3, {"overruns"}, {setting}));
     EXPECT_TRUE(Printed(outcome, 0, "has its guards intact", 3)) << setting;
-    EXPECT_NE(Count(outcome.out, "Bcast: rank 0 sent 12 bytes where 4 were expected"), 0)
+    // Whichever of the calls shows it first fails them all.
+    EXPECT_NE(Count(outcome.out, "sent 12 bytes where 4 were expected") +
+                  Count(outcome.out, "sent 4 bytes where 12 were expected"),
+              0)
         << outcome;
   }
 }

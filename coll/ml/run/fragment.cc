@@ -102,8 +102,11 @@ Task Fragment::Combine(KernelOperands operands, std::byte* out, size_t bytes) {
   const Datatype& type = *descriptor_->call().receive.type;
   const KernelOperands lefts = operands.first(operands.size() - 1);
   const PooledBytes spare = std::ranges::count(lefts, out) != 0 ? Scratch(bytes) : PooledBytes();
-  const PooledBytes scratch = Scratch(Operation::UserScratchBytes(type, bytes));
-  auto apply = [&, sum = spare.data() != nullptr ? spare.data() : out] {
+  std::byte* sum = spare.data() != nullptr ? spare.data() : out;
+  const PooledBytes scratch =
+      Scratch(std::max(Operation::UserScratchBytes(type, lefts, bytes),
+                       Operation::UserScratchBytes(type, {&sum, 1}, bytes)));
+  auto apply = [&] {
     if (sum != operands.back()) CopyBytes(sum, operands.back(), bytes);
     for (size_t i = lefts.size(); i-- > 0;)
       operation.ApplyUser(type, lefts[i], sum, bytes, scratch.data());

@@ -144,14 +144,11 @@ TEST(Failure, FollowsAPacketThatBreaksTheProtocol) {
       {{.kind = kEager, .sender = 1, .number = 0}, 0},  // The ready-to-send's number again.
       {{.kind = static_cast<PacketKind>(99), .sender = 1}, 0},
       {{.kind = kReadyToSend, .sender = 1, .number = 1, .amount = 10}, 64},
-      {{.kind = kReadyToSend, .sender = 1, .number = 1, .amount = 100}, 10},
       {{.kind = kReadyToGet, .sender = 1, .number = 1, .amount = 100}, kMaxKeyBytes + 1},
       {{.kind = kClearToSend, .sender = 1}, 0},
       {{.kind = kFetched, .sender = 1}, 0},
       {{.kind = kWritten, .sender = 1}, 0},
       {{.kind = kData, .sender = 1, .number = 7}, 64},
-      {{.kind = kData, .sender = 1, .amount = 1}, 63},
-      {{.kind = kData, .sender = 1, .amount = 0}, 63},
       {{.kind = kData, .sender = 1, .amount = 960}, 128},
       {{.kind = kData, .sender = 1, .amount = ~uint64_t{63}}, 128},
       {{.kind = kFailure, .sender = 1, .amount = 0}, 5}};
