@@ -10,6 +10,13 @@ using Clock = std::chrono::steady_clock;
 using Instant = Clock::time_point;
 using Duration = Clock::duration;
 
+// Hosts agree on it.
+inline Duration WallTime() { return std::chrono::system_clock::now().time_since_epoch(); }
+
+// For timers that end together on all ranks. At odd times, one or another would hold up every
+// barrier of a large job.
+inline Duration UntilMultipleOf(Duration period) { return period - WallTime() % period; }
+
 // The processor's own counter, which is several times cheaper to read than the clock.
 using Ticks = int64_t;
 inline Ticks ReadTicks() {

@@ -55,6 +55,10 @@ Progress::Progress(Scheduler& scheduler, MPI_Comm quiet, bool use_hook) : schedu
   }
   const EngineGuard guard(scheduler_);
   scheduler_.SetIdleHook([this] { PollNative(); });
+  scheduler_.SetChore([this] {
+    DriveNativeNowAndThen();
+    seen_to_while_waiting_ = true;
+  });
 }
 
 Progress::~Progress() {
@@ -64,9 +68,10 @@ Progress::~Progress() {
   PMPI_Wait(&never_matched_, MPI_STATUS_IGNORE);
   const EngineGuard guard(scheduler_);
   scheduler_.SetIdleHook(nullptr);
+  scheduler_.SetChore(nullptr);
 }
 
-void Progress::DriveNative() {
+[[gnu::noinline]] void Progress::DriveNative() {
   last_tick_ = CoarseTick();
   const ScopedUnlock unlocked(scheduler_);
   PollNative();

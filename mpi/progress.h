@@ -3,6 +3,7 @@
 #pragma once
 
 #include <atomic>
+#include <utility>
 
 #include "base/clock.h"
 #include "base/intrusive_list.h"
@@ -40,9 +41,11 @@ class Progress {
 
   // Lets the native MPI advance its transfers.
   void DriveNative();
-  // The same for a call that may never have to wait, at a small part of the cost. Not for
-  // a start call: the native ones make no progress, and Open MPI's MPI_Comm_idup relies on that.
+  // The same at the end of a call that may not have had to wait, at a small part of the cost. Not
+  // for a start call: the native ones make no progress, and Open MPI's MPI_Comm_idup relies on
+  // that.
   void DriveNativeNowAndThen() {
+    if (std::exchange(seen_to_while_waiting_, false)) return;
     if (++calls_ % kCallsBetweenDrives == 0 || CoarseTick() != last_tick_) DriveNative();
   }
 
@@ -62,6 +65,7 @@ class Progress {
   Scheduler& scheduler_;
   unsigned calls_ = 0;
   long last_tick_ = 0;
+  bool seen_to_while_waiting_ = false;
   MPI_Request never_matched_ = MPI_REQUEST_NULL;
   MPI_Request sent_to_nobody_ = MPI_REQUEST_NULL;
   std::atomic_flag polling_native_;

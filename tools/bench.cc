@@ -73,10 +73,10 @@ void Declare(CommandLine& line, Options& options) {
   line.AddList({"--hierarchy", "LIST", "Likewise: flat, hosts, all."}, words.hierarchies);
   line.AddList({"--route", "LIST", "Likewise: auto, staged, single_copy."}, words.routes);
   line.AddList({"--fragment", "LIST", "Likewise: fragment sizes."}, words.fragment_sizes);
-  line.AddList({"--level-algorithm", "LIST", "Likewise: tree, chain, slices, which all mean stages."},
-               words.level_algorithms);
-  line.AddList({"--radix", "LIST", "Likewise: how many hosts meet in one round."},
-               words.radices);
+  line.AddList(
+      {"--level-algorithm", "LIST", "Likewise: tree, chain, slices, which all mean stages."},
+      words.level_algorithms);
+  line.AddList({"--radix", "LIST", "Likewise: how many hosts meet in one round."}, words.radices);
   line.AddList({"--level", "LIST", "Apply those two to a level; only network has a radix."},
                words.levels);
   line.AddText({"--mpi", "LIBRARY", "Also time the launcher's MPI: openmpi, mpich or a path."},

@@ -33,10 +33,6 @@ constexpr Duration kMaxSleep = 64 * kTick;
 
 thread_local bool is_this_thread = false;
 
-// Timers end at multiples of their length by the wall clock, on which hosts agree. So all of a job's
-// threads wake together; at odd times, one or another would hold up every barrier of a large job.
-Duration WallTime() { return std::chrono::system_clock::now().time_since_epoch(); }
-
 absl::Status Pin(std::thread& thread, int cpu) {
   cpu_set_t only;
   CPU_ZERO(&only);
@@ -115,7 +111,7 @@ void ProgressThread::Run() {
         !freshly_posted && !MustPoll(descriptors) && (awaits_peers || posts_ended);
     sleep = backs_off ? std::min(2 * sleep, kMaxSleep) : kTick;
     scheduler_.background_in_deep_sleep_.store(backs_off, std::memory_order_relaxed);
-    scheduler_.Sleep(kBackground, descriptors, sleep - WallTime() % sleep);
+    scheduler_.Sleep(kBackground, descriptors, UntilMultipleOf(sleep));
     const bool woken_by_start_call =
         backs_off && !scheduler_.background_in_deep_sleep_.load(std::memory_order_relaxed);
     if (woken_by_start_call && !awaits_peers && !stopping_.load()) {

@@ -21,7 +21,7 @@ constexpr Duration kMaxStallReportInterval = 1ms;
 constexpr Duration kPeriodicTaskInterval = 100ms;
 // They make system calls, which would hold up a wait that is about to end, and all ranks with it.
 constexpr Duration kStallBeforePeriodicTasks = 1ms;
-constexpr Duration kMaxPeriodicTaskDelay = 400ms;
+constexpr Duration kMaxPeriodicTaskDelay = 900ms;
 // A peer between its start call and its wait is back sooner than its thread could be woken.
 constexpr Duration kWakeThreadAfter = 12us;
 constexpr Duration kWakeGrace = 2us;
@@ -29,6 +29,9 @@ constexpr Duration kWakeGrace = 2us;
 // time slice: two ranks that share their cores with other work could then keep missing each other.
 constexpr Duration kSpinBeforeSleep = 1ms;
 constexpr Duration kCrowdedSpinBeforeSleep = 2ms;
+// The hook may enter the kernel. Among many ranks, one would always be there when a small call
+// ends.
+constexpr Duration kSpinBeforeHook = 5us;
 // The native MPI may yield the core too, and each turn that a rank loses holds up all the others.
 constexpr Duration kCrowdedSpinBeforeHook = 250us;
 constexpr Duration kMaxHookWithoutYield = 10us;
@@ -126,7 +129,7 @@ void Scheduler::Pause(Stall& stall) {
     return;
   }
   const ScopedUnlock unlocked(*this);
-  if (idle_hook_ && stalled > (crowded_ ? kCrowdedSpinBeforeHook : Duration::zero())) {
+  if (idle_hook_ && stalled > (crowded_ ? kCrowdedSpinBeforeHook : kSpinBeforeHook)) {
     idle_hook_();
     // If the hook has given up the core, this is a new turn already.
     if (crowded_ && Clock::now() - stall.idle_since - stalled > kMaxHookWithoutYield) return;
@@ -166,7 +169,7 @@ void Scheduler::ReportStall(Duration stalled) {
 
 void Scheduler::RunPeriodicTasksIfDue(Instant now) {
   if (now < next_periodic_tasks_) return;
-  next_periodic_tasks_ = now + kPeriodicTaskInterval;
+  next_periodic_tasks_ = now + UntilMultipleOf(kPeriodicTaskInterval);
   Attempt([&] {
     for (PeriodicTask* periodic_task : periodic_tasks_) periodic_task->RunPeriodicTask(now);
   });

@@ -70,6 +70,8 @@ class Scheduler {
 
   // Called up to once a microsecond while a caller waits or tests in vain, without the engine lock.
   void SetIdleHook(std::function<void()> hook) { idle_hook_ = std::move(hook); }
+  // Called once in a wait that has time to spare, for work that would otherwise delay its return.
+  void SetChore(std::function<void()> chore) { chore_ = std::move(chore); }
 
   void MakeReady(Resumable& step) { ready_.PushBack(step); }
   void Enqueue(ApplicationJob& job) { application_jobs_.PushBack(job); }
@@ -122,6 +124,7 @@ class Scheduler {
     if (done()) return;
     Stall stall;
     unsigned idle_passes = 0;
+    uint64_t spins = 0;
     do {
       if (PollForApplication()) {
         idle_passes = 0;
@@ -129,6 +132,8 @@ class Scheduler {
       } else if (++idle_passes == passes_between_pauses_) {
         idle_passes = 0;
         Pause(stall);
+      } else if (++spins == kSpinsBeforeChore && chore_) {
+        chore_();
       } else {
         RelaxProcessor();
       }
@@ -163,6 +168,9 @@ class Scheduler {
   friend class ScopedUnlock;
   friend class ScheduledRequest;
   friend class EngineGuard;
+
+  // Longer than a pass within a host, and shorter than a crossing of the network.
+  static constexpr unsigned kSpinsBeforeChore = 12;
 
   // How long nothing has moved.
   struct Stall {
@@ -207,6 +215,7 @@ class Scheduler {
   std::vector<PeriodicTask*> periodic_tasks_;
   Instant next_periodic_tasks_;
   std::function<void()> idle_hook_;
+  std::function<void()> chore_;
   std::function<absl::Status()> out_of_memory_handler_;
   std::unique_ptr<std::byte[]> emergency_memory_;
   std::array<Doorbell, kSleepers> doorbells_;

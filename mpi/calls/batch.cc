@@ -22,14 +22,14 @@ bool FilledStatuses(int code) {
 
 }  // namespace
 
-int RetireWithError(Token& token, MPI_Request& handle) {
+[[gnu::noinline]] int RetireWithError(Token& token, MPI_Request& handle) {
   const absl::Status error = token.request->status();
   MPI_Comm comm = token.comm;
   Retire(token, handle);
   return session->Fail(comm, error);
 }
 
-Batch::Batch(const Completing& given) : given_(given) {
+[[gnu::hot, gnu::flatten]] Batch::Batch(const Completing& given) : given_(given) {
   for (int i = 0; i < given.count; ++i) {
     if (given.handles[i] == MPI_REQUEST_NULL) continue;
     Token* token = session->tokens.FindIssued(given.handles[i]);
@@ -44,7 +44,6 @@ Batch::Batch(const Completing& given) : given_(given) {
 
 int Batch::Complete() {
   if (!given_.sound()) return PassToNative(given_);
-  if (!has_native_) session->progress.DriveNativeNowAndThen();
   if (!given_.call.waits) return CompleteOnce(given_);
   if (given_.call.picks()) return has_native_ ? WaitForEither() : CompleteOnce(given_);
   if (session->interleaves) {
@@ -59,7 +58,7 @@ int Batch::Complete() {
 
 // Neither library can wait for the other's requests, so this is a series of tests. But Open MPI 4's
 // MPI_Testany drops the error of a persistent request.
-int Batch::WaitForEither() {
+[[gnu::noinline]] int Batch::WaitForEither() {
   if (std::ranges::none_of(requests_, &Request::started)) return PassToNative(given_);
   if (native_is_open_mpi && given_.call.scope == CompletionCall::kAny) {
     const int code = PassToNative(given_, Wakeup(requests_).handle());
@@ -74,7 +73,7 @@ int Batch::WaitForEither() {
   return code;
 }
 
-int Batch::CompleteOnce(const Completing& given) {
+[[gnu::hot, gnu::flatten, gnu::noinline]] int Batch::CompleteOnce(const Completing& given) {
   const CompletionCall call = given.call;
   // The engine goes on by itself while the native MPI waits: see Session::Serves.
   const bool native_first = has_native_ && call.waits;
@@ -83,7 +82,8 @@ int Batch::CompleteOnce(const Completing& given) {
   if (has_native_) {
     code = PassToNative(given);
   } else {
-    if (picked == kNoneComplete) session->progress.DriveNative();
+    Progress& progress = session->progress;
+    picked == kNoneComplete ? progress.DriveNative() : progress.DriveNativeNowAndThen();
     given.SetFound(call.picks() ? kNoneStarted : picked);
   }
   if (call.scope == CompletionCall::kAny) {
@@ -113,7 +113,7 @@ int Batch::CompleteTokens(CompletionCall call) {
 }
 
 // A pending token must keep MPI_Testall from completing the others.
-int Batch::PassToNative(const Completing& given, MPI_Request first_stand_in) {
+[[gnu::noinline]] int Batch::PassToNative(const Completing& given, MPI_Request first_stand_in) {
   const bool blocks = given.entry() == Entry::MPI_Testall;
   for (size_t i = 0; i < requests_.size(); ++i) {
     given.handles[positions_[i]] =

@@ -9,8 +9,23 @@ const Datatype& Bytes() { return Datatype::Of(Element::kByte); }
 
 }  // namespace
 
+void CallBuilder::FillAndCheck(std::span<Datatype::Block> blocks, Side side,
+                               std::span<const int> peers) {
+  for (size_t i = 0; i < blocks.size(); ++i) {
+    // The arguments for MPI_PROC_NULL may be anything.
+    const int64_t given = !peers.empty() && peers[i] == kNobody ? 0 : side.counts[i];
+    const Datatype& item = !side.typed ? TypeOf(side.type, given)
+                           : given > 0 ? TypeOf(side.types[i], given)
+                                       : Datatype::Of(Element::kByte);
+    const size_t count = CountOf(given);
+    const ptrdiff_t at = count == 0 ? 0 : side.displacements[i] * (side.typed ? 1 : item.extent());
+    blocks[i] = {at, count, &item};
+    if (at == 0 || side.base == MPI_IN_PLACE) CheckAddress(side.base, count, item);
+  }
+}
+
 std::span<const Datatype::Block> CallBuilder::Shares(Integers counts, MPI_Datatype type,
-                                                     PooledBytes& list) {
+                                                     BlockList& list) {
   const std::span blocks = NewBlocks(list, !counts.null());
   ptrdiff_t displacement = 0;
   for (size_t rank = 0; rank < blocks.size(); ++rank) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
 #include <span>
 #include <string_view>
@@ -15,9 +16,16 @@
 namespace tutti::core::mpi {
 
 // Where the blocks of a call lie, if they are unequal.
+struct BlockList {
+  static constexpr size_t kFew = 8;
+
+  alignas(Datatype::Block) std::array<std::byte, kFew * sizeof(Datatype::Block)> few;
+  PooledBytes many;
+};
+
 struct BlockLists {
-  PooledBytes send;
-  PooledBytes receive;
+  BlockList send;
+  BlockList receive;
 };
 
 // After a bad argument it carries on with harmless values, so it needs no error paths. Its common
@@ -128,7 +136,7 @@ class CallBuilder {
   }
 
   // Unequal blocks are for each of `peers`, or without those for each rank.
-  [[gnu::always_inline]] Buffer Read(const Side& side, Holds contents, PooledBytes& list,
+  [[gnu::always_inline]] Buffer Read(const Side& side, Holds contents, BlockList& list,
                                      std::span<const int> peers = {}) {
     if (contents == Holds::kUnequalBlocks) return Blocks(side, list, peers);
     const Buffer buffer = {side.base, CountOf(side.count), &TypeOf(side.type, side.count)};
@@ -176,41 +184,50 @@ class CallBuilder {
     }
   }
 
-  [[gnu::always_inline]] Buffer Blocks(const Side& side, PooledBytes& list,
+  [[gnu::always_inline]] Buffer Blocks(const Side& side, BlockList& list,
                                        std::span<const int> peers) {
     const bool has_types = !side.typed || side.types != nullptr;
     const std::span blocks =
         NewBlocks(list, !side.counts.null() && !side.displacements.null() && has_types, peers);
     const Datatype* known = side.typed ? nullptr : session_.datatypes.Find(side.type);
-    for (size_t i = 0; i < blocks.size(); ++i) {
-      // The arguments for MPI_PROC_NULL may be anything.
-      const int64_t given = !peers.empty() && peers[i] == kNobody ? 0 : side.counts[i];
-      const Datatype& item = known != nullptr ? *known
-                             : !side.typed    ? TypeOf(side.type, given)
-                             : given > 0      ? TypeOf(side.types[i], given)
-                                              : Datatype::Of(Element::kByte);
-      const size_t count = CountOf(given);
-      const ptrdiff_t at =
-          count == 0 ? 0 : side.displacements[i] * (side.typed ? 1 : item.extent());
-      blocks[i] = {at, count, &item};
-      if (at == 0 || side.base == MPI_IN_PLACE) CheckAddress(side.base, count, item);
-    }
+    if (known == nullptr || !peers.empty() || !FillIfSound(blocks, side, *known))
+      FillAndCheck(blocks, side, peers);
     return {.base = side.base, .type = blocks.empty() ? nullptr : blocks[0].type, .blocks = blocks};
   }
 
-  [[gnu::always_inline]] std::span<Datatype::Block> NewBlocks(PooledBytes& list, bool arrays_given,
+  // A job has many blocks, so this loop leaves all that can be wrong to the other.
+  [[gnu::always_inline]] static bool FillIfSound(std::span<Datatype::Block> blocks,
+                                                 const Side& side, const Datatype& item) {
+    const Integers counts = side.counts;
+    const Integers displacements = side.displacements;
+    const ptrdiff_t extent = item.extent();
+    int64_t signs = 0;
+    for (size_t i = 0; i < blocks.size(); ++i) {
+      const int64_t count = counts[i];
+      signs |= count;
+      blocks[i] = {count == 0 ? 0 : displacements[i] * extent, static_cast<size_t>(count), &item};
+    }
+    return signs >= 0 && side.base != nullptr && side.base != MPI_IN_PLACE;
+  }
+
+  [[gnu::always_inline]] std::span<Datatype::Block> NewBlocks(BlockList& list, bool arrays_given,
                                                               std::span<const int> peers = {}) {
     if (!arrays_given) [[unlikely]] {
       Reject(Fault::kArgument, "an array of counts, displacements or datatypes is null");
       return {};
     }
     const size_t count = peers.empty() ? ranks_ : peers.size();
-    list = PooledBytes(session_.scheduler.blocks(), count * sizeof(Datatype::Block));
-    return {reinterpret_cast<Datatype::Block*>(list.data()), count};
+    std::byte* room = list.few.data();
+    if (count > BlockList::kFew) {
+      list.many = PooledBytes(session_.scheduler.blocks(), count * sizeof(Datatype::Block));
+      room = list.many.data();
+    }
+    return {reinterpret_cast<Datatype::Block*>(room), count};
   }
 
+  void FillAndCheck(std::span<Datatype::Block> blocks, Side side, std::span<const int> peers);
   // The ranks' shares of a reduce-scatter, end to end.
-  std::span<const Datatype::Block> Shares(Integers counts, MPI_Datatype type, PooledBytes& list);
+  std::span<const Datatype::Block> Shares(Integers counts, MPI_Datatype type, BlockList& list);
   // Input and output are the same `count` items. Refuses that if the native MPI would.
   [[gnu::cold]] void CheckAlias(Collective collective, const void* base, size_t count);
   const Datatype& LearnType(MPI_Datatype handle, int64_t count);

@@ -17,12 +17,12 @@ constexpr Duration kSweepWhenStalled = 250us;
 // names the true cause.
 constexpr Duration kWaitForNotice = 200ms;
 
-absl::Status CauseIn(const Header& notice, std::span<const std::byte> text) {
+[[gnu::noinline]] absl::Status CauseIn(const Header& notice, std::span<const std::byte> text) {
   return Error(static_cast<Fault>(notice.amount),
                {reinterpret_cast<const char*>(text.data()), text.size()});
 }
 
-absl::Status ProtocolError(const std::string& sender) {
+[[gnu::noinline]] absl::Status ProtocolError(const std::string& sender) {
   return Error(Fault::kPeerFailed, sender + " sent a packet that breaks the network protocol");
 }
 
@@ -42,13 +42,18 @@ NetTransport::~NetTransport() {
   if (!abandoned()) Abandon(Error(Fault::kRequest, "the engine has stopped"));
 }
 
+// A message asks for its link several times over.
 NetTransport::Link& NetTransport::LinkTo(int peer) {
-  Link& link = links_[peer];
-  link.peer = peer;
-  return link;
+  if (last_link_ == nullptr || last_link_->peer != peer) LookUp(peer);
+  return *last_link_;
 }
 
-void NetTransport::Send(Outgoing& message) {
+[[gnu::noinline]] void NetTransport::LookUp(int peer) {
+  last_link_ = &links_[peer];
+  last_link_->peer = peer;
+}
+
+[[gnu::hot, gnu::flatten]] void NetTransport::Send(Outgoing& message) {
   Link& link = LinkTo(message.peer);
   link.connected = true;
   const bool synchronous = !HasCredit(link);
@@ -109,7 +114,7 @@ bool NetTransport::Poll() {
   return true;
 }
 
-void NetTransport::Sweep() {
+[[gnu::noinline]] void NetTransport::Sweep() {
   constexpr int kMaxPasses = 64;
   for (int pass = 0; pass < kMaxPasses && !abandoned(); ++pass) {
     if (!send_queue_.wire().Poll()) return;
@@ -130,7 +135,8 @@ std::optional<int> NetTransport::Arm() {
 
 // Packets.
 
-void NetTransport::OnPacket(std::span<const std::byte> bytes, std::span<const std::byte> payload) {
+[[gnu::hot, gnu::flatten]] void NetTransport::OnPacket(std::span<const std::byte> bytes,
+                                                       std::span<const std::byte> payload) {
   const std::optional<Header> header = DecodeHeader(bytes, payload.size(), messenger_.ranks());
   if (!header || header->sender == messenger_.rank())
     return failure_to_report_.Update(ProtocolError("a peer"));
@@ -230,7 +236,7 @@ void NetTransport::JudgeLosses(Instant now) {
   }
 }
 
-void NetTransport::Tell(Link& link) {
+[[gnu::noinline]] void NetTransport::Tell(Link& link) {
   if (departed_ || link.gone || std::exchange(link.told, true)) return;
   const auto text = cause_.message();
   const Header notice = {.kind = PacketKind::kFailure,

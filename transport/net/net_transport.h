@@ -74,6 +74,7 @@ class NetTransport final : public Transport, public PeriodicTask, private WireLi
   void OnLost(int peer, const absl::Status& cause) override;
 
   Link& LinkTo(int peer);
+  void LookUp(int peer);
   bool Handle(Link& link, const Header& header, std::span<const std::byte> payload);
   bool TakeInOrder(Link& link, const Header& header, std::span<const std::byte> payload);
   void OpenMessage(Link& link, const Header& header, std::span<const std::byte> payload);
@@ -90,6 +91,7 @@ class NetTransport final : public Transport, public PeriodicTask, private WireLi
   ObjectPool<SendState> sendings_;
   ObjectPool<ReceiveState> receivings_;
   std::unordered_map<int, Link> links_;
+  Link* last_link_ = nullptr;
   std::vector<Link*> watched_;  // Every link that is awaited, and some that no longer are.
   bool armed_ = false;
   bool departed_ = false;

@@ -113,7 +113,8 @@ ucs_status_t UcxWire::PassFirstPacket(Duration patience) {
   return passed ? UCS_OK : UCS_ERR_TIMED_OUT;
 }
 
-ucs_status_t UcxWire::Connect(const WorkerHandle& worker, Endpoint& endpoint, int peer) {
+[[gnu::noinline]] ucs_status_t UcxWire::Connect(const WorkerHandle& worker, Endpoint& endpoint,
+                                                int peer) {
   endpoint = {.wire = this, .peer = peer};
   const WorkerAddress address(addresses_[peer]);
   ucp_ep_params_t parameters = {
@@ -137,7 +138,7 @@ UcxWire::Endpoint& UcxWire::EndpointTo(int peer) {
   return endpoint;
 }
 
-bool UcxWire::Start(WireOperation& operation) {
+[[gnu::hot, gnu::flatten]] bool UcxWire::Start(WireOperation& operation) {
   if (inside_ucx_) {
     deferred_.PushBack(operation);
     return false;
@@ -218,7 +219,7 @@ void UcxWire::OnEndpointError(void* user_data, ucp_ep_h, ucs_status_t status) {
 }
 
 // Which of the two it was, UCX's versions do not tell alike.
-void UcxWire::Lose(Endpoint& endpoint, ucs_status_t status) {
+[[gnu::noinline]] void UcxWire::Lose(Endpoint& endpoint, ucs_status_t status) {
   if (std::exchange(endpoint.lost, true) || listener_ == nullptr) return;
   const std::string text = NameOf(endpoint.peer) + " died, or the link to it was cut (UCX: " +
                            ucx.ucs_status_string(status) + ")";

@@ -14,7 +14,9 @@ struct OwnCopy {
   if (call.in_place || TraitsOf(call.collective).input == Holds::kNothing ||
       !GetsResult(call.collective, 0, 0))
     return {};
-  Buffer input = Reduces(call.collective) ? call.receive : call.send;
+  // A choice between the two themselves would force the call into memory.
+  Buffer input = call.send;
+  if (Reduces(call.collective)) input.CopyFields(call.receive);
   input.base = call.send.base;
   return {input.Block(0), call.receive.Block(0)};
 }

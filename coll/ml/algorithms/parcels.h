@@ -56,6 +56,20 @@ inline std::span<const std::byte> BinOf(const std::byte* sorted, size_t bin) {
   return {sorted + starts[bin], sorted + starts[bin + 1]};
 }
 
+// So that the misses overlap. A bin's bounds may lie in two lines, and so may a few bytes of it.
+inline void PrefetchBins(std::span<const std::byte* const> posts, size_t bin) {
+  for (const std::byte* sorted : posts) {
+    __builtin_prefetch(sorted + bin * sizeof(uint32_t));
+    __builtin_prefetch(sorted + (bin + 1) * sizeof(uint32_t));
+  }
+  for (const std::byte* sorted : posts) {
+    const std::span parcels = BinOf(sorted, bin);
+    if (parcels.empty()) continue;
+    __builtin_prefetch(&parcels.front());
+    __builtin_prefetch(&parcels.back());
+  }
+}
+
 template <class Function>
 void ForEachParcel(std::span<const std::byte> bin, const Function& function) {
   while (!bin.empty()) {

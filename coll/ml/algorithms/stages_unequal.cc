@@ -204,6 +204,7 @@ class ParcelLanes {
 
   std::span<const std::byte> ParcelsFor(int host) const {
     const size_t bin = BinFor(host, own_.slice);
+    PrefetchBins(stage_.collected(), bin);
     size_t bytes = 0;
     for (const std::byte* sorted : stage_.collected()) bytes += BinOf(sorted, bin).size();
     const std::span all(stage_.Scratch(bytes), bytes);
@@ -281,11 +282,9 @@ Pass& ParcelLanes::PassToReceivers() {
   Fragment& fragment = stage.fragment();
   const bool on_one_host = stage.grid().hosts() == 1;
   const size_t bin = on_one_host ? blocks.own() - blocks.receivers.first : stage.grid().member();
-  // The bins are asked for together, so that their misses overlap.
   const std::span posts = stage.collected();
   const bool expects_all = on_one_host && blocks.is_rooted();
-  for (const std::byte* sorted : posts) __builtin_prefetch(sorted + bin * sizeof(uint32_t));
-  for (const std::byte* sorted : posts) __builtin_prefetch(BinOf(sorted, bin).data());
+  PrefetchBins(posts, bin);
   for (const std::byte* sorted : posts) {
     const std::span parcels = BinOf(sorted, bin);
     // Its root does not count this rank among the readers.

@@ -41,7 +41,7 @@ struct Buffer {
   size_t Bytes() const { return type == nullptr ? 0 : count * type->size(); }
   Convertor Whole() const { return {base, count, *type}; }
 
-  Convertor Block(int rank) const {
+  [[gnu::always_inline]] Convertor Block(int rank) const {
     if (blocks.empty()) {
       const auto stride = static_cast<ptrdiff_t>(count) * type->extent();
       return {Convertor::Displace(base, rank * stride), count, *type};
@@ -118,7 +118,7 @@ struct CallSize {
 CallSize MeasureUnequalBlocks(const Call& call, int ranks);
 
 [[gnu::always_inline]] inline CallSize Measure(const Call& call, int ranks) {
-  if (HasUnequalBlocks(call.collective)) return MeasureUnequalBlocks(call, ranks);
+  if (HasUnequalBlocks(call.collective)) return MeasureUnequalBlocks(call.Copy(), ranks);
   const size_t bytes = std::max(call.send.Bytes(), call.receive.Bytes());
   return {bytes, bytes};
 }

@@ -111,7 +111,7 @@ constexpr bool Contributes(Collective collective, int rank, int root) {
   return TraitsOf(collective).flow != DataFlow::kFromRoot || rank == root;
 }
 
-constexpr bool GetsResult(Collective collective, int rank, int root) {
+[[gnu::always_inline]] constexpr bool GetsResult(Collective collective, int rank, int root) {
   const CollectiveTraits& traits = TraitsOf(collective);
   if (traits.flow == DataFlow::kToRoot) return rank == root;
   if (traits.flow == DataFlow::kToHigherRanks) return rank != 0;

@@ -26,7 +26,7 @@ void Pass::Begin(const HostGrid& grid, unsigned its_step) {
   sources.clear();
   flags.clear();
   parts.clear();
-  prefetched_bytes = 0;
+  prefetched_bytes = first_prefetched = 0;
   lines = 0;
 }
 
@@ -98,9 +98,14 @@ void Pass::Assemble(Extent mine, double turn) {
   lands_in_result = crosses_network && bytes != 0 && lines == 0 && parts.size() == sources.size() &&
                     std::ranges::none_of(sources, is_in_the_way);
   if (any_outside_slot) prefetched_bytes = bytes <= kMaxPrefetchedBytes ? bytes : kCacheLine;
-  if (bytes <= kMaxPrefetchedBytes || turn == 0 || lines != 0) return;
-  const size_t start = mine.first + static_cast<size_t>(turn * static_cast<double>(mine.size())) /
-                                        kCacheLine * kCacheLine;
+  if (turn == 0 || lines != 0) return;
+  const size_t skipped =
+      static_cast<size_t>(turn * static_cast<double>(mine.size())) / kCacheLine * kCacheLine;
+  if (bytes <= kMaxPrefetchedBytes) {
+    if (sources.size() == 1) first_prefetched = skipped;
+    return;
+  }
+  const size_t start = mine.first + skipped;
   const auto first = std::ranges::find_if(
       parts, [&](const Part& part) { return part.place.first <= start && start < part.place.end; });
   if (first == parts.end()) return;

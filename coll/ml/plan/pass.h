@@ -64,6 +64,7 @@ struct Pass {
   std::vector<Source> sources;
   std::vector<const Board::Slot*> flags;  // Of the other ranks' sources.
   size_t prefetched_bytes = 0;            // Of each.
+  size_t first_prefetched = 0;            // The bytes before it come last.
 
   Extent result;
   std::vector<Part> parts;

@@ -24,8 +24,7 @@ class Descriptor final : public ScheduledRequest {
   [[gnu::always_inline]] void Prepare(CollectiveContext& context, const Call& call, CallForm form) {
     call_.CopyFields(call);
     kept_.Keep(call_);
-    size_ = HasUnequalBlocks(call.collective) ? MeasureUnequalBlocks(call_, context.team().size())
-                                              : Measure(call, 1);
+    size_ = Measure(call, context.team().size());
     ChooseAndStart(context, form);
   }
 

@@ -212,7 +212,7 @@ inline bool HostStage::HaveAllCome() const {
   // The others post at about the same time, and a poll that comes too early takes their lines away.
   if (pass_->distant && !pass_->flags.empty()) RelaxProcessor();
   for (unsigned polls = fragment_.polls_; !HaveAllCome(); RelaxProcessor()) {
-    if (--polls == 0) return false;
+    if (--polls == 0 || all_.expects_messages_) return false;
   }
   OpenAll();
   return true;
@@ -250,7 +250,9 @@ inline const std::byte* HostStage::Open(const Pass::Source& source) {
   const std::byte* data = slot.DataOf(header) + source.skipped_bytes;
   if (pass_->prefetched_bytes == 0) return data;
   const size_t prefetched = std::min(source.place.size(), pass_->prefetched_bytes);
-  for (size_t at = 0; at < prefetched; at += kCacheLine) __builtin_prefetch(data + at);
+  const size_t first = pass_->first_prefetched;
+  for (size_t at = first; at < prefetched; at += kCacheLine) __builtin_prefetch(data + at);
+  for (size_t at = 0; at < first; at += kCacheLine) __builtin_prefetch(data + at);
   return data;
 }
 
