@@ -12,7 +12,7 @@ namespace {
 
 constexpr size_t kLargestPage = 64 << 10;
 constexpr size_t kLinesPerPage = 64;
-// With more than this in use, look for released blocks first. What cycles then stays in a cache.
+// With so many in use, look for released blocks first. What cycles then stays in a cache.
 constexpr int kWarmBlocks = 8;
 
 // So that a shortage shows here, and not as SIGBUS. A kernel before 5.14 does not know the advice.
@@ -71,7 +71,7 @@ std::optional<uint16_t> Board::SignatureAt(int rank, size_t slot_number, uint64_
 int Board::LeaseAfterSweep(uint64_t context, size_t index, size_t room) {
   const size_t blocks = room <= kNoteBytes ? 0 : std::min(room / kBlockBytes + 1, block_count_);
   const auto fits = [&] { return IsFree(index) && promised_blocks_ + blocks <= block_count_; };
-  if (!fits() || std::popcount(blocks_in_use_) > kWarmBlocks) Sweep();
+  if (!fits() || std::popcount(blocks_in_use_) >= kWarmBlocks) Sweep();
   return fits() ? Grant(context, index, blocks) : kNoLease;
 }
 

@@ -81,7 +81,7 @@ class Planner {
     return splits && !has_blocks() ? kMaxRounds / 2 : kMaxRounds;
   }
 
-  // No rank posts more than two pieces' worth, and a message is worth its gap several times over.
+  // Two pieces' posts fit a board together, and a message is worth its gap several times over.
   size_t PieceBytes() const {
     const size_t for_messages = 4 * link_.message_bytes() * shape_.hosts;
     switch (collective_) {
@@ -100,8 +100,12 @@ class Planner {
         return 2 * kPieceBytes /
                Clamp(shape_.hosts == 1 ? 1 : shape_.ranks_per_host() / LanesToAll(), shape_.ranks);
       default:
-        if (shape_.crowded) return 2 * kPieceBytes;  // Each pass takes a turn on a core.
-        return std::clamp(for_messages, kPieceBytes, 2 * kPieceBytes);
+        // Each pass takes a turn on a core. But a lane's operands should stay in its cache.
+        if (shape_.crowded && (shape_.hosts == 1 || !Reduces(collective_))) return 2 * kPieceBytes;
+        // A rank may read a post of each member, which should be a page or two.
+        const size_t for_posts = std::min(total_ / 4, 2 * kPassBytes * shape_.ranks_per_host());
+        if (shape_.hosts == 1) return std::clamp(for_posts, kPieceBytes, 4 * kPieceBytes);
+        return std::clamp(std::max(for_messages, for_posts), kPieceBytes, 2 * kPieceBytes);
     }
   }
 

@@ -10,13 +10,15 @@ using enum Collective;
 // From here on a message within a host is copied once, by the kernel: that call costs a tenth of
 // the copy that it saves.
 constexpr size_t kSingleCopyBytes = 256 << 10;
+// Among many ranks it pays sooner: it then costs as much as finding the block's pieces would.
+constexpr size_t kMinSingleCopyBytes = 32 << 10;
 // A lane sorts a label for each rank of the job, and these must fit its post.
 constexpr int kMaxRanksWithLabels = 16 << 10;
 
 struct Verdict {
   const char* algorithm;
   const char* why;
-  std::optional<size_t> fragment_bytes = {};
+  std::optional<size_t> fragment_bytes = {};  // Of a single copy.
 };
 
 // A binary tree over the ranks in their order, wherever they run.
@@ -51,7 +53,9 @@ std::optional<Verdict> Directly(Collective collective, size_t bytes, const Shape
         return Verdict{"linear", "the root's blocks fill its link"};
       break;
     case kAlltoall:
-      if (copies_once) return once("pairwise");
+      if (copies_once || (shape.hosts == 1 && bytes >= kMinSingleCopyBytes &&
+                          bytes * shape.ranks >= 4 * kSingleCopyBytes))
+        return once("pairwise");
       if (fills_link) return Verdict{"pairwise", "single blocks fill the link"};
       break;
     case kGatherv:
@@ -78,6 +82,7 @@ Rule BuiltInRule(Collective collective, size_t bytes, const Shape& shape, Orderi
                                          .value_or(Verdict{"stages", "every rank does a part"});
   Rule rule = {.collective = collective,
                .algorithm = FindAlgorithm(collective, verdict.algorithm),
+               .route = verdict.fragment_bytes ? std::optional(Route::kSingleCopy) : std::nullopt,
                .fragment_bytes = verdict.fragment_bytes,
                .origin = std::string("built in: ") + verdict.why};
   if (in_pairs) rule.hierarchy = Hierarchy::kFlat;

@@ -8,6 +8,9 @@
 namespace tutti::core {
 namespace {
 
+// Among crowded ranks messages also compete for the cores. With a root, any plan has as many.
+constexpr double kCrowdedGapMicros = 0.25;
+
 bool FitsShape(const Rule& rule, const Shape& shape) {
   return rule.ranks.Contains(shape.ranks) && rule.hosts.Contains(shape.hosts) &&
          rule.ranks_per_host.Contains(shape.ranks_per_host()) &&
@@ -64,6 +67,8 @@ Selection Select(std::span<const Rule> tuning, Collective collective, size_t byt
     Narrow(selection.holds_for, bytes, rule.bytes);
     if (rule.bytes.Contains(bytes)) apply(rule);
   }
+  if (seen.crowded && !IsRooted(collective))
+    selection.link.gap_us = std::max(selection.link.gap_us, kCrowdedGapMicros);
   selection.built_in = std::make_shared<const Rule>(
       BuiltInRule(collective, selection.class_bytes, seen, ordering, selection.link));
   // What it chooses beside its algorithm suits only that algorithm.
