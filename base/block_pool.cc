@@ -17,7 +17,6 @@ void BlockPool::Trim() {
 }
 
 std::byte* BlockPool::Allocate(size_t size_class) {
-  allocated_bytes_ += size_t{1} << size_class;
   return static_cast<std::byte*>(
       ::operator new(size_t{1} << size_class, std::align_val_t{kCacheLine}));
 }

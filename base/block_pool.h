@@ -53,9 +53,6 @@ class BlockPool {
   // Gives back the large idle blocks, after a call that is not likely to come again.
   void Trim();
 
-  // All that it has ever taken from the system.
-  size_t allocated_bytes() const { return allocated_bytes_; }
-
  private:
   struct IdleBlock {
     IdleBlock* next;
@@ -68,12 +65,11 @@ class BlockPool {
   static size_t SizeClass(size_t bytes) {
     return std::bit_width((bytes - (bytes != 0)) | (kCacheLine - 1));
   }
-  std::byte* Allocate(size_t size_class);
+  static std::byte* Allocate(size_t size_class);
   static void Release(void* block);
 
   std::array<IdleBlock*, 65> idle_{};
   size_t idle_large_bytes_ = 0;
-  size_t allocated_bytes_ = 0;
 };
 
 // Owns one block of a pool.

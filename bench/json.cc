@@ -74,11 +74,11 @@ Timing TimingFrom(const Json& object) {
   return timing;
 }
 
-LevelRule LevelFrom(const Json& object, Collective collective) {
+LevelRule LevelFrom(const Json& object) {
   LevelRule level;
   if (object.contains("scope")) level.scope = Take("scope", ParseLevel(object.at("scope")));
   if (object.contains("algorithm")) {
-    level.algorithm = Take("algorithm", ParseLevelAlgorithm(collective, object.at("algorithm")));
+    level.algorithm = Take("algorithm", ParseName<LevelAlgorithm>(object.at("algorithm")));
   }
   if (object.contains("radix")) level.radix = NumberAt(object, "radix", 2);
   return level;
@@ -97,7 +97,7 @@ Row RowFrom(const Json& object) {
                         NumberAt(object, "fragment_bytes", kMinFragmentBytes)},
              .tutti = TimingFrom(object.at("tutti"))};
   if (!object.at("mpi").is_null()) row.mpi = TimingFrom(object.at("mpi"));
-  row.level = LevelFrom(object.value("level", Json::object()), collective);
+  row.level = LevelFrom(object.value("level", Json::object()));
   return row;
 }
 

@@ -245,15 +245,13 @@ std::vector<Rule> VariantsOf(const Plan& plan, Collective collective) {
   Multiply(rules, &Rule::hierarchy, plan.hierarchies, [](Hierarchy h) { return NameOf(h); });
   Multiply(rules, &Rule::route, plan.routes, [](Route r) { return NameOf(r); });
   Multiply(rules, &Rule::fragment_bytes, plan.fragment_sizes, FormatSize);
-  std::vector<LevelAlgorithm> level_algorithms = plan.level_algorithms;
-  std::erase_if(level_algorithms, [&](LevelAlgorithm a) { return !IsOpenTo(collective, a); });
-  if (!level_algorithms.empty() || !plan.radices.empty()) {
+  if (!plan.level_algorithms.empty() || !plan.radices.empty()) {
     Multiply(
         rules, [](Rule& r) -> auto& { return r.level.scope; }, plan.levels,
         [](Scope scope) { return absl::StrCat("in ", NameOf(scope)); });
   }
   Multiply(
-      rules, [](Rule& r) -> auto& { return r.level.algorithm; }, level_algorithms,
+      rules, [](Rule& r) -> auto& { return r.level.algorithm; }, plan.level_algorithms,
       [](LevelAlgorithm a) { return absl::StrCat("by ", NameOf(a)); });
   Multiply(
       rules, [](Rule& r) -> auto& { return r.level.radix; }, plan.radices,

@@ -48,8 +48,6 @@ struct alignas(8) BlockHeader {
   uint32_t checksum = 0;
 };
 
-inline constexpr size_t kBlockCapacity = kBlockBytes - sizeof(BlockHeader);
-
 // CRC-32. A block's starts from its number, so that one in the wrong place fails.
 uint32_t ExtendChecksum(uint32_t checksum, std::span<const std::byte> bytes);
 uint32_t ChecksumOf(const Header& header);

@@ -33,7 +33,7 @@ requirements:
     - libhwloc
     - libhwy
     - nlohmann_json
-    - openmpi 5.0.3 # It has the headers of PMIx too.
+    - openmpi 5.0.3.* # It has the headers of PMIx too.
     - tomlplusplus
   run:
     - libhwloc >=2.1,<3

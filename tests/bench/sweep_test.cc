@@ -25,9 +25,10 @@ TEST(Plan, CoversTheTableOfAlgorithms) {
   EXPECT_EQ(forced, Algorithms().size() * ValuesOf<Route>().size());
 }
 
-TEST(Plan, SweepsLevelsWithTheAlgorithmsThatACollectiveHas) {
+TEST(Plan, SweepsEveryCombinationAtALevel) {
   const Plan plan =
-      ParsePlan({.levels = {"cache"}, .level_algorithms = {"each"}, .radices = {"2..4"}}).value();
+      ParsePlan({.levels = {"cache"}, .level_algorithms = {"tree", "chain"}, .radices = {"2..4"}})
+          .value();
   std::vector<std::string> names;
   for (const Rule& rule : VariantsOf(plan, Collective::kBcast)) names.push_back(rule.origin);
   EXPECT_EQ(names, (std::vector<std::string>{

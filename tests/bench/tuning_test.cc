@@ -147,7 +147,7 @@ TEST(TuningFile, ErrorsNameTheLineAndWhatIsAllowed) {
       {start + "algorithm = 'direct'", "t:4: ", "linear"},
       {start + "radix = 1", "t:4: ", "at least 2"},
       {start + "level = 'rank'\nradix = 4", "t:4: ", "cache, numa"},
-      {start + "level_algorithm = 'slices'", "t:4: ", "tree, chain"},
+      {start + "level_algorithm = 'ring'", "t:4: ", "tree, chain"},
       {start + "level = 'cache'\nalgorithm = 'chain'", "t:2: ", "only to level_algorithm"},
       {start + "min_size = 64k", "t:4: ", "in quotes"},
       {start + "min_size = -1", "t:4: ", "not a size"},

@@ -105,7 +105,8 @@ std::span<std::byte> Segment::BoardOf(int rank) const {
 
 Board Segment::MakeBoard(std::span<const int> world_ranks) const {
   std::vector<Board::Seat> seats(ranks_);
-  for (int r = 0; r < ranks_; ++r) seats[r] = {world_ranks[r], EndOf(arena(r)), &arena(r).presence};
+  for (int r = 0; r < ranks_; ++r)
+    seats[r] = {world_ranks[r], BoardOf(r).data(), &arena(r).presence};
   return {std::move(seats), world_ranks[rank_], ShapeFor(ranks_).blocks};
 }
 

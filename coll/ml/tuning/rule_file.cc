@@ -69,9 +69,7 @@ constexpr Key kRuleKeys[] = {
     {"min_members", [](auto& text, Rule& r) { return Set(r.level.members.min, ParseCount(text)); }},
     {"max_members", [](auto& text, Rule& r) { return Set(r.level.members.max, ParseCount(text)); }},
     {"level_algorithm",
-     [](auto& text, Rule& r) {
-       return Set(r.level.algorithm, ParseLevelAlgorithm(r.collective, text));
-     }},
+     [](auto& text, Rule& r) { return Set(r.level.algorithm, ParseName<LevelAlgorithm>(text)); }},
     {"radix", [](auto& text, Rule& r) { return Set(r.level.radix, ParseRadix(text)); }},
 };
 

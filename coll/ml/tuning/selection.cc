@@ -104,15 +104,6 @@ void Selection::Coarsen() {
   PlanStages();
 }
 
-bool IsOpenTo(Collective collective, LevelAlgorithm algorithm) {
-  const bool reduces_whole =
-      collective == Collective::kReduce || collective == Collective::kAllreduce;
-  if (collective == Collective::kBcast || collective == Collective::kScan ||
-      collective == Collective::kExscan)
-    return algorithm != LevelAlgorithm::kSlices;
-  return reduces_whole && algorithm != LevelAlgorithm::kChain;
-}
-
 const char* NameOf(LevelAlgorithm algorithm) {
   constexpr std::array kNames = {"tree", "chain", "slices"};
   return kNames.at(static_cast<size_t>(algorithm));

@@ -44,9 +44,6 @@ struct LevelRule {
   std::optional<int> radix;  // The most members that meet in one step.
 };
 
-// Whether a rule for `collective` may name `algorithm`.
-bool IsOpenTo(Collective collective, LevelAlgorithm algorithm);
-
 // Each part of a choice comes from the first rule that fits the call and gives that part.
 struct Rule {
   Collective collective = Collective::kBarrier;

@@ -61,17 +61,6 @@ absl::StatusOr<const Algorithm*> ParseAlgorithm(Collective collective, const std
   return NotOneOf(word, AlgorithmNames(collective));
 }
 
-absl::StatusOr<LevelAlgorithm> ParseLevelAlgorithm(Collective collective, const std::string& word) {
-  std::vector<std::string> names;
-  for (const LevelAlgorithm algorithm : ValuesOf<LevelAlgorithm>()) {
-    if (!IsOpenTo(collective, algorithm)) continue;
-    if (names.emplace_back(NameOf(algorithm)) == Normalized(word)) return algorithm;
-  }
-  if (!names.empty()) return NotOneOf(word, names);
-  return Error(Fault::kSetting,
-               "only bcast, reduce, allreduce, scan and exscan have a choice of level algorithms");
-}
-
 absl::StatusOr<Scope> ParseLevel(const std::string& word) {
   std::vector<std::string> names;
   for (const Scope scope : kLevelScopes) {

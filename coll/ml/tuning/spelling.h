@@ -50,8 +50,6 @@ absl::StatusOr<Enum> ParseName(const std::string& word) {
 
 absl::StatusOr<const Algorithm*> ParseAlgorithm(Collective collective, const std::string& word);
 
-absl::StatusOr<LevelAlgorithm> ParseLevelAlgorithm(Collective collective, const std::string& word);
-
 // The scopes that a level can have.
 inline constexpr std::array kLevelScopes = {Scope::kCache, Scope::kNuma, Scope::kPackage,
                                             Scope::kHost, Scope::kNetwork};
