@@ -11,6 +11,7 @@
 
 #include "base/error.h"
 #include "base/file_limit.h"
+#include "base/populate.h"
 #include "replay/stop.h"
 
 namespace tutti::core::replay {
@@ -131,9 +132,7 @@ absl::Status Writer::MapWindow(size_t offset) {
       mmap(nullptr, kWindowBytes, PROT_READ | PROT_WRITE, MAP_SHARED, file_.get(), position);
   if (window == MAP_FAILED) return ErrnoError("cannot map " + path_);
   window_.reset(static_cast<std::byte*>(window));
-#ifdef MADV_POPULATE_WRITE
-  madvise(window, kWindowBytes, MADV_POPULATE_WRITE);  // Cheaper than a fault for each page.
-#endif
+  Populate(window, kWindowBytes);  // Cheaper than a fault for each page.
   return absl::OkStatus();
 }
 

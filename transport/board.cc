@@ -1,11 +1,9 @@
 #include "transport/board.h"
 
-#include <sys/mman.h>
-#include <unistd.h>
-
 #include <algorithm>
-#include <cerrno>
 #include <utility>
+
+#include "base/populate.h"
 
 namespace tutti::core {
 namespace {
@@ -14,12 +12,6 @@ constexpr size_t kLargestPage = 64 << 10;
 constexpr size_t kLinesPerPage = 64;
 // With so many in use, look for released blocks first. What cycles then stays in a cache.
 constexpr int kWarmBlocks = 8;
-
-// So that a shortage shows here, and not as SIGBUS. A kernel before 5.14 does not know the advice.
-bool Commit(std::byte* start, size_t bytes) {
-  const size_t misfit = reinterpret_cast<uintptr_t>(start) % getpagesize();
-  return madvise(start - misfit, bytes + misfit, MADV_POPULATE_WRITE) == 0 || errno == EINVAL;
-}
 
 }  // namespace
 
@@ -98,7 +90,7 @@ std::byte* Board::AllocateBlocks(Record& record, size_t bytes, bool from_the_end
   const int first = from_the_end ? 63 - std::countl_zero(starts) : std::countr_zero(starts);
   const uint64_t blocks = ((uint64_t{1} << count) - 1) << first;
   std::byte* start = blocks_ + first * kBlockBytes;
-  if ((blocks & ~blocks_committed_) != 0 && !Commit(start, count * kBlockBytes)) return nullptr;
+  if ((blocks & ~blocks_committed_) != 0 && !Populate(start, count * kBlockBytes)) return nullptr;
   blocks_committed_ |= blocks;
   blocks_in_use_ |= blocks;
   record.blocks |= blocks;

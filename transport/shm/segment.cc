@@ -8,6 +8,8 @@
 #include <new>
 #include <span>
 
+#include "base/populate.h"
+
 namespace tutti::core::shm {
 namespace {
 
@@ -71,9 +73,8 @@ std::unique_ptr<Segment> Segment::Join(FileDescriptor file, int rank, int ranks)
   if (base == MAP_FAILED) return nullptr;
   auto segment =
       std::make_unique<Segment>(std::move(file), static_cast<std::byte*>(base), rank, ranks);
-  // A kernel before 5.14 refuses, and then the pages are mapped as they are used.
   for (const auto& [offset, length] : parts)
-    madvise(static_cast<std::byte*>(base) + offset, length, MADV_POPULATE_WRITE);
+    Populate(static_cast<std::byte*>(base) + offset, length);
   new (&segment->mine()) Arena;
   for (int writer = 0; writer < ranks; ++writer) {
     new (segment->RingBetween(writer, rank).consumed) ConsumedCount;
@@ -111,9 +112,7 @@ Board Segment::MakeBoard(std::span<const int> world_ranks) const {
 }
 
 void Segment::MapRingTo(int reader) const {
-  auto* ring = reinterpret_cast<std::byte*>(RingBetween(rank_, reader).consumed);
-  const size_t misfit = reinterpret_cast<uintptr_t>(ring) % getpagesize();
-  madvise(ring - misfit, misfit + ShapeFor(ranks_).ring_bytes(), MADV_POPULATE_WRITE);
+  Populate(RingBetween(rank_, reader).consumed, ShapeFor(ranks_).ring_bytes());
 }
 
 bool Segment::IsAlive(int rank) const {
