@@ -88,7 +88,7 @@ ControlMessage AnswerAboutNative(const ControlMessage& question,
   answer.call_status = CallStatus::kWaiting;
   answer.call = TitleOf(*stuck);
 
-  if (const std::optional<int> peer = AwaitedBy(*stuck)) answer.ranks = {*peer};
+  if (const std::optional<int> peer = AwaitedBy(*stuck)) answer.ranks.assign(1, *peer);
   return answer;
 }
 

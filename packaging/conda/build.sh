@@ -32,7 +32,8 @@ chmod +x "$kit/bin/bazel"
 
 # Before glibc 2.34, these functions are in libraries of their own.
 cat >user.bazelrc <<END
-build --jobs=$CPU_COUNT --linkopt=-Wl,-rpath,$PREFIX/lib --linkopt=-pthread --linkopt=-ldl
+build --keep_going --jobs=$CPU_COUNT
+build --linkopt=-Wl,-rpath,$PREFIX/lib --linkopt=-pthread --linkopt=-ldl
 try-import $RECIPE_DIR/../../user.bazelrc
 END
 
