@@ -105,10 +105,13 @@ std::optional<Gain> GainOf(const ComparisonTally& tally) {
 // noise.
 std::optional<Gain> GainOf(const Stretches& stretches) {
   constexpr size_t kMinPairs = 5;
+  constexpr double kLeastNoise = 0.01;  // Runs differ by so much, which one run cannot show.
   if (stretches.pairs.size() < kMinPairs) return std::nullopt;
   double saved = 0;
   double calls = 0;
+  double timed = 0;
   for (const StretchPair& pair : stretches.pairs) {
+    timed += (pair.native_seconds + pair.tutti_seconds) / 2;
     saved += pair.native_seconds - pair.tutti_seconds;
     calls += static_cast<double>(pair.calls);
   }
@@ -120,7 +123,8 @@ std::optional<Gain> GainOf(const Stretches& stretches) {
   const auto degrees = static_cast<double>(stretches.pairs.size() - 1);
   const double students_t = 2 + 3 / degrees;  // Within 3% of its 97.5th percentile.
   const double scale = static_cast<double>(stretches.calls) / calls;
-  return Gain{scale * saved, scale * students_t * std::sqrt(squares * (degrees + 1) / degrees)};
+  const double noise = students_t * std::sqrt(squares * (degrees + 1) / degrees);
+  return Gain{scale * saved, scale * std::max(noise, kLeastNoise * timed)};
 }
 
 }  // namespace tutti::core

@@ -42,6 +42,7 @@ void CallBuilder::CheckAlias(Collective collective, const void* base, size_t cou
 }
 
 const Datatype& CallBuilder::LearnType(MPI_Datatype handle, int64_t count) {
+  if (!decodes_types_ && handle != MPI_DATATYPE_NULL) return Datatype::Of(Element::kByte);
   if (!error_.ok() || (count == 0 && handle == MPI_DATATYPE_NULL)) return Bytes();
   const absl::StatusOr<const Datatype*> type = session_.datatypes.Learn(handle);
   if (type.ok()) return **type;

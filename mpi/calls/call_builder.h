@@ -55,6 +55,9 @@ class CallBuilder {
     return call;
   }
 
+  // For a call that touches no data. Decoding a type would take many times as long as the call.
+  void TakeNewTypesAsBytes() { decodes_types_ = false; }
+
   const absl::Status& error() const { return error_; }
   // Ranks in another role find nothing wrong with the same arguments, and go ahead.
   bool refuses_alone() const { return refuses_alone_; }
@@ -243,6 +246,7 @@ class CallBuilder {
   const Neighborhood* neighbors_;
   absl::Status error_;
   bool refuses_alone_ = false;
+  bool decodes_types_ = true;
 };
 
 }  // namespace tutti::core::mpi

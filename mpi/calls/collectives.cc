@@ -26,6 +26,11 @@ namespace {
   return MPI_SUCCESS;
 }
 
+[[gnu::always_inline]] inline bool MovesNothingAlone(const Invocation& given) {
+  return !Reduces(given.collective) && given.input.base == MPI_IN_PLACE &&
+         given.output.base != MPI_BOTTOM;
+}
+
 // Who serves a call depends only on what all its ranks know, so they choose alike.
 [[gnu::always_inline]] inline int OfferToEngine(const Invocation& given) try {
   Session& state = *session;
@@ -38,6 +43,7 @@ namespace {
   if (on_edges ? neighbors != nullptr : communicator != nullptr) [[likely]] {
     CallBuilder builder(state, communicator->rank(), communicator->size(), NameOf(given.entry),
                         neighbors);
+    if (communicator->size() == 1 && MovesNothingAlone(given)) builder.TakeNewTypesAsBytes();
     BlockLists lists;
     Call call = builder.Translate(given, lists);
     if (!builder.error().ok()) [[unlikely]] {

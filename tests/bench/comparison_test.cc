@@ -91,6 +91,12 @@ TEST(Comparison, HasAnIntervalThatHoldsTheTrueGain) {
   }
 }
 
+TEST(Comparison, ClaimsNoMoreThanAHundredthOfTheRun) {
+  const Gain gain = GainOf(Stretches{160, std::vector<StretchPair>(10, {8, 1, 3})}).value();
+  EXPECT_DOUBLE_EQ(gain.seconds, 40);
+  EXPECT_DOUBLE_EQ(gain.noise, 0.4);
+}
+
 TEST(Comparison, DrawsEachBarToItsMean) {
   Profile profile = Compared({{8, 254e-6, 261e-6}});
   profile.comparison.begin()->second.tutti.error_seconds = 2 * 123e-6;  // Up to 500 us.
