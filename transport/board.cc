@@ -10,6 +10,8 @@ namespace {
 
 constexpr size_t kLargestPage = 64 << 10;
 constexpr size_t kLinesPerPage = 64;
+// A longer copy overwrites whole lines without fetching them, which is faster than a prefetch.
+constexpr size_t kMaxPrefetchedNoteBytes = 3 << 10;
 // With so many in use, look for released blocks first. What cycles then stays in a cache.
 constexpr int kWarmBlocks = 8;
 
@@ -107,7 +109,7 @@ std::byte* Board::AllocateBlocks(Record& record, size_t bytes, bool from_the_end
   releases_due_[lease / kCountsPerWord] += releases * OneFor(lease);
   closed_ |= uint64_t{1} << lease;
   // The next piece is likely to be like this one, and nobody reads its room yet.
-  if (leased_ == ~uint64_t{0}) return;
+  if (leased_ == ~uint64_t{0} || record.note_bytes > kMaxPrefetchedNoteBytes) return;
   const std::byte* next = &notes_[std::countr_one(leased_) * kNoteBytes];
   for (size_t at = 0; at < record.note_bytes; at += kCacheLine) PrefetchForWriting(next + at);
 }
