@@ -205,7 +205,7 @@ def check_sparse_sums(rank, size):
 
 
 def check_a_wait_that_times_out_may_be_repeated(rank, size):
-    store = dist.group.WORLD.get_group_store()
+    store = dist.distributed_c10d._get_default_store()
     total, got = torch.ones(1), torch.zeros(1)
     if rank == 0:
         store.wait([f"{r} has polled" for r in range(1, size)])

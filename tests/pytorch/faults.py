@@ -64,9 +64,9 @@ def leaves_early(rank, size, folder):
         if rank == LAST:
             raise ValueError("a bug on one rank")
         report_failure_of(lambda: dist.all_reduce(torch.ones(4)))
-        dist.group.WORLD.get_group_store().set(f"failed {rank}", "")
+        dist.distributed_c10d._get_default_store().set(f"failed {rank}", "")
     finally:
-        store = dist.group.WORLD.get_group_store()
+        store = dist.distributed_c10d._get_default_store()
         dist.destroy_process_group()
         store.wait(["failed 0", "failed 1"])  # So that they see it leave, and not die.
 

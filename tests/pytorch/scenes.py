@@ -45,7 +45,7 @@ def stands_in(rank, size, folder):
     assert "gloo_num_threads" not in model._get_ddp_logging_data()
     assert dist.group.WORLD.name() == "gloo"
 
-    store = dist.PrefixStore("by hand", dist.group.WORLD.get_group_store())
+    store = dist.PrefixStore("by hand", dist.distributed_c10d._get_default_store())
     by_hand = distributed_c10d.ProcessGroupGloo(store, rank, size, timeout=timedelta(seconds=50))
     by_hand.allreduce([total := torch.ones(1)]).wait()
     assert (by_hand.name(), total) == ("tutti", size)
