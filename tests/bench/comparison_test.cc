@@ -60,8 +60,7 @@ Profile Compared(std::initializer_list<std::tuple<size_t, double, double>> sizes
 std::string VerdictOf(const Profile& profile) { return Conclusions(profile).back(); }
 
 TEST(Comparison, TakesItsVerdictFromElapsedTimeAlone) {
-  EXPECT_PRED2(Has, VerdictOf(Compared({}, 5)),
-               "Tutti saves an estimated 5 +- 0.00078 s, or 40.0%");
+  EXPECT_PRED2(Has, VerdictOf(Compared({}, 5)), "Tutti saves an estimated 5 +- 0.1 s, or 40.0%");
   EXPECT_PRED2(Has, VerdictOf(Compared({}, -1)), "No gain: Tutti costs an estimated 1 ");
   EXPECT_PRED2(Has, VerdictOf(Compared({{8, 1e-4, 5e-3}})), "No difference");
   EXPECT_PRED2(Has, VerdictOf(Compared({}, 0.5, 0.1)), "Run longer: the gain of 0.5 +- 0.78 s");

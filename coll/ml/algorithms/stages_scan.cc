@@ -146,7 +146,9 @@ Task ScanOperands(HostStage& stage, Operands data, bool inclusive) {
           stage.fragment().descriptor().network().splits ? PrefixByTree : PrefixByMultiplying;
       co_await prefix(stage, stage.collected().front(), data.bytes, earlier);
     }
-    if (grid.host() != 0) {
+    if (last == 0) {
+      terms = std::move(earlier);
+    } else if (grid.host() != 0) {
       if (me == gateway) co_await Sum(stage, earlier, nullptr, data.bytes, sum);
       co_await Forward(stage, gateway, sum, data.bytes, {0, last + 1});
       PrependCollected(stage, terms);
