@@ -19,14 +19,15 @@ SONAME = "libtutti.so." + VERSION.split(".")[0]
 DESCRIBE_TORCH = """
 import json, torch
 from torch.utils.cpp_extension import include_paths, library_paths
-print(json.dumps([torch.__version__.partition("+")[0], include_paths(), library_paths()]))
+tags = [(name[1:], json.dumps(tag)) for name, tag in vars(torch._C).items() if "_PYBIND11_" in name]
+print(json.dumps([torch.__version__.partition("+")[0], include_paths(), library_paths(), tags]))
 """
 answer = subprocess.run(
     [sys.executable, "-E", "-c", DESCRIBE_TORCH], stdout=subprocess.PIPE, check=False
 )
 if answer.returncode != 0:
     sys.exit(f"tutti_torch is built against PyTorch; first install that for {sys.executable}")
-TORCH_VERSION, TORCH_HEADERS, TORCH_LIBRARIES = json.loads(answer.stdout.splitlines()[-1])
+TORCH_VERSION, TORCH_HEADERS, TORCH_LIBRARIES, ABI_TAGS = json.loads(answer.stdout.splitlines()[-1])
 if tuple(map(int, TORCH_VERSION.split(".")[:2])) < (2, 7):
     sys.exit(f"tutti_torch needs PyTorch 2.7 or later, but {sys.executable} has {TORCH_VERSION}")
 
@@ -62,6 +63,8 @@ setup(
             "tutti_torch._native",
             sources=[f"csrc/{source.name}" for source in sorted(HERE.glob("csrc/*.cc"))],
             include_dirs=TORCH_HEADERS,
+            # pybind11 shares types only between modules with the same tags.
+            define_macros=[(name, tag) for name, tag in ABI_TAGS],
             library_dirs=TORCH_LIBRARIES,
             libraries=["tutti", "c10", "torch_cpu"],
             runtime_library_dirs=["$ORIGIN"],
