@@ -19,7 +19,7 @@ SONAME = "libtutti.so." + VERSION.split(".")[0]
 DESCRIBE_TORCH = """
 import json, torch
 from torch.utils.cpp_extension import include_paths, library_paths
-tags = [(name[1:], json.dumps(tag)) for name, tag in vars(torch._C).items() if "_PYBIND11_" in name]
+tags = [(name[1:], str(tag)) for name, tag in vars(torch._C).items() if "_PYBIND11_" in name]
 print(json.dumps([torch.__version__.partition("+")[0], include_paths(), library_paths(), tags]))
 """
 answer = subprocess.run(
@@ -63,8 +63,9 @@ setup(
             "tutti_torch._native",
             sources=[f"csrc/{source.name}" for source in sorted(HERE.glob("csrc/*.cc"))],
             include_dirs=TORCH_HEADERS,
-            # pybind11 shares types only between modules with the same tags.
-            define_macros=[(name, tag) for name, tag in ABI_TAGS],
+            # pybind11 shares types only between modules with the same tags. It must find a tag
+            # without an underscore by itself, and then adds one.
+            define_macros=[(name, f'"{tag}"') for name, tag in ABI_TAGS if tag.startswith("_")],
             library_dirs=TORCH_LIBRARIES,
             libraries=["tutti", "c10", "torch_cpu"],
             runtime_library_dirs=["$ORIGIN"],

@@ -390,6 +390,7 @@ bool HostStages::CoverAll() {
 void HostStages::OnStall(Duration stalled) {
   if (stalled < kStallBeforeCovers) return;
   CoverAll();
+  if (messenger_.board() == nullptr) return;
   // Readers that are away hold the room that a piece waits for.
   for (Gate& gate : closed_gates_) {
     if (gate.running != 0 || gate.line.front().waiting.empty()) continue;
