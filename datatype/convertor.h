@@ -38,7 +38,7 @@ class Convertor {
     Convertor slice = *this;
     slice.size_ = size;
     if (contiguous()) {
-      slice.base_ += position;
+      slice.base_ = Displace(slice.base_, static_cast<ptrdiff_t>(position));
     } else {
       slice.origin_ += position;
     }
